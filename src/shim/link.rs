@@ -105,6 +105,7 @@ impl Link {
 
     /// Whatever has come, frames or parts of them. Safe to cancel.
     pub async fn bytes(&mut self) -> Result<Vec<u8>> {
+        self.stdout.drain(..std::mem::take(&mut self.taken));
         while self.stdout.is_empty() {
             self.read_more().await?;
         }

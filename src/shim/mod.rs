@@ -6,8 +6,8 @@ mod link;
 mod script;
 mod thin_id;
 mod thins;
+mod upload;
 
-use std::borrow::Cow;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -22,11 +22,9 @@ pub use thins::{Fetcher, Thin};
 
 /// If there is no thin yet, `sh` must skip what was sent ahead, and it reads a byte at a time.
 const MOST_SENT_AHEAD: usize = 16 << 10;
-const UPLOAD_PIECE: usize = 64 << 10;
-const UPLOAD_TIME: Duration = Duration::from_secs(600);
 /// The shim tries each of its folders once; a host that asks more often is not running it.
 const MOST_UPLOADS: usize = 5;
-/// Until a host has taken its thin, much of it lies in this program's buffers, so new hosts take turns.
+/// Until a host has taken its thin, a piece of it lies in this program's buffers, so new hosts take turns.
 static UPLOAD_TURNS: Semaphore = Semaphore::const_new(16);
 
 /// How the thin is started on a host.
@@ -77,7 +75,7 @@ impl Launch {
         let mut uploads = 0;
         let mut _turn = None;
         loop {
-            let heard = link.hear(token, if uploads == 0 { self.patience() } else { UPLOAD_TIME }).await;
+            let heard = link.hear(token, if uploads == 0 { self.patience() } else { upload::STEP_TIME }).await;
             let line = match heard.with_context(|| self.what_failed(uploads))? {
                 Heard::Line(line) => line,
                 Heard::PasswordPrompt => {
@@ -89,13 +87,14 @@ impl Launch {
                 }
             };
             match line.split(' ').collect::<Vec<_>>()[..] {
-                ["ready" | "held"] => return Ok(uploads > 0),
+                ["ready"] => return Ok(uploads > 0),
                 ["need", unpacker, system, machine] if uploads < MOST_UPLOADS => {
                     if uploads == 0 {
                         _turn = Some(UPLOAD_TURNS.acquire().await?);
                     }
-                    upload(link, token, Thin::for_host(system, machine)?, unpacker == "gzip").await?;
                     uploads += 1;
+                    let sent = upload::send(link, token, Thin::for_host(system, machine)?, unpacker == "gzip").await;
+                    sent.with_context(|| self.what_failed(uploads))?;
                 }
                 ["homeless"] => bail!(
                     "the thin could not be installed in {}; set `thin_dir` in the roster to a folder that is \
@@ -118,21 +117,4 @@ impl Launch {
             None => "cannot start the thin",
         }
     }
-}
-
-async fn upload(link: &Link, token: &str, thin: Thin, can_unpack: bool) -> Result<()> {
-    let program = if can_unpack { thin.gzipped()? } else { Cow::Owned(thin.unpacked()?) };
-    log::debug!("uploading the thin for {}, {} bytes", thin.target, program.len());
-    let send = async {
-        link.send(line_for_shim(token, &format!("{} {}", thin.id, program.len()))).await;
-        for piece in program.chunks(UPLOAD_PIECE) {
-            link.send(piece).await;
-        }
-    };
-    tokio::time::timeout(UPLOAD_TIME, send).await.context("the host stopped taking the thin")
-}
-
-/// The newlines end whatever was sent ahead, even if a shell takes some for the rest of a broken character.
-fn line_for_shim(token: &str, words: &str) -> String {
-    format!("\n\n\n\n\n\n{token} {words}\n")
 }

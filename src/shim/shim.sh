@@ -54,10 +54,21 @@ await() {
   return 1
 }
 
+# Copies pieces of the sizes given, and answers each on descriptor 3.
+take_pieces() {
+  for size in $1; do
+    head -c "$size"
+    echo "$token took" >&3
+  done
+}
+
 install_thin() {
   [ "$parent" ] && mkdir -p "$parent"
-  mkdir -m 700 "$dir" 2>/dev/null
-  is_ours && chmod 700 "$dir" || return
+  if ! mkdir -m 700 "$dir" 2>/dev/null; then
+    is_ours && chmod 700 "$dir" || return
+    find "$dir" \( -name 'thin-*' -o -name 'fetch-*' -o -name 'new-*' \) -mtime +30 -exec rm -f {} + 2>/dev/null
+  fi
+  is_ours || return
   new=$dir/new-$token
   if true 2>/dev/null >"$new" && chmod 700 "$new" && [ -x "$new" ]; then
     unpack='gzip -dc'
@@ -66,8 +77,8 @@ install_thin() {
     if await; then
       id=$first
       thin=$dir/thin-$id
-      # The last cat takes what is left when the disk is full.
-      head -c "$second" | { $unpack >"$new"; cat >/dev/null; }
+      # The last cat takes what is left when the disk is full. With `>`, ext4 would write the file out at once.
+      { take_pieces "$second" | { $unpack >>"$new" || cat >/dev/null; }; } 3>&1
       is_sound "$new" && mv -f "$new" "$thin" && return
     fi
   fi
@@ -83,22 +94,16 @@ remove_dir() {
 }
 
 [ "$tty" ] && stty raw -echo -iexten
-if ! each_dir find_thin; then
-  if ! each_dir install_thin; then
-    echo "$token homeless"
-    exit 1
-  fi
-  find "$dir" \( -name 'thin-*' -o -name 'fetch-*' -o -name 'new-*' \) -mtime +30 -exec rm -f {} + 2>/dev/null
+if ! each_dir find_thin && ! each_dir install_thin; then
+  echo "$token homeless"
+  exit 1
 fi
 # A bash that takes itself for sshd's own child reads .bashrc, whose output would get into what commands return.
 export SHLVL=2
 # On a terminal, errors would land among the frames.
 [ "$tty" ] && exec 2>/dev/null
 if [ "$hold" ]; then
-  # A new process for each job, so that none sees anything of the one before.
-  while echo "$token held" && await && [ -x "$thin" ]; do
-    "$thin" serve "$first"
-  done
+  exec "$thin" hold "$token"
 elif [ "$wipe" ]; then
   trap : HUP PIPE TERM
   "$thin" serve "$token"

@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::mpsc::{Sender, SyncSender, sync_channel};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use super::outbox::Outbox;
 use super::scope::{Controller, locked};
 use crate::data::{Map, Value};
 use crate::wire::{self, Answer, Ask, Call, FileInfo, FileRef, FromThin, Level, Listing};
@@ -15,6 +17,7 @@ use crate::wire::{self, Answer, Ask, Call, FileInfo, FileRef, FromThin, Level, L
 const LOST: &str = "the link to the controller is lost";
 /// How many pieces of a file may wait for the disk before the reader stops taking more.
 const PIECES_IN_HAND: usize = 16;
+const LINGER: Duration = Duration::from_millis(20);
 
 pub enum Piece {
     Bytes(Vec<u8>),
@@ -22,21 +25,21 @@ pub enum Piece {
 }
 
 pub struct Link {
-    /// To the writing thread, so that a dead link never blocks a state.
-    frames: Sender<Vec<u8>>,
+    pub outbox: Outbox,
     /// `None` once the link is lost.
     waiting: Mutex<Option<HashMap<u32, SyncSender<Piece>>>>,
     asked: AtomicU32,
 }
 
 impl Link {
-    pub fn new(frames: Sender<Vec<u8>>) -> Link {
-        Link { frames, waiting: Mutex::new(Some(HashMap::new())), asked: AtomicU32::new(0) }
+    pub fn new() -> Link {
+        Link { outbox: Outbox::new(LINGER), waiting: Mutex::new(Some(HashMap::new())), asked: AtomicU32::new(0) }
     }
 
     /// Fails only for a message that is too large. The reader is the one to notice a lost link.
     pub fn send(&self, message: &FromThin) -> Result<()> {
-        let _ = self.frames.send(wire::encode(message)?);
+        let may_wait = matches!(message, FromThin::StateStarted { .. } | FromThin::StateEnded { .. });
+        self.outbox.add(&wire::encode(message)?, !may_wait);
         Ok(())
     }
 
@@ -111,5 +114,9 @@ impl Controller for Link {
 
     fn log(&self, level: Level, message: String) {
         let _ = self.send(&FromThin::Log(level, message));
+    }
+
+    fn hurry_reports(&self) {
+        self.outbox.hurry();
     }
 }

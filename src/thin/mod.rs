@@ -3,8 +3,10 @@
 pub mod engine;
 mod exec;
 pub mod grains;
+mod hold;
 mod host;
 mod link;
+mod outbox;
 mod plan;
 mod positions;
 pub mod python;
@@ -45,13 +47,17 @@ pub mod prelude {
     pub use crate::function::{AbsPath, Arguments, FromValue, Mode, Needless, NoArguments, Rest, Unsupported, Varargs};
 }
 
-/// `brine-thin serve TOKEN` speaks to a controller. `brine-thin call …`, or a link named `salt-call`, runs one function.
+/// `brine-thin serve TOKEN` speaks to a controller for one job, and `hold TOKEN` for one after another.
+/// `brine-thin call …`, or a link named `salt-call`, runs one function.
 pub fn main() -> ExitCode {
     let words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     let done = match words.as_slice() {
         [program, rest @ ..] if program.rsplit('/').next() == Some("salt-call") => salt_call::run(rest),
         [_, verb, rest @ ..] if verb == "call" => salt_call::run(rest),
-        [_, verb, token] if verb == "serve" => session::serve(token),
+        [_, verb, token] if verb == "serve" => {
+            session::prepare().and_then(|()| session::serve(token, false)).map(|_| ExitCode::SUCCESS)
+        }
+        [_, verb, token] if verb == "hold" => session::prepare().and_then(|()| hold::serve_jobs(token)),
         [program, verb] if verb == "checksum" => session::print_checksum(program),
         [_, flag] if flag == "--version" => std::io::stdout()
             .write_all(std::hint::black_box(RELEASE_MARK).as_bytes())

@@ -22,6 +22,8 @@ pub trait Controller: Send + Sync {
     fn list(&self, folder: &FileRef) -> Result<Listing>;
     fn call(&self, call: Call) -> Result<Value>;
     fn log(&self, level: Level, message: String);
+    /// Sends now what would wait for more.
+    fn hurry_reports(&self) {}
 }
 
 /// A host's thin, as the controller sees it while rendering.

@@ -9,7 +9,7 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::engine::{self, Observer};
@@ -24,32 +24,42 @@ const FAREWELL: Duration = Duration::from_secs(5);
 
 struct Session {
     link: Arc<Link>,
+    is_held: bool,
     scope: Option<Scope>,
     stopped: Arc<AtomicBool>,
     patience: PollTimeout,
     workers: Vec<JoinHandle<()>>,
 }
 
-/// Prints the line `TOKEN ready`; all after it, in both directions, is frames.
-pub fn serve(token: &str) -> Result<ExitCode> {
+#[derive(PartialEq)]
+pub enum Ending {
+    Bye,
+    EndOfInput,
+}
+
+/// Sets the process up for `serve`.
+pub fn prepare() -> Result<()> {
     os::outlive_hangups()?;
+    os::share_one_heap();
     let program = std::path::absolute(std::env::args_os().next().unwrap_or_default())?;
     os::THIN.get_or_init(|| program);
+    Ok(())
+}
+
+/// Prints the line `TOKEN ready`; all after it, in both directions, is frames.
+pub fn serve(token: &str, is_held: bool) -> Result<Ending> {
     let (input, mut output) = take_channel()?;
     output.write_all(format!("{token} ready\n").as_bytes())?;
-    let (frames, to_write) = mpsc::channel::<Vec<u8>>();
+    let link = Arc::new(Link::new());
     let (writing, written) = mpsc::channel::<()>();
+    let sending = link.clone();
     thread::spawn(move || {
         let _writing = writing;
-        while let Ok(mut bytes) = to_write.recv() {
-            to_write.try_iter().for_each(|frame| bytes.extend(frame));
-            if output.write_all(&bytes).is_err() {
-                break;
-            }
-        }
+        sending.outbox.write_into(output);
     });
     let mut session = Session {
-        link: Arc::new(Link::new(frames)),
+        link,
+        is_held,
         scope: None,
         stopped: Arc::default(),
         patience: PollTimeout::NONE,
@@ -58,7 +68,7 @@ pub fn serve(token: &str) -> Result<ExitCode> {
     let ended = session.read_all(BufReader::with_capacity(1 << 16, input));
     session.wind_down();
     let _ = written.recv_timeout(FAREWELL);
-    ended.map(|()| ExitCode::SUCCESS)
+    ended
 }
 
 /// The shim compares this with the thin's name, so that a damaged copy is replaced instead of run.
@@ -80,7 +90,7 @@ fn take_channel() -> Result<(File, File)> {
 }
 
 impl Session {
-    fn read_all(&mut self, mut input: BufReader<File>) -> Result<()> {
+    fn read_all(&mut self, mut input: BufReader<File>) -> Result<Ending> {
         loop {
             if input.buffer().is_empty() {
                 let ready = poll(&mut [PollFd::new(input.get_ref().as_fd(), PollFlags::POLLIN)], self.patience);
@@ -92,13 +102,19 @@ impl Session {
                 };
             }
             match wire::read(&mut input)? {
-                None | Some(ToThin::Bye) => return Ok(()),
+                None => return Ok(Ending::EndOfInput),
+                Some(ToThin::Bye) => return Ok(Ending::Bye),
                 Some(message) => self.handle(message)?,
             }
         }
     }
 
     fn handle(&mut self, message: ToThin) -> Result<()> {
+        let has_waited = self.is_held && self.scope.is_none();
+        ensure!(
+            !has_waited || os::thin_is_in_place(),
+            "the thin was removed from the host while its connection was held"
+        );
         match message {
             ToThin::Begin(job) => self.begin(job),
             ToThin::Greet(number) => self.work(number, |scope| {
@@ -151,6 +167,7 @@ impl Session {
         for worker in self.workers {
             let _ = worker.join();
         }
+        self.link.outbox.close();
     }
 }
 

@@ -2,24 +2,24 @@ use serde_json::json;
 
 use crate::site::{Site, wait_until};
 
-/// The thin's parent is the shim, which lasts as long as the connection.
-const SHIM: &str = "--persist=60 a cmd.run 'cut -d\" \" -f4 /proc/$PPID/stat'";
+/// A job's parent is the thin that forked it, which lasts as long as the connection.
+const PARENT: &str = "--persist=60 a cmd.run 'cut -d\" \" -f4 /proc/$PPID/stat'";
 
 #[test]
 fn a_held_connection_is_reused_until_it_is_closed_or_dies() {
     let site = Site::new(&["a"]);
-    let first = site.json(SHIM, 0);
-    assert_eq!(site.json(SHIM, 0), first);
+    let first = site.json(PARENT, 0);
+    assert_eq!(site.json(PARENT, 0), first);
     assert_eq!(site.json("--persist-list", 0)[0]["host"], "127.0.0.1");
     assert_eq!(site.json("--persist-close", 0), json!(["127.0.0.1"]));
 
-    let second = site.json(SHIM, 0);
+    let second = site.json(PARENT, 0);
     assert_ne!(second, first);
-    let shim = nix::unistd::Pid::from_raw(second["a"].as_str().unwrap().parse().unwrap());
-    assert_ne!(shim, nix::unistd::getpid(), "the connection was not held, so the thin's parent is this test");
-    nix::sys::signal::kill(shim, nix::sys::signal::SIGKILL).unwrap();
+    let thin = nix::unistd::Pid::from_raw(second["a"].as_str().unwrap().parse().unwrap());
+    assert_ne!(thin, nix::unistd::getpid(), "the connection was not held, so the job's parent is this test");
+    nix::sys::signal::kill(thin, nix::sys::signal::SIGKILL).unwrap();
     wait_until("the holder notices", || site.json("--persist-list", 0) == json!([]));
-    assert_ne!(site.json(SHIM, 0), second);
+    assert_ne!(site.json(PARENT, 0), second);
 
     site.json("--wipe a test.ping", 0);
     assert_eq!(site.json("--persist-list", 0), json!([]));
@@ -44,6 +44,41 @@ fn a_job_sees_nothing_of_the_one_before() {
         site.json("--persist=60 a state.apply tier", 0);
         assert_eq!(site.read("out").trim(), template.replace("{{ pillar.tier }}", tier));
     }
+    site.json(r#"--persist=60 a environ.setenv '{"LEFT": "over"}'"#, 0);
+    assert_eq!(site.json("--persist=60 a environ.get LEFT", 0), json!({"a": ""}));
+    site.run("--persist-close");
+}
+
+#[test]
+fn a_job_that_is_killed_fails_and_the_next_gets_a_new_connection() {
+    let site = Site::new(&["a"]);
+    let first = site.json(PARENT, 0);
+    let killed = site.json("--persist=60 a cmd.run 'kill -9 $PPID'", 20);
+    assert!(killed["a"].as_str().unwrap().contains("SIGKILL ended the job"), "{killed}");
+    assert_ne!(site.json(PARENT, 0), first);
+    site.run("--persist-close");
+}
+
+#[test]
+fn a_thin_that_was_removed_while_held_is_installed_again() {
+    let site = Site::new(&["a"]);
+    site.json(PARENT, 0);
+    let folder = glob::glob(site.path("hosts/a/.brine-*").to_str().unwrap()).unwrap().next().unwrap().unwrap();
+    std::fs::remove_dir_all(&folder).unwrap();
+    // A connection that is still fresh gets the job without a probe, and that job fails.
+    let next = site.run("--persist=60 a test.ping");
+    assert!(folder.exists() || next.stdout.contains("the thin was removed"), "{}", next.stdout);
+    site.json(PARENT, 0);
+    assert!(folder.exists());
+    site.run("--persist-close");
+}
+
+#[test]
+fn a_connection_that_has_been_idle_answers_its_probe_and_is_reused() {
+    let site = Site::new(&["a"]);
+    let first = site.json(&PARENT.replace("=60", "=600"), 0);
+    std::thread::sleep(std::time::Duration::from_secs(11));
+    assert_eq!(site.json(PARENT, 0), first);
     site.run("--persist-close");
 }
 
@@ -51,15 +86,15 @@ fn a_job_sees_nothing_of_the_one_before() {
 fn a_connection_is_not_reused_once_its_host_key_or_its_login_key_is_gone() {
     for (file, message) in [("known_hosts", "Host key verification failed"), ("id", "Permission denied")] {
         let site = Site::new(&["a"]);
-        site.json(SHIM, 0);
+        site.json(PARENT, 0);
         site.write(file, "");
-        assert!(site.json(SHIM, 20)["a"].as_str().unwrap().contains(message), "{file}");
+        assert!(site.json(PARENT, 20)["a"].as_str().unwrap().contains(message), "{file}");
     }
 }
 
 #[test]
 fn the_holder_lets_go_when_idle() {
     let site = Site::new(&["a"]);
-    let shim = site.json(&SHIM.replace("=60", "=1"), 0)["a"].as_str().unwrap().to_owned();
-    wait_until("the shim ends", || !std::path::Path::new("/proc").join(&shim).exists());
+    let thin = site.json(&PARENT.replace("=60", "=1"), 0)["a"].as_str().unwrap().to_owned();
+    wait_until("the thin ends", || !std::path::Path::new("/proc").join(&thin).exists());
 }

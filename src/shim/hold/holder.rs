@@ -1,20 +1,20 @@
-//! The background process that keeps connections open between commands. It relays frames and reads none.
+//! The background process that keeps connections open between commands. It relays a job's frames and reads none.
 
 use std::fs::File;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use tokio::io::{AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
 
 use super::{Held, Job, Reply, Request, START_TIME, read_frame, receive};
 use crate::shim::link::Heard;
-use crate::shim::{Launch, Link, line_for_shim, script};
+use crate::shim::{Launch, Link, script};
 use crate::ssh::{Client, ConfigFiles, Connection, Destination, Unreachable, random_token};
-use crate::wire::{self, ToThin};
+use crate::wire::{self, FromThin, ToThin};
 
 /// A connection that was in use this recently is trusted with a job at once. An older one, which a firewall may have
 /// forgotten, must first answer, since a job that may have arrived cannot be sent again.
@@ -22,8 +22,8 @@ const FRESH: Duration = Duration::from_secs(10);
 const PROBE_TIME: Duration = Duration::from_secs(3);
 const SWEEP: Duration = Duration::from_millis(250);
 
-/// A shim that starts a new thin for each job.
-struct Shim {
+/// A connection to a thin that forks for each job.
+struct Kept {
     destination: Destination,
     launch: Launch,
     connection: Connection,
@@ -35,7 +35,7 @@ struct Shim {
 
 struct Pool {
     client: Arc<Client>,
-    waiting: Mutex<Vec<Shim>>,
+    waiting: Mutex<Vec<Kept>>,
 }
 
 pub fn serve(socket: &Path) -> Result<()> {
@@ -76,7 +76,7 @@ impl Pool {
                 Some(answered) = commands.join_next() => has_worked |= matches!(answered, Ok(Ok(()))),
                 _ = sweep.tick() => {
                     let mut waiting = self.waiting.lock().unwrap();
-                    waiting.retain(|shim| shim.last_used.elapsed() < shim.idle && !shim.link.has_ended());
+                    waiting.retain(|kept| kept.last_used.elapsed() < kept.idle && !kept.link.has_ended());
                     if waiting.is_empty() && commands.is_empty() && (has_worked || started.elapsed() > START_TIME) {
                         return;
                     }
@@ -89,18 +89,18 @@ impl Pool {
         let mut stream = BufReader::new(stream);
         let held = match receive(&mut stream).await? {
             Request::Job(job) => return self.run(*job, stream).await,
-            Request::List => self.waiting.lock().unwrap().iter().map(Shim::describe).collect(),
+            Request::List => self.waiting.lock().unwrap().iter().map(Kept::describe).collect(),
             Request::Close(host) => {
-                let is_meant = |shim: &mut Shim| host.as_ref().is_none_or(|host| *host == shim.destination.host);
-                self.waiting.lock().unwrap().extract_if(.., is_meant).map(|shim| shim.describe()).collect()
+                let is_meant = |kept: &mut Kept| host.as_ref().is_none_or(|host| *host == kept.destination.host);
+                self.waiting.lock().unwrap().extract_if(.., is_meant).map(|kept| kept.describe()).collect()
             }
         };
         reply(&mut stream, &Reply::Held(held)).await
     }
 
     async fn run(&self, job: Job, mut stream: BufReader<UnixStream>) -> Result<()> {
-        let (mut shim, unconfirmed) = match self.start_thin(&job).await {
-            Ok(started) => started,
+        let mut kept = match self.kept_for(&job).await {
+            Ok(kept) => kept,
             Err(error) => {
                 let refusal =
                     Reply::Refused { reason: format!("{error:#}"), is_unreachable: error.is::<Unreachable>() };
@@ -108,10 +108,10 @@ impl Pool {
             }
         };
         reply(&mut stream, &Reply::Accepted).await?;
-        shim.link.send(job.opening).await;
+        kept.link.send(job.opening).await;
 
         let (mut from_command, mut to_command) = tokio::io::split(stream);
-        let to_thin = shim.link.input();
+        let to_thin = kept.link.input();
         let outward = async {
             let bye = wire::encode(&ToThin::Bye)?;
             loop {
@@ -124,16 +124,8 @@ impl Pool {
             }
         };
         let inward = async {
-            if let Some(token) = unconfirmed {
-                shim.link.hear(&token, shim.launch.patience()).await?;
-            }
             loop {
-                let bytes = shim.link.bytes().await?;
-                // The shim speaks only when the thin has ended.
-                if bytes.ends_with(format!("{} held\n", shim.token).as_bytes()) {
-                    bail!("the thin ended in the middle of the job{}", shim.link.complaints());
-                }
-                reply(&mut to_command, &Reply::Bytes(bytes)).await?;
+                reply(&mut to_command, &Reply::Bytes(kept.link.bytes().await?)).await?;
             }
         };
         let relayed: Result<()> = tokio::select! {
@@ -142,26 +134,16 @@ impl Pool {
             failed = inward => failed,
         };
         match relayed {
-            Ok(()) => self.waiting.lock().unwrap().push(Shim { last_used: Instant::now(), idle: job.idle, ..shim }),
+            Ok(()) => self.waiting.lock().unwrap().push(Kept { last_used: Instant::now(), idle: job.idle, ..kept }),
             Err(error) => reply(&mut to_command, &Reply::Ended(format!("{error:#}"))).await?,
         }
         Ok(())
     }
 
-    /// Also returns the token of the thin's first line, if that has yet to come.
-    async fn start_thin(&self, job: &Job) -> Result<(Shim, Option<String>)> {
-        while let Some(mut shim) = self.take(job) {
-            let is_waiting = !shim.link.has_ended()
-                && shim.connection.is_reusable()
-                && matches!(shim.link.hear(&shim.token, PROBE_TIME).await, Ok(Heard::Line(line)) if line == "held");
-            if is_waiting {
-                let token = shim.ask_for_thin().await;
-                if shim.last_used.elapsed() < FRESH {
-                    return Ok((shim, Some(token)));
-                }
-                if shim.link.hear(&token, PROBE_TIME).await.is_ok() {
-                    return Ok((shim, None));
-                }
+    async fn kept_for(&self, job: &Job) -> Result<Kept> {
+        while let Some(mut kept) = self.take(job) {
+            if kept.await_thin().await.is_ok() {
+                return Ok(kept);
             }
         }
         let Job { destination, launch, idle, .. } = job;
@@ -169,23 +151,27 @@ impl Pool {
         let mut link = Link::new(connection.exec(&script::command(launch, &token, true)?, launch.tty).await?);
         launch.converse(&mut link, &token).await?;
         let (destination, launch) = (destination.clone(), launch.clone());
-        let shim = Shim { destination, launch, connection, link, token, last_used: Instant::now(), idle: *idle };
-        let token = shim.ask_for_thin().await;
-        Ok((shim, Some(token)))
+        Ok(Kept { destination, launch, connection, link, token, last_used: Instant::now(), idle: *idle })
     }
 
-    fn take(&self, job: &Job) -> Option<Shim> {
+    fn take(&self, job: &Job) -> Option<Kept> {
         let mut waiting = self.waiting.lock().unwrap();
-        let found = waiting.iter().position(|shim| shim.destination == job.destination && shim.launch == job.launch)?;
+        let found = waiting.iter().position(|kept| kept.destination == job.destination && kept.launch == job.launch)?;
         Some(waiting.swap_remove(found))
     }
 }
 
-impl Shim {
-    async fn ask_for_thin(&self) -> String {
-        let token = random_token();
-        self.link.send(line_for_shim(&self.token, &token)).await;
-        token
+impl Kept {
+    /// Skips what is left of the last job. Fails unless the next may be sent here.
+    async fn await_thin(&mut self) -> Result<()> {
+        ensure!(!self.link.has_ended() && self.connection.is_reusable());
+        ensure!(matches!(self.link.hear(&self.token, PROBE_TIME).await?, Heard::Line(said) if said == "ready"));
+        if self.last_used.elapsed() >= FRESH {
+            self.link.send(wire::encode(&ToThin::Heartbeat)?).await;
+            let answer = tokio::time::timeout(PROBE_TIME, self.link.frame()).await??;
+            ensure!(matches!(wire::decode(answer)?, FromThin::Heartbeat));
+        }
+        Ok(())
     }
 
     fn describe(&self) -> Held {

@@ -221,6 +221,8 @@ impl Host {
         };
         let identity = self.identity(user.as_ref(), command.group.as_deref())?;
         let environment = self.environment_for(command, user.as_ref());
+        // The command may cut the link, as a reboot does.
+        self.controller().hurry_reports();
         command.launch(environment, &cwd, identity, command.umask.or(self.invocation.umask))
     }
 
