@@ -3,7 +3,7 @@ use serde_json::json;
 use crate::site::{Site, wait_until};
 
 /// A job's parent is the thin that forked it, which lasts as long as the connection.
-const PARENT: &str = "--persist=60 a cmd.run 'cut -d\" \" -f4 /proc/$PPID/stat'";
+const PARENT: &str = "--persist=600 a cmd.run 'cut -d\" \" -f4 /proc/$PPID/stat'";
 
 #[test]
 fn a_held_connection_is_reused_until_it_is_closed_or_dies() {
@@ -15,10 +15,12 @@ fn a_held_connection_is_reused_until_it_is_closed_or_dies() {
 
     let second = site.json(PARENT, 0);
     assert_ne!(second, first);
-    let thin = nix::unistd::Pid::from_raw(second["a"].as_str().unwrap().parse().unwrap());
-    assert_ne!(thin, nix::unistd::getpid(), "the connection was not held, so the job's parent is this test");
-    nix::sys::signal::kill(thin, nix::sys::signal::SIGKILL).unwrap();
-    wait_until("the holder notices", || site.json("--persist-list", 0) == json!([]));
+    let thin = second["a"].as_str().unwrap();
+    assert_ne!(thin, std::process::id().to_string(), "the connection was not held, so the job's parent is this test");
+    wait_until("the waiting fork is killed and the holder notices", || {
+        std::process::Command::new("pkill").args(["-KILL", "-P", thin]).status().unwrap();
+        site.json("--persist-list", 0) == json!([])
+    });
     assert_ne!(site.json(PARENT, 0), second);
 
     site.json("--wipe a test.ping", 0);
@@ -76,7 +78,7 @@ fn a_thin_that_was_removed_while_held_is_installed_again() {
 #[test]
 fn a_connection_that_has_been_idle_answers_its_probe_and_is_reused() {
     let site = Site::new(&["a"]);
-    let first = site.json(&PARENT.replace("=60", "=600"), 0);
+    let first = site.json(PARENT, 0);
     std::thread::sleep(std::time::Duration::from_secs(11));
     assert_eq!(site.json(PARENT, 0), first);
     site.run("--persist-close");
@@ -95,6 +97,6 @@ fn a_connection_is_not_reused_once_its_host_key_or_its_login_key_is_gone() {
 #[test]
 fn the_holder_lets_go_when_idle() {
     let site = Site::new(&["a"]);
-    let thin = site.json(&PARENT.replace("=60", "=1"), 0)["a"].as_str().unwrap().to_owned();
+    let thin = site.json(&PARENT.replace("=600", "=1"), 0)["a"].as_str().unwrap().to_owned();
     wait_until("the thin ends", || !std::path::Path::new("/proc").join(&thin).exists());
 }
