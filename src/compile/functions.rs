@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::complaint::Complaint;
 use super::high::{High, Loader, Matches};
@@ -103,7 +103,7 @@ pub fn answer(minion: &Minion, Function(parameters, body): Function, name: &str,
 /// The options that all of them take, and the rest by name.
 fn bind(name: &str, parameters: &[&str], arguments: Arguments, scope: &Scope) -> Result<(Options, Map)> {
     let Arguments { positional, mut keywords } = arguments;
-    anyhow::ensure!(
+    ensure!(
         positional.len() <= parameters.len(),
         "{name} takes at most {} argument(s) by position; write several SLS names as one: a,b",
         parameters.len()
@@ -145,7 +145,7 @@ impl<'a> Job<'a> {
     ) -> Result<Job<'a>> {
         if let Some(mut overrides) = options.pillar.take() {
             if let Some(kind) = &options.pillar_enc {
-                anyhow::ensure!(kind == "gpg", "pillar_enc can only be gpg");
+                ensure!(kind == "gpg", "pillar_enc can only be gpg");
                 overrides = crate::template::gpg::decrypt(overrides, scope.opts())?;
             }
             let Value::Map(overrides) = overrides else {
@@ -197,6 +197,10 @@ impl<'a> Job<'a> {
 
     fn top_matches(&self) -> Result<Matches> {
         let master = &self.minion.master;
+        ensure!(
+            !master.opts.is_set("master_tops"),
+            "master_tops is not supported, and its states would be left out; name them in the top file and remove the option"
+        );
         let top_file = self.given.get_str("topfn").unwrap_or(master.top_file()).trim_start_matches("salt://");
         top::state_matches(master, &self.scope, top_file, self.options.saltenv.as_deref())
     }

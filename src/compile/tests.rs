@@ -146,6 +146,15 @@ fn a_renderer_that_the_master_forbids_does_not_run() {
 }
 
 #[test]
+fn a_highstate_that_would_lack_the_states_of_master_tops_is_refused() {
+    let sample = Sample::new("{salt/top.sls: {base: {'*': [m]}}, salt/m.sls: {a: test.nop}}");
+    sample.write("master", "check: true\nmaster_tops: {ext_nodes: classify}");
+    assert!(sample.ask("state.show_sls m").as_map().is_some_and(|high| high.contains_key("a")));
+    let error = first_error(&sample, "state.apply");
+    assert!(error.contains("master_tops is not supported"), "{error}");
+}
+
+#[test]
 fn file_tree_refuses_lists_of_renderers_of_its_own() {
     for option in ["renderer_blacklist", "renderer_whitelist"] {
         let sample = Sample::new("{salt/m.sls: {a: test.nop}}");

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 pub use access::Access;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 pub use tree::{Root, Tree};
 
 use self::git::Remote;
@@ -79,6 +79,13 @@ impl Fileserver {
     /// Reads only the options. Remotes are fetched when first needed.
     pub fn new(opts: &Map, pillar_roots: &Roots) -> Result<Fileserver> {
         let roots = Roots::from_opts(opts, "file_roots", "/srv/salt")?;
+        for (option, usual) in [("fileserver_followsymlinks", true), ("fileserver_ignoresymlinks", false)] {
+            ensure!(
+                Fields(opts).switch(option)?.unwrap_or(usual) == usual,
+                "{option} is not supported: brine follows links in file_roots. Remove the option, and hide such links \
+                 with file_ignore_glob"
+            );
+        }
         let mut backends = Vec::new();
         for name in opts.get("fileserver_backend").map_or(&["roots".into()][..], Value::items) {
             match name.to_string().as_str() {

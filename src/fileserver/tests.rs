@@ -96,3 +96,15 @@ fn a_remote_that_cannot_be_fetched_is_an_error_without_its_password() {
     let error = server(&sample).tree("base").err().unwrap().to_string();
     assert!(error.starts_with("cannot fetch file:///") && !error.contains("hunter2"), "{error}");
 }
+
+#[test]
+fn options_that_would_hide_links_are_refused() {
+    let start = |line: &str| {
+        let opts = crate::data::yaml::load(line).unwrap().as_map().unwrap().clone();
+        Fileserver::new(&opts, &Roots(Map::new())).err().map(|error| error.to_string())
+    };
+    assert_eq!(start("{fileserver_followsymlinks: True, fileserver_ignoresymlinks: False}"), None);
+    for (option, value) in [("fileserver_followsymlinks", "False"), ("fileserver_ignoresymlinks", "True")] {
+        assert!(start(&format!("{option}: {value}")).unwrap().starts_with(&format!("{option} is not supported")));
+    }
+}
