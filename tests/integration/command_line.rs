@@ -94,14 +94,3 @@ fn a_damaged_thin_is_replaced() {
         assert!(std::fs::read(&thin).unwrap() == sound);
     }
 }
-
-#[test]
-fn the_stand_in_for_salt_call_is_mended_when_it_leads_to_another_thin() {
-    let site = Site::new(&["a"]);
-    let ping = || assert_eq!(site.json("a cmd.run 'salt-call --out=txt test.ping'", 0), json!({"a": "local: True"}));
-    ping();
-    let link = glob::glob(site.path("hosts/a/.brine-*/bin/*").to_str().unwrap()).unwrap().next().unwrap().unwrap();
-    std::fs::remove_file(&link).unwrap();
-    std::os::unix::fs::symlink("thin-of-another-release", &link).unwrap();
-    ping();
-}

@@ -3,6 +3,8 @@
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
+use tempfile::TempDir;
+
 use super::process::default_shell;
 use super::source::Source;
 use super::templates::Templating;
@@ -61,9 +63,9 @@ arguments! {
     }
 }
 
-/// The folder with the stand-in for `salt-call`, looked for once in a job on a host that has no Salt.
+/// The folder with the stand-in for `salt-call`, made once in a job on a host that has no Salt.
 #[derive(Default)]
-struct StandIn(Option<Option<PathBuf>>);
+struct StandIn(Option<Option<TempDir>>);
 
 /// What a command left, after the options that change its status and output.
 pub struct Finished {
@@ -99,10 +101,12 @@ impl Options {
         let text = |value: &Value| if value.is_null() { String::new() } else { value.to_string() };
         command.env.extend(self.env.iter().map(|(name, value)| (name.to_string().into(), text(value).into())));
         command.cwd = self.cwd.as_ref().filter(|cwd| !cwd.is_empty()).map(PathBuf::from);
-        // A command that reads `PATH`, perhaps to save it, should not see a folder of brine's.
+        // A command that reads `PATH`, perhaps to save it, should not see a folder that is gone after the run.
         if label.contains("salt-call") || !label.contains("PATH") {
-            command.append_path =
-                host.memo(|StandIn(folder)| folder.get_or_insert_with(|| stand_in_folder(host)).clone());
+            command.append_path = host.memo(|stand_in: &mut StandIn| {
+                let folder = stand_in.0.get_or_insert_with(|| make_stand_in(host));
+                folder.as_ref().map(|folder| folder.path().to_owned())
+            });
         }
         (command.runas, command.group) = (self.runas.clone(), self.group.clone());
         (command.login_shell, command.prepend_path) = (Some(self.shell_program()), self.prepend_path.clone());
@@ -222,16 +226,10 @@ pub fn split_words(line: &str) -> Result<Vec<String>> {
     Ok(words.into_iter().map(|word| word.replace('\0', "#")).collect())
 }
 
-/// It stays beside the thin, since making a folder takes longer than a short command.
-fn stand_in_folder(host: &Host) -> Option<PathBuf> {
+fn make_stand_in(host: &Host) -> Option<TempDir> {
     let thin = super::os::THIN.get().filter(|_| host.which("salt-call").is_none())?;
-    let folder = super::os::own_folder().join("bin");
-    let link = folder.join("salt-call");
-    if link.read_link().ok().as_ref() != Some(thin) {
-        let _ = std::fs::create_dir(&folder);
-        let draft = tempfile::Builder::new().make_in(&folder, |draft| std::os::unix::fs::symlink(thin, draft));
-        draft.ok()?.persist(link).ok()?;
-    }
+    let folder = super::write::scratch_folder().ok()?;
+    std::os::unix::fs::symlink(thin, folder.path().join("salt-call")).ok()?;
     Some(folder)
 }
 
