@@ -45,9 +45,13 @@ impl Link {
         self.remote.input.send(bytes.into()).await.ok();
     }
 
+    fn drop_taken(&mut self) {
+        self.stdout.drain(..std::mem::take(&mut self.taken));
+    }
+
     /// Safe to cancel.
     async fn read_more(&mut self) -> Result<()> {
-        self.stdout.drain(..std::mem::take(&mut self.taken));
+        self.drop_taken();
         match self.remote.next().await {
             Output::Stdout(bytes) => self.stdout.extend(bytes),
             Output::Stderr(bytes) => {
@@ -62,7 +66,7 @@ impl Link {
 
     /// Waits for the next line that starts with `token`, or for sudo's prompt.
     pub async fn hear(&mut self, token: &str, limit: Duration) -> Result<Heard> {
-        self.stdout.drain(..std::mem::take(&mut self.taken));
+        self.drop_taken();
         let (start, prompt) = (format!("{token} "), super::script::sudo_prompt(token));
         let listen = async {
             loop {
@@ -105,7 +109,7 @@ impl Link {
 
     /// Whatever has come, frames or parts of them. Safe to cancel.
     pub async fn bytes(&mut self) -> Result<Vec<u8>> {
-        self.stdout.drain(..std::mem::take(&mut self.taken));
+        self.drop_taken();
         while self.stdout.is_empty() {
             self.read_more().await?;
         }
