@@ -46,6 +46,20 @@ impl Value {
         }
     }
 
+    /// The value as a yes or a no. Unlike in Python, a quoted `False` is no, and other text is neither.
+    pub fn as_flag(&self) -> anyhow::Result<bool> {
+        let flag = match self {
+            Value::Str(text) => match text.trim().to_ascii_lowercase().as_str() {
+                "true" | "yes" | "on" | "1" => Some(true),
+                "false" | "no" | "off" | "0" | "none" | "" => Some(false),
+                _ => None,
+            },
+            Value::Null | Value::Bool(_) | Value::Int(_) | Value::Huge(_) | Value::Float(_) => Some(self.is_truthy()),
+            Value::Bytes(_) | Value::List(_) | Value::Map(_) => (!self.is_truthy()).then_some(false),
+        };
+        flag.ok_or_else(|| anyhow::anyhow!("must be True or False"))
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         if let Value::Bool(flag) = self { Some(*flag) } else { None }
     }

@@ -69,7 +69,7 @@ impl FromValue for bool {
     const OPTIONAL: bool = true;
 
     fn from_value(value: Value) -> Result<bool> {
-        Ok(value.is_truthy())
+        value.as_flag()
     }
 }
 
