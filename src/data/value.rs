@@ -172,6 +172,12 @@ impl PartialEq<str> for Value {
     }
 }
 
+/// Bytes that are not UTF-8 show as `\xe9`, so that two paths never read as one.
+fn shown(path: &Path) -> String {
+    let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
+    chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
+}
+
 macro_rules! value_from {
     ($($source:ty => |$name:ident| $value:expr),* $(,)?) => {$(
         impl From<$source> for Value {
@@ -195,7 +201,7 @@ value_from! {
     String => |text| Value::Str(text),
     &String => |text| Value::Str(text.clone()),
     &str => |text| Value::Str(text.to_owned()),
-    &Path => |path| Value::Str(path.to_string_lossy().into_owned()),
+    &Path => |path| Value::Str(shown(path)),
     &PathBuf => |path| path.as_path().into(),
     PathBuf => |path| path.as_path().into(),
     Map => |map| Value::Map(map),

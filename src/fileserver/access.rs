@@ -12,6 +12,7 @@ use crate::data::Map;
 use crate::roster::Fields;
 use crate::template::gpg;
 use crate::thin::locked;
+use crate::thin::sys::hash::Algorithm;
 use crate::wire::{FileAhead, FileRef, Listing};
 
 /// The controller's own files, which no host gets even where a root holds them or links to them.
@@ -126,6 +127,8 @@ impl Access {
         let fits = info.size <= SMALL.min(*room);
         *room -= if fits { info.size } else { 0 };
         let content = fits.then(|| tree.content(&found)).transpose()?.map(|content| content.to_vec());
+        // If it has just changed, the host asks for it, and learns so.
+        let content = content.filter(|content| Some(Algorithm::Sha256.of_bytes(content)) == info.sha256);
         Ok(FileAhead { file: file.clone(), info: Some(info), content })
     }
 }

@@ -3,6 +3,7 @@
 mod access;
 pub mod git;
 mod tree;
+mod version;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use std::sync::{Arc, Mutex};
 pub use access::Access;
 use anyhow::{Context, Result, bail, ensure};
 pub use tree::{Root, Tree};
+pub use version::copy_unchanged;
 
 use self::git::Remote;
 use crate::data::{Map, Value, map};

@@ -8,12 +8,15 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
+use super::copy_unchanged;
+use super::version::Version;
 use crate::data::Map;
 use crate::data::pattern::{Pattern, fnmatch, is_glob};
 use crate::roster::Fields;
 use crate::template::{self, Files};
 use crate::thin::locked;
 use crate::thin::sys::hash::Algorithm;
+use crate::thin::sys::text;
 use crate::wire::{FileInfo, Listing};
 
 /// Files up to this size are read once for all hosts, and their hash is sent unasked.
@@ -67,14 +70,20 @@ impl Ignored {
 pub struct Tree {
     roots: Vec<Root>,
     ignored: Ignored,
-    contents: Mutex<HashMap<PathBuf, Arc<[u8]>>>,
-    hashes: Mutex<HashMap<PathBuf, Arc<Once<String>>>>,
+    contents: Mutex<HashMap<Version, Arc<[u8]>>>,
+    hashes: Mutex<HashMap<Version, Arc<Once<String>>>>,
     sls_names: Once<BTreeSet<String>>,
 }
 
 /// A path as the tree names it: without `.`, `..` or needless slashes.
 pub fn tidy(path: &str) -> Result<String> {
     template::join("", path).with_context(|| format!("salt://{path} is refused: it leads out of the roots"))
+}
+
+/// Whether a walk met a missing path, or a link that dangles or loops.
+fn leads_nowhere(error: &walkdir::Error) -> bool {
+    let code = error.io_error().map(std::io::Error::raw_os_error);
+    matches!(code, None | Some(Some(libc::ENOENT | libc::ENOTDIR | libc::ELOOP | libc::ENAMETOOLONG)))
 }
 
 impl Tree {
@@ -95,7 +104,7 @@ impl Tree {
         let path = tidy(path)?;
         for root in self.roots.iter().filter(|_| !self.ignored.covers(&path)) {
             let Ok(relative) = Path::new(&path).strip_prefix(&root.mountpoint) else { continue };
-            let file = root.folder.join(relative);
+            let file = root.folder.join(text::to_path(&relative.to_string_lossy()));
             match file.metadata() {
                 Ok(found) if found.is_file() && root.admits(&file) => return Ok(Some(file)),
                 Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
@@ -117,12 +126,15 @@ impl Tree {
     }
 
     pub fn content(&self, file: &Path) -> Result<Arc<[u8]>> {
-        if let Some(content) = locked(&self.contents).get(file) {
+        let version = Version::at(file)?;
+        if let Some(content) = locked(&self.contents).get(&version) {
             return Ok(content.clone());
         }
-        let content: Arc<[u8]> = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?.into();
+        let mut bytes = Vec::new();
+        copy_unchanged(file, &mut bytes)?;
+        let content: Arc<[u8]> = bytes.into();
         if content.len() as u64 <= SMALL {
-            locked(&self.contents).insert(file.into(), content.clone());
+            locked(&self.contents).insert(version, content.clone());
         }
         Ok(content)
     }
@@ -135,7 +147,8 @@ impl Tree {
 
     /// Hosts that ask at the same time wait for one reading.
     pub fn hash(&self, file: &Path) -> Result<String> {
-        let cell = locked(&self.hashes).entry(file.into()).or_default().clone();
+        let version = Version::at(file)?;
+        let cell = locked(&self.hashes).entry(version).or_default().clone();
         let compute = || Algorithm::Sha256.of_file(file);
         let hash = cell.get_or_init(|| compute().map_err(|error| format!("{error:#}")));
         hash.clone().map_err(anyhow::Error::msg)
@@ -146,7 +159,7 @@ impl Tree {
         let (mut files, mut folders, mut links) = (Vec::new(), Vec::new(), Vec::new());
         for (path, entry) in self.walk(&tidy(folder)?)?.into_iter().filter(|(path, entry)| wanted(path, entry.path())) {
             if entry.path_is_symlink() {
-                links.push((path.clone(), entry.path().read_link()?.to_string_lossy().into_owned()));
+                links.push((path.clone(), text::of_path(&entry.path().read_link()?)));
             }
             match entry.file_type().is_dir() {
                 true => folders.push(path),
@@ -169,17 +182,11 @@ impl Tree {
                 let entry = match entry {
                     Ok(entry) if entry.file_type().is_dir() || entry.file_type().is_file() => entry,
                     // To leave out what cannot be read would let `clean: True` delete it on the host.
-                    Err(error)
-                        if error
-                            .io_error()
-                            .is_some_and(|cause| cause.kind() == std::io::ErrorKind::PermissionDenied) =>
-                    {
-                        return Err(error.into());
-                    }
+                    Err(error) if !leads_nowhere(&error) => return Err(error.into()),
                     _ => continue,
                 };
-                let path =
-                    tidy(&format!("{}/{}", root.mountpoint, entry.path().strip_prefix(&root.folder)?.display()))?;
+                let relative = text::of_path(entry.path().strip_prefix(&root.folder)?);
+                let path = tidy(&format!("{}/{relative}", root.mountpoint))?;
                 if !path.is_empty() && !self.ignored.covers(&path) {
                     found.entry(path).or_insert(entry);
                 }

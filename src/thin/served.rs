@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
 
 use super::scope::Scope;
 use crate::wire::{FileAhead, FileInfo, FileRef, Listing};
@@ -30,6 +31,41 @@ impl FileRef {
         let (path, saltenv) = path.split_once("?saltenv=").unwrap_or((path, saltenv));
         Some(FileRef { saltenv: saltenv.to_owned(), path: path.to_owned() })
     }
+
+    /// With its path as listings spell it: without `.`, `..` or needless slashes.
+    pub fn tidied(self) -> Result<FileRef> {
+        let path = crate::template::join("", &self.path);
+        Ok(FileRef { path: path.with_context(|| format!("salt://{} leads out of the roots", self.path))?, ..self })
+    }
+}
+
+/// Measures what is written through it.
+struct Gauge<'a> {
+    into: &'a mut dyn Write,
+    size: u64,
+    hasher: Option<Sha256>,
+}
+
+impl Write for Gauge<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let count = self.into.write(bytes)?;
+        self.size += count as u64;
+        self.hasher.iter_mut().for_each(|hasher| hasher.update(&bytes[..count]));
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.into.flush()
+    }
+}
+
+/// Fails unless `read` writes the very file that `info` describes.
+fn receive(info: &FileInfo, into: &mut dyn Write, read: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut gauge = Gauge { into, size: 0, hasher: info.sha256.as_ref().map(|_| Sha256::new()) };
+    read(&mut gauge)?;
+    let sha256 = gauge.hasher.map(|hasher| hex::encode(hasher.finalize()));
+    ensure!(gauge.size == info.size && sha256 == info.sha256, "it changed on the controller during the run; run again");
+    Ok(())
 }
 
 impl Scope {
@@ -54,10 +90,16 @@ impl Scope {
 
     /// The file's SHA-256, in hex.
     pub fn served_hash(&self, file: &FileRef) -> Result<String> {
-        match self.served_info(file)?.with_context(|| missing(file))?.sha256 {
-            Some(hash) => Ok(hash),
-            None => self.controller().hash(file),
+        let info = self.served_info(file)?.with_context(|| missing(file))?;
+        if let Some(hash) = info.sha256 {
+            return Ok(hash);
         }
+        let hash = self.controller().hash(file)?;
+        // What is fetched later is held to it.
+        self.memo(|known: &mut Known| {
+            known.info.insert(file.clone(), Some(FileInfo { sha256: Some(hash.clone()), ..info }))
+        });
+        Ok(hash)
     }
 
     /// A whole file in memory, for templates and scripts. `None` if there is no such file.
@@ -67,7 +109,7 @@ impl Scope {
         }
         let Some(info) = self.served_info(file)? else { return Ok(None) };
         let mut bytes = Vec::new();
-        self.controller().read(file, &mut bytes)?;
+        self.receive_served(file, &mut bytes)?;
         let content: Arc<[u8]> = bytes.into();
         self.memo(|known: &mut Known| {
             if info.size <= KEPT_SIZE && known.fetched_size < KEPT_TOTAL {
@@ -98,8 +140,14 @@ impl Scope {
     pub fn copy_served(&self, file: &FileRef, into: &mut dyn Write) -> Result<()> {
         match self.memo(|known: &mut Known| known.content.get(file).cloned()) {
             Some(content) => Ok(into.write_all(&content)?),
-            None => self.controller().read(file, into),
+            None => self.receive_served(file, into),
         }
+    }
+
+    fn receive_served(&self, file: &FileRef, into: &mut dyn Write) -> Result<()> {
+        let info = self.served_info(file)?.with_context(|| missing(file))?;
+        receive(&info, into, |into| self.controller().read(file, into))
+            .with_context(|| format!("cannot fetch salt://{}", file.path))
     }
 
     pub fn served_listing(&self, folder: &FileRef) -> Result<Listing> {
@@ -116,4 +164,20 @@ impl Scope {
 /// Salt's sentence for a missing source.
 pub fn missing(file: &FileRef) -> String {
     format!("Source file salt://{} not found in saltenv '{}'", file.path, file.saltenv)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_not_as_it_was_described_is_refused() {
+        let arrives = |sent: &'static str, sha256: Option<String>| {
+            let info = FileInfo { size: 5, mode: 0o644, sha256 };
+            receive(&info, &mut Vec::new(), |into| Ok(into.write_all(sent.as_bytes())?)).is_ok()
+        };
+        let hash = Some(hex::encode(Sha256::digest("whole")));
+        assert!(arrives("whole", None) && arrives("whole", hash.clone()));
+        assert!(!arrives("who", None) && !arrives("wholesome", None) && !arrives("other", hash));
+    }
 }

@@ -40,8 +40,15 @@ pub fn load(text: &str) -> Result<Value, Mistake> {
     Ok(load_outlined(text)?.0)
 }
 
+/// Gives the value of a scalar without quotes or tag, or `None` to have it read as usual.
+type ReadPlain<'a> = &'a mut dyn FnMut(&str) -> Option<Value>;
+
+pub fn load_with(text: &str, read_plain: ReadPlain) -> Result<Value, Mistake> {
+    Ok(load_document(text, read_plain)?.0)
+}
+
 pub fn load_outlined(text: &str) -> Result<(Value, Outline), Mistake> {
-    load_document(text).map_err(|mut mistake| {
+    load_document(text, &mut |_| None).map_err(|mut mistake| {
         // It looks like a space but is text to YAML, and the parser may stumble only a few lines later.
         let mut nearby = text.lines().enumerate().take(mistake.line).skip(mistake.line.saturating_sub(3));
         if let Some((index, _)) = nearby.find(|(_, line)| line.contains('\u{a0}')) {
@@ -51,7 +58,7 @@ pub fn load_outlined(text: &str) -> Result<(Value, Outline), Mistake> {
     })
 }
 
-fn load_document(text: &str) -> Result<(Value, Outline), Mistake> {
+fn load_document(text: &str, read_plain: ReadPlain) -> Result<(Value, Outline), Mistake> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     if let Some(at) = text.find(|c: char| c.is_control() && !"\t\n\r\u{85}".contains(c)) {
         let line = text[..at].matches('\n').count() + 1;
@@ -63,7 +70,8 @@ fn load_document(text: &str) -> Result<(Value, Outline), Mistake> {
     let text = if last_line.is_empty() { text.to_owned() } else { format!("{text}\n") };
     refuse_tag_before_comma(&text)?;
 
-    let mut loader = Loader { parser: Parser::new(), anchors: HashMap::new(), alias_weight: 0, unended_line };
+    let mut loader =
+        Loader { parser: Parser::new(), anchors: HashMap::new(), alias_weight: 0, unended_line, read_plain };
     loader.parser.set_input(text.as_bytes());
     let mut document = None;
     loop {
@@ -133,6 +141,7 @@ struct Loader<'a> {
     alias_weight: usize,
     /// The last line, counted from 0, if it was lent its newline.
     unended_line: Option<u64>,
+    read_plain: ReadPlain<'a>,
 }
 
 impl Loader<'_> {
@@ -152,7 +161,9 @@ impl Loader<'_> {
                     value.pop();
                 }
                 let weight = 1 + value.len() / 64;
-                let value = typed(value, tag.as_deref(), style).map_err(|message| mistake(mark, message))?;
+                let own = (tag.is_none() && style == ScalarStyle::Plain).then(|| (self.read_plain)(&value)).flatten();
+                let value = own.map_or_else(|| typed(value, tag.as_deref(), style), Ok);
+                let value = value.map_err(|message| mistake(mark, message))?;
                 (Node { value, weight, ..Node::default() }, anchor)
             }
             EventData::SequenceStart { anchor, tag, .. } => {

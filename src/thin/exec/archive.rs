@@ -13,15 +13,18 @@ exec! {
         name: String,
         /// `tar` or `zip`; else it is told from the name.
         archive_format: Option<String>,
+        /// They name a program to decompress with; brine tells the compression from the content.
         _options: Needless,
         /// How many leading parts to drop from each name.
         strip_components: usize = 0,
+        /// No copy of the archive is kept in any case.
         _clean: Needless,
         /// Sort them into files, folders and links.
         verbose: bool,
         /// The environment of `salt://` files.
         saltenv: Option<String>,
         _source_hash: Unsupported,
+        /// An archive on the web is fetched anew each time.
         _use_etag: Needless,
     }),
     /// Unpack a zip, and return the names of its members.
@@ -94,7 +97,7 @@ fn list(args: List, live: &Live) -> Result<Value> {
             .iter()
             .filter(|member| member.kind == wanted)
             .filter_map(|member| member.path(args.strip_components));
-        paths.map(|path| format!("{}{}", path.display(), if wanted == Kind::Folder { "/" } else { "" })).collect()
+        paths.map(|path| format!("{}{}", Value::from(path), if wanted == Kind::Folder { "/" } else { "" })).collect()
     };
     let [folders, files, links] = [Kind::Folder, Kind::File, Kind::Link].map(of_kind);
     let all: BTreeSet<&String> = folders.iter().chain(&files).chain(&links).collect();

@@ -2,9 +2,10 @@
 
 use crate::thin::prelude::*;
 use crate::thin::sys::hash::{Algorithm, Checksum};
-use crate::thin::sys::patterns::Patterns;
+use crate::thin::sys::patterns::{Patterns, selects};
 use crate::thin::sys::source::Source;
 use crate::thin::sys::templates::Templating;
+use crate::thin::sys::{http, text};
 use crate::wire::{FileRef, Listing};
 
 arguments! {
@@ -33,6 +34,7 @@ arguments! {
         template: Option<String>,
         /// The checksum that a source on the web must have.
         source_hash: Option<String>,
+        /// It only compresses the transfer.
         _gzip: Needless,
     }
 }
@@ -47,7 +49,20 @@ exec! {
     /// The names of the SLS files under `salt://`.
     "cp.list_states" strict => list_states(Below),
     /// Copy a file to the host and return its path there; empty if there is no such file.
-    "cp.get_file" | "cp.get_url" => get_file(Get),
+    "cp.get_file" => get_file(Get),
+    /// As `cp.get_file`; or with a `dest` of `None`, return the content and write nothing.
+    "cp.get_url" => get_url(GetUrl {
+        /// The source.
+        path: String,
+        /// The file to write, or a folder to write it in; empty for the cache.
+        dest: Value = "",
+        /// The environment of `salt://` files.
+        saltenv: Option<String>,
+        /// Create missing folders.
+        makedirs: bool,
+        /// The checksum that a source on the web must have.
+        source_hash: Option<String>,
+    }),
     /// Copy a `salt://` folder into a folder of the host, and return the paths there.
     "cp.get_dir" => get_dir(Get),
     /// Render a template to a file of the host and return its path.
@@ -84,6 +99,7 @@ exec! {
         source_hash: Option<String>,
         /// Check the server's certificate.
         verify_ssl: bool = true,
+        /// A source on the web is fetched anew each time.
         _use_etag: Needless,
     }),
     /// Copy several sources to the host's cache.
@@ -140,8 +156,10 @@ impl Located {
     }
 
     fn files_below(&self, scope: &Scope) -> Result<(FileRef, Vec<FileRef>)> {
-        let Source::Served(mut folder) = self.source(scope)? else { bail!("{} is not under salt://", self.path) };
-        folder.path.truncate(folder.path.trim_end_matches('/').len());
+        let Source::Served(folder) = self.source(scope)? else {
+            bail!("{} is not under salt://", http::redact(&self.path))
+        };
+        let folder = folder.tidied()?;
         let files = scope
             .served_listing(&folder)?
             .files
@@ -171,7 +189,7 @@ fn list_states(below: Below, scope: &Scope) -> Result<Value> {
 
 /// Where a copy goes, with its folder made if that is wanted.
 fn destination(dest: &str, source: &Source, makedirs: bool, live: &Live) -> Result<PathBuf> {
-    let mut path = if dest.is_empty() { live.cache_path(source) } else { live.expand_home(dest).into() };
+    let mut path = if dest.is_empty() { live.cache_path(source)? } else { live.expand_home(dest).into() };
     if dest.ends_with('/') || live.is_folder(&path) {
         path.push(source.file_name());
     }
@@ -212,12 +230,22 @@ fn get_file(args: Get, live: &Live) -> Result<PathBuf> {
     live.put(&fetch(&source, source_hash.as_deref(), true, live)?, &path).map(|()| path)
 }
 
+fn get_url(GetUrl { path, dest, saltenv, makedirs, source_hash }: GetUrl, live: &Live) -> Result<Value> {
+    if !dest.is_null() {
+        let dest = String::from_value(dest).context("`dest`")?;
+        let get = Get { path, dest, saltenv, makedirs, template: None, source_hash, _gzip: Needless };
+        return get_file(get, live).map(Value::from);
+    }
+    let Some(source) = Located { path, saltenv }.find(live)? else { return Ok(false.into()) };
+    Ok(Value::text_or_bytes(fetch(&source, source_hash.as_deref(), true, live)?.bytes(live)?.to_vec()))
+}
+
 fn get_dir(args: Get, live: &Live) -> Result<Vec<PathBuf>> {
     let Get { path, dest, saltenv, .. } = args.rendered(live)?;
     let (folder, files) = Located { path, saltenv }.files_below(live)?;
     let above = Path::new(&folder.path).parent().unwrap_or(Path::new(""));
     let copy = |file: FileRef| {
-        let path = Path::new(&live.expand_home(&dest)).join(Path::new(&file.path).strip_prefix(above)?);
+        let path = Path::new(&live.expand_home(&dest)).join(text::to_path(&file.path).strip_prefix(above)?);
         live.create_parents(&path, Attributes::default())?;
         live.put(&live.fetch(&Source::Served(file), true)?, &path).map(|()| path)
     };
@@ -240,10 +268,7 @@ fn get_file_str(located: Located, scope: &Scope) -> Result<Value> {
         Source::Served(file) => {
             Ok(scope.served_bytes(&file)?.map_or(false.into(), |bytes| Value::text_or_bytes(bytes.to_vec())))
         }
-        _ => match scope.call("cp.cache_file", vec![Value::from(located.path)].into())? {
-            Value::Str(path) => scope.call("file.read", vec![Value::from(path)].into()),
-            missing => Ok(missing),
-        },
+        _ => scope.call("cp.get_url", vec![Value::from(located.path), Value::Null].into()),
     }
 }
 
@@ -251,7 +276,11 @@ fn hash_file(located: Located, scope: &Scope) -> Result<Value> {
     let digest = match located.source(scope)? {
         Source::Served(file) if scope.served_info(&file)?.is_none() => return Ok("".into()),
         Source::Served(file) => scope.served_hash(&file)?.into(),
-        _ => scope.call("file.get_hash", vec![Value::from(located.path)].into())?,
+        Source::Local(path) => scope.call("file.get_hash", vec![Value::from(path)].into())?,
+        Source::Web(url) => {
+            let copy = scope.call("cp.cache_file", vec![Value::from(url)].into())?;
+            scope.call("file.get_hash", vec![copy].into())?
+        }
     };
     Ok(map! {"hash_type" => Algorithm::Sha256.name(), "hsum" => digest}.into())
 }
@@ -272,12 +301,15 @@ fn cache_files(CacheFiles { paths, saltenv }: CacheFiles, live: &Live) -> Result
 
 fn cache_dir(CacheDir { source, include_pat, exclude_pat, .. }: CacheDir, live: &Live) -> Result<Vec<PathBuf>> {
     let cache = |source: Source| live.cache(&source, &live.fetch(&source, true)?);
-    let is_wanted = |file: &FileRef| {
-        (include_pat.is_empty() || include_pat.matches(&file.path)) && !exclude_pat.matches(&file.path)
-    };
-    source.files_below(live)?.1.into_iter().filter(is_wanted).map(Source::Served).map(cache).collect()
+    let mut paths = Vec::new();
+    for file in source.files_below(live)?.1 {
+        if selects(&file.path, &include_pat, &exclude_pat)? {
+            paths.push(cache(Source::Served(file))?);
+        }
+    }
+    Ok(paths)
 }
 
 fn is_cached(located: Located, host: &Host) -> Result<PathBuf> {
-    Ok(Some(host.cache_path(&located.source(host)?)).filter(|path| host.is_file(path)).unwrap_or_default())
+    Ok(Some(host.cache_path(&located.source(host)?)?).filter(|path| host.is_file(path)).unwrap_or_default())
 }

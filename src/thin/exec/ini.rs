@@ -54,18 +54,18 @@ fn get_option(Setting { file_name, section, option, dialect }: Setting, host: &H
     Ok(dialect.open(&file_name, host)?.0.remove(section.as_deref(), &option))
 }
 
-fn edit<T>(path: &Path, dialect: &Dialect, live: &Live, change: impl FnOnce(&mut Ini) -> T) -> Result<T> {
+fn edit<T>(path: &Path, dialect: &Dialect, live: &Live, change: impl FnOnce(&mut Ini) -> Result<T>) -> Result<T> {
     let (mut ini, edit) = dialect.open(path, live)?;
-    let returned = change(&mut ini);
+    let returned = change(&mut ini)?;
     dialect.save(&ini, edit, live).map(|()| returned)
 }
 
 fn remove_section(InSection { file_name, section, dialect }: InSection, live: &Live) -> Result<Option<Map>> {
-    edit(&file_name, &dialect, live, |ini| ini.remove_section(&section))
+    edit(&file_name, &dialect, live, |ini| Ok(ini.remove_section(&section)))
 }
 
 fn remove_option(Setting { file_name, section, option, dialect }: Setting, live: &Live) -> Result<Option<String>> {
-    edit(&file_name, &dialect, live, |ini| ini.remove(section.as_deref(), &option))
+    edit(&file_name, &dialect, live, |ini| Ok(ini.remove(section.as_deref(), &option)))
 }
 
 fn set_option(Settings { file_name, sections, dialect }: Settings, live: &Live) -> Result<Map> {

@@ -9,9 +9,25 @@ use crate::thin::sys::archive::{Archive, Format, Kind, Member};
 use crate::thin::sys::hash::{Algorithm, Checksum};
 use crate::thin::sys::os;
 use crate::thin::sys::ownership::{Owner, Wanted};
+use crate::thin::sys::removal::Removal;
 use crate::thin::sys::shell::split_words;
 use crate::thin::sys::source::{Content, Source};
 use crate::thin::sys::verify::Verification;
+
+/// The folder of the digests of what has been unpacked.
+const RECORDS: &str = "archive_hash";
+
+/// How many names to list at most.
+pub struct Trim(Option<usize>);
+
+impl FromValue for Trim {
+    fn from_value(value: Value) -> Result<Trim> {
+        Ok(Trim(match value.to_string().parse() {
+            Ok(limit) => Some(limit).filter(|limit| *limit > 0),
+            Err(_) => value.as_flag().ok().context("must be True, False or a number")?.then_some(100),
+        }))
+    }
+}
 
 arguments! {
     pub struct Unpacking {
@@ -34,7 +50,7 @@ arguments! {
         /// Keep the modes that a zip records.
         extract_perms: bool = true,
         /// List at most this many members in the changes; true for 100.
-        trim_output: Value = false,
+        trim_output: Trim = false,
         /// Unpack again when the archive's checksum changes.
         source_hash_update: bool,
         /// Do nothing if an archive with this `source_hash` has been unpacked here.
@@ -43,6 +59,7 @@ arguments! {
         keep_source: bool = true,
         /// An old name for `keep_source`.
         keep: bool = true,
+        /// They name a program to decompress with; brine tells the compression from the content.
         _list_options: Needless,
     }
 }
@@ -75,6 +92,8 @@ struct Extraction {
     password: Option<String>,
     wanted: Wanted,
     how: Unpacking,
+    /// The archive's top level is `.`, which stands for the folder itself.
+    is_whole_folder: bool,
 }
 
 fn extracted(mut args: Extracted, host: &Host) -> Result<Plan> {
@@ -94,6 +113,16 @@ fn extracted(mut args: Extracted, host: &Host) -> Result<Plan> {
         args.password.is_none() || format == Format::Zip,
         "The 'password' argument is only supported for zip archives"
     );
+    let options = how.options.as_deref().unwrap_or_default();
+    ensure!(
+        args.password.is_none() || options.is_empty(),
+        "'options' need the host's unzip, whose arguments would show the password; give only one of the two"
+    );
+    ensure!(
+        !(how.clean || how.force) || !split_words(options)?.iter().any(|option| moves_members(option)),
+        "With these 'options' brine cannot tell where members land, nor what 'clean' or 'force' may remove; use \
+         'clean_parent' instead"
+    );
     let checksum = args.verification.checksum(&source, Path::new(""), host)?;
     let job = Extraction {
         folder,
@@ -104,6 +133,7 @@ fn extracted(mut args: Extracted, host: &Host) -> Result<Plan> {
         password: args.password,
         wanted,
         how,
+        is_whole_folder: false,
     };
     let known = job.checksum.as_ref().filter(|_| job.how.skip_files_list_verify);
     if known.is_some_and(|checksum| job.last_digest(host).as_ref() == Some(&checksum.digest))
@@ -130,10 +160,15 @@ fn extracted(mut args: Extracted, host: &Host) -> Result<Plan> {
     }))
 }
 
+/// Whether an option of `tar` or `unzip` puts members elsewhere than their names say.
+fn moves_members(option: &str) -> bool {
+    ["--transform", "--xform", "--one-top-level", "--directory", "-C"].iter().any(|it| option.starts_with(it))
+}
+
 impl Extraction {
     /// From the cache if that is known to be current.
     fn obtain(&self, live: &Live) -> Result<Content> {
-        let cached = Content::at(live.cache_path(&self.source));
+        let cached = Content::at(live.cache_path(&self.source)?);
         let is_current =
             |checksum: &Checksum| cached.digest(checksum.algorithm, live).is_ok_and(|digest| digest == checksum.digest);
         if matches!(self.source, Source::Web(_)) && self.checksum.as_ref().is_some_and(is_current) {
@@ -147,15 +182,14 @@ impl Extraction {
         }
     }
 
-    /// Holds the digest of the archive that was last unpacked into this folder from this source's name.
-    fn record_path(&self) -> PathBuf {
-        os::own_folder()
-            .join("archive_hash")
-            .join(Algorithm::Sha256.of_bytes(format!("{}\0{}", self.folder.display(), self.source).as_bytes()))
+    /// Of the file that holds the digest of the archive that was last unpacked into this folder from this source's name.
+    fn record_name(&self) -> String {
+        Algorithm::Sha256.of_bytes(format!("{}\0{}", self.folder.display(), self.source).as_bytes())
     }
 
     fn last_digest(&self, host: &Host) -> Option<String> {
-        host.read_text(self.record_path()).ok()?
+        let mut folders = host.lasting_folder(RECORDS).into_iter().chain([os::own_folder().join(RECORDS)]);
+        folders.find_map(|folder| host.read_text(folder.join(self.record_name())).ok()?)
     }
 
     fn options(&self) -> Result<Vec<String>> {
@@ -173,18 +207,24 @@ impl Extraction {
         after.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok()).unwrap_or(0)
     }
 
-    fn plan(self, content: Content, host: &Host) -> Result<Plan> {
+    fn plan(mut self, content: Content, host: &Host) -> Result<Plan> {
         let (path, content) = content.on_disk(&self.source.file_name(), host)?;
-        self.verification.check(&content, self.checksum.as_ref(), &self.source, host)?;
+        let mut mismatch = self.checksum.as_ref().and_then(|sum| sum.verify(&content, &self.source, host).err());
+        // That of a local archive matters only if there is something to do.
+        if let Some(error) = mismatch.take_if(|_| !matches!(self.source, Source::Local(_))) {
+            return Err(error);
+        }
+        self.verification.check(&content, None, &self.source, host)?;
         let archive = Archive { path, format: self.format, password: self.password.clone(), _content: content };
-        let members = archive.members(host)?;
+        let members = archive.members(host).map_err(|error| mismatch.take().unwrap_or(error))?;
         let placed: Vec<(PathBuf, Kind)> =
             members.iter().filter_map(|member| Some((member.path(self.strip())?, member.kind))).collect();
         let tops: IndexSet<PathBuf> =
             placed.iter().map(|(path, _)| self.folder.join(path.iter().next().unwrap_or_default())).collect();
         let name = format!("{}/", self.folder.display());
-        let is_one_folder =
-            tops.len() < 2 && !placed.iter().any(|(path, kind)| *kind == Kind::File && path.iter().count() == 1);
+        self.is_whole_folder = self.strip() == 0 && members.iter().all(Member::is_under_dot);
+        let has_loose_file = placed.iter().any(|(path, kind)| *kind == Kind::File && path.iter().count() == 1);
+        let is_one_folder = self.is_whole_folder || (tops.len() < 2 && !has_loose_file);
         ensure!(
             is_one_folder || !self.how.enforce_toplevel,
             "Archive does not have a single top-level directory. To allow this archive to be extracted, set 'enforce_toplevel' \
@@ -200,15 +240,25 @@ impl Extraction {
             (_, true) => ", due to source_hash update",
             _ => "",
         };
-        if reason.is_empty() && misfits.is_empty() && !self.how.overwrite {
+        let is_in_place = reason.is_empty() && misfits.is_empty() && !self.how.overwrite;
+        if let Some(error) = mismatch {
+            if !is_in_place || !self.wrongly_owned(&tops, host)?.is_empty() {
+                return Err(error);
+            }
+            // It was not this archive that was unpacked, so its checksum is not noted.
+            self.checksum = None;
+        }
+        if is_in_place {
             return self.plan_owner(tops, host);
         }
+        ensure!(!members.is_empty(), "No files were extracted from {}", self.source);
+        let removal = self.obstacles(misfits, &tops, &archive, host)?;
         let cleaning = if self.how.clean { ", after cleaning destination path(s)" } else { "" };
         Ok(Plan::change(
             format!("Archive {} would be extracted to {name}{cleaning}{reason}", self.source),
             Map::new(),
             move |live| {
-                self.clear(misfits, &tops, live)?;
+                self.clear(removal, live)?;
                 if !live.is_folder(&self.folder) {
                     live.create_folders(&self.folder, Attributes { gid: None, ..self.wanted.attributes() })?;
                     live.record("directories_created", vec![&name]);
@@ -217,12 +267,8 @@ impl Extraction {
                     Ok(names) => names,
                     Err(said) => return Ok(Outcome::failed("").with_changes(said.report())),
                 };
-                let limit = if self.how.trim_output == Value::Bool(true) {
-                    Some(100)
-                } else {
-                    self.how.trim_output.as_int().filter(|it| *it > 0)
-                };
-                names.truncate(limit.map_or(usize::MAX, |limit| limit as usize));
+                let Trim(limit) = self.how.trim_output;
+                names.truncate(limit.unwrap_or(usize::MAX));
                 live.record("extracted_files", names);
                 self.finish(&tops, live)?;
                 let trimmed =
@@ -236,6 +282,11 @@ impl Extraction {
     fn survey(&self, placed: &[(PathBuf, Kind)], host: &Host) -> Result<(bool, Vec<PathBuf>)> {
         let (mut any_missing, mut misfits) = (false, Vec::new());
         for (path, kind) in placed {
+            // What lies beyond a link that is in the way is not the archive's.
+            if misfits.iter().any(|misfit: &PathBuf| path.starts_with(misfit)) {
+                any_missing |= !host.exists(self.folder.join(path));
+                continue;
+            }
             match (host.entry(self.folder.join(path))?, kind) {
                 (Entry::Missing, _) => any_missing = true,
                 (Entry::Folder, Kind::Folder)
@@ -255,31 +306,46 @@ impl Extraction {
         Ok((any_missing, misfits.into_iter().map(|path| self.folder.join(path)).collect()))
     }
 
-    fn clear(&self, misfits: Vec<PathBuf>, tops: &IndexSet<PathBuf>, live: &Live) -> Result<()> {
+    /// What must go before unpacking.
+    fn obstacles(
+        &self,
+        misfits: Vec<PathBuf>,
+        tops: &IndexSet<PathBuf>,
+        archive: &Archive,
+        host: &Host,
+    ) -> Result<Removal> {
         if self.how.clean_parent {
-            ensure!(self.folder.parent().is_some(), "Refusing to remove \"/\" for clean_parent");
-            if live.remove(&self.folder)? {
-                live.record(
-                    "removed",
-                    format!("Directory {}/ was removed prior to the extraction", self.folder.display()),
-                );
-            }
+            return host.removal([&self.folder], &[&archive.path]);
+        } else if self.how.clean {
+            return host.removal(tops, &[&archive.path]);
         }
-        let mut removed = Vec::new();
-        for path in if self.how.clean { tops.iter().cloned().collect() } else { misfits } {
-            let slash = if self.how.clean && live.is_folder(&path) { "/" } else { "" };
-            if live.remove(&path)? {
-                removed.push(format!("{}{slash}", path.display()));
-                live.record("removed", removed.clone());
-            }
+        let root = host.real_path(&self.folder);
+        for misfit in &misfits {
+            ensure!(
+                misfit.parent().is_some_and(|parent| host.real_path(parent).starts_with(&root)),
+                "{} leads out of {} through a link, so it is not removed",
+                misfit.display(),
+                root.display()
+            );
         }
+        host.removal(misfits, &[&archive.path])
+    }
+
+    fn clear(&self, removal: Removal, live: &Live) -> Result<()> {
+        let slash = |path: &PathBuf| if self.how.clean && live.is_folder(path) { "/" } else { "" };
+        let names: Vec<_> =
+            removal.paths().iter().map(|path| format!("{}{}", Value::from(path), slash(path))).collect();
+        if removal.carry_out(live)?.is_empty() {
+            return Ok(());
+        }
+        let whole = format!("Directory {}/ was removed prior to the extraction", self.folder.display());
+        live.record("removed", if self.how.clean_parent { Value::from(whole) } else { names.into() });
         Ok(())
     }
 
     /// The names of what was unpacked, or what the host's tool said as it failed.
-    fn unpack(&self, archive: &Archive, members: Vec<Member>, live: &Live) -> Result<Result<Vec<String>, Output>> {
+    fn unpack(&self, archive: &Archive, members: Vec<Member>, live: &Live) -> Result<Result<Vec<PathBuf>, Output>> {
         let mut options = self.options()?;
-        ensure!(!members.is_empty(), "No files were extracted from {}", self.source);
         // A password would show in `unzip`'s arguments.
         if (options.is_empty() && !self.how.use_cmd_unzip) || self.password.is_some() {
             archive.unpack(&self.folder, self.how.extract_perms || self.format == Format::Tar, live)?;
@@ -301,7 +367,7 @@ impl Extraction {
                 .arg(&archive.path)
         };
         let said = live.run(&command.cwd(&self.folder))?;
-        Ok(if said.succeeded() { Ok(said.stdout.lines().map(String::from).collect()) } else { Err(said) })
+        Ok(if said.succeeded() { Ok(said.stdout.lines().map(PathBuf::from).collect()) } else { Err(said) })
     }
 
     fn wrongly_owned(&self, tops: &IndexSet<PathBuf>, host: &Host) -> Result<Vec<PathBuf>> {
@@ -311,7 +377,8 @@ impl Extraction {
             Some(path) => vec![path.to_path_buf()],
             None => tops.iter().cloned().collect(),
         };
-        let mut paths = Vec::new();
+        let owns_folder = self.is_whole_folder && self.how.enforce_ownership_on.is_none();
+        let mut paths = Vec::from_iter(owns_folder.then(|| host.real_path(&self.folder)));
         for top in tops {
             paths.extend(if host.entry(&top)? == Entry::Folder { host.descendants(&top, false)? } else { Vec::new() });
             paths.push(top);
@@ -345,7 +412,9 @@ impl Extraction {
         else {
             return Ok(());
         };
-        live.create_parents(self.record_path(), Attributes::mode(0o700))?;
-        live.put(&checksum.digest.clone().into_bytes().into(), &self.record_path())
+        // An account without a home has only the thin's folder.
+        let folder = live.create_lasting_folder(RECORDS).unwrap_or_else(|_| os::own_folder().join(RECORDS));
+        live.create_folders(&folder, Attributes::mode(0o700))?;
+        live.put(&checksum.digest.clone().into_bytes().into(), &folder.join(self.record_name()))
     }
 }

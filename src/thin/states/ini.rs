@@ -80,7 +80,7 @@ fn options_present(OptionsPresent { name, sections, strict, dialect }: OptionsPr
             format!("{} key {key} in section {section}", verdict(held.get(&key.to_string()), value))
         }));
     }
-    crate::data::merge::update(&mut removed, ini.update(&sections), false);
+    crate::data::merge::update(&mut removed, ini.update(&sections)?, false);
     Ok(plan(ini, edit, dialect, forecast, removed))
 }
 
@@ -104,7 +104,7 @@ fn options_absent(OptionsAbsent { name, sections, dialect }: OptionsAbsent, host
 
 fn sections_present(Sections { name, sections, dialect }: Sections, host: &Host) -> Result<Plan> {
     let (mut ini, edit) = dialect.open(&name, host)?;
-    let changes = ini.update(&sections.iter().map(|name| (name, Map::new())).collect());
+    let changes = ini.update(&sections.iter().map(|name| (name, Map::new())).collect())?;
     let sentence = |name: &String| {
         if changes.contains_key(name) {
             format!("Created new section {name}")

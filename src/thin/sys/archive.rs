@@ -1,11 +1,13 @@
 //! Listing and unpacking tar and zip archives. Nothing in one can write outside the folder that it is unpacked in.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
+use std::os::unix::ffi::OsStringExt;
 use std::path::Component;
 
-use super::os;
 use super::source::Content;
+use super::{os, text};
 use crate::thin::prelude::*;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,7 +25,7 @@ pub enum Kind {
 
 pub struct Member {
     /// As Python lists it: a folder's ends with a slash in a zip, and not in a tar.
-    pub name: String,
+    pub name: PathBuf,
     pub kind: Kind,
 }
 
@@ -48,8 +50,14 @@ impl Format {
 impl Member {
     /// Its path below the folder, less `strip` leading parts; `None` if nothing is left of it.
     pub fn path(&self, strip: usize) -> Option<PathBuf> {
-        let parts = self.name.split('/').filter(|part| !part.is_empty()).skip(strip).filter(|part| *part != ".");
-        Some(parts.collect::<PathBuf>()).filter(|path| !path.as_os_str().is_empty())
+        let name = text::of_path(&self.name);
+        let parts = name.split('/').filter(|part| !part.is_empty()).skip(strip).filter(|part| *part != ".");
+        Some(parts.map(text::to_path).collect::<PathBuf>()).filter(|path| !path.as_os_str().is_empty())
+    }
+
+    /// As all members are in an archive made by `tar -C folder .`.
+    pub fn is_under_dot(&self) -> bool {
+        self.name.components().next() == Some(Component::CurDir)
     }
 }
 
@@ -99,13 +107,13 @@ impl Archive {
         let mut ids = std::collections::HashMap::new();
         for entry in self.tar(host)?.entries()? {
             let mut entry = entry?;
-            let (header, name) = (entry.header(), entry.path()?.to_string_lossy().trim_end_matches('/').to_owned());
+            let (header, name) = (entry.header(), text::to_path(text::of_path(&entry.path()?).trim_end_matches('/')));
             let kind = match header.entry_type() {
                 tar::EntryType::Directory => Kind::Folder,
                 tar::EntryType::Symlink => Kind::Link,
                 tar::EntryType::XGlobalHeader => continue,
                 tar::EntryType::Char | tar::EntryType::Block | tar::EntryType::Fifo => {
-                    bail!("{name} is a device or a pipe")
+                    bail!("{} is a device or a pipe", name.display())
                 }
                 _ => Kind::File,
             };
@@ -139,15 +147,19 @@ impl Archive {
             } else {
                 Kind::File
             };
-            let target = (kind == Kind::Link)
-                .then(|| std::io::read_to_string((&mut file).take(4096)))
-                .transpose()?
-                .map(PathBuf::from);
+            let mut target = Vec::new();
+            if kind == Kind::Link {
+                (&mut file).take(4096).read_to_end(&mut target)?;
+            }
+            let target = (kind == Kind::Link).then(|| OsString::from_vec(target).into());
             let attributes = Attributes {
                 mode: file.unix_mode().map(|mode| mode & 0o7777).filter(|mode| *mode != 0),
                 ..Attributes::default()
             };
-            let member = Member { name: file.name()?.into_owned(), kind };
+            // A name that claims to be UTF-8 and is not keeps its bytes.
+            let decoded = file.name().ok().filter(|name| !name.contains(char::REPLACEMENT_CHARACTER));
+            let name = OsString::from_vec(decoded.map_or(file.name_raw().to_vec(), |name| name.as_bytes().to_vec()));
+            let member = Member { name: name.into(), kind };
             visit(Unpacked { member, target, attributes, modified: None, bytes: &mut file })?;
         }
         Ok(())
@@ -160,12 +172,11 @@ impl Archive {
             let climbs =
                 |path: &Path| path.components().any(|part| matches!(part, Component::ParentDir | Component::RootDir));
             let through_link = |path: &Path| path.ancestors().skip(1).any(|folder| links.contains(folder));
-            let paths =
-                [Some(PathBuf::from(&member.name)), member.path(0), target.filter(|_| member.kind == Kind::File)];
+            let paths = [Some(member.name.clone()), member.path(0), target.filter(|_| member.kind == Kind::File)];
             ensure!(
                 !paths.iter().flatten().any(|path| climbs(path) || through_link(path)),
                 "its member {} leads out of the folder",
-                member.name
+                member.name.display()
             );
             links.extend(member.path(0).filter(|_| member.kind == Kind::Link));
             members.push(member);

@@ -1,4 +1,4 @@
-//! Copying and moving files and trees, backups, and times.
+//! Copying and moving files and trees, and times.
 
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
@@ -6,24 +6,15 @@ use std::os::unix::fs::MetadataExt;
 use nix::sys::stat::{UtimensatFlags, utimensat};
 use nix::sys::time::TimeSpec;
 
+use super::draft::Workplace;
 use crate::thin::prelude::*;
-
-/// How the name of a backup ends, after the file's own name and `_`.
-pub const BACKUP_STAMP: &str = "%a_%b_%d_%H:%M:%S_%6f_%Y";
-
-impl Host {
-    /// Where `backup: minion` keeps earlier versions of the files in a folder.
-    pub fn backup_folder(&self, folder: &Path) -> PathBuf {
-        super::os::own_folder().join("file_backup").join(folder.strip_prefix("/").unwrap_or(folder))
-    }
-}
 
 impl Live {
     /// Replaces what is at `to`, be it a link, with the content of `from`.
     pub fn copy_file(&self, from: &Path, to: &Path, wanted: Attributes) -> Result<()> {
         let mut original =
             self.open(from)?.with_context(|| format!("No such file or directory '{}'", from.display()))?;
-        self.replace_file(to, wanted, &mut |draft| Ok(std::io::copy(&mut original, draft.as_file_mut()).map(drop)?))
+        self.replace_file(to, wanted, &mut |draft| Ok(std::io::copy(&mut original, draft).map(drop)?))
     }
 
     /// Copies a file with its mode and times. `owner` overrides the original's.
@@ -74,30 +65,44 @@ impl Live {
         {
             return Err(error);
         }
+        // A bind mount can make one file look like two, on two file systems.
+        let original = self.removal([from], &[to])?;
         self.swap_in(to, &|draft| self.copy_tree(from, draft, Attributes::default()))?;
-        self.remove(from).map(drop)
+        original.carry_out(self).map(drop)
+    }
+
+    /// Moves `from` to `to`, whatever is there. That goes only once the move has succeeded.
+    pub fn move_over(&self, from: &Path, to: &Path, may_copy: bool) -> Result<()> {
+        let _checked = self.removal([to], &[from])?;
+        let shift = || if may_copy { self.relocate(from, to) } else { self.rename(from, to) };
+        let is_one_step = self.entry(to)? != Entry::Folder && self.entry(from)? != Entry::Folder;
+        if is_one_step || self.entry(to)? == Entry::Missing { shift() } else { self.displace(to, &shift) }
     }
 
     /// Has `make` build a tree beside `path`, and only then replaces whatever is there.
     pub fn swap_in(&self, path: &Path, make: &dyn Fn(&Path) -> Result<()>) -> Result<()> {
-        let parent = path.parent().context("cannot replace /")?;
-        let scratch = tempfile::Builder::new().prefix(".brine-").suffix("~").tempdir_in(parent)?;
-        let (new, old) = (scratch.path().join("new"), scratch.path().join("old"));
+        let _checked = self.removal([path], &[])?;
+        let place = Workplace::beside(path, self);
+        let scratch = place.names().tempdir_in(&place.folder)?;
+        let new = scratch.path().join("new");
         make(&new)?;
-        if self.rename(&new, path).is_err() {
-            self.rename(path, &old)?;
-            self.rename(&new, path).inspect_err(|_| drop(self.rename(&old, path)))?;
+        match self.rename(&new, path) {
+            Err(_) if self.entry(path)? != Entry::Missing => self.displace(path, &|| self.rename(&new, path)),
+            done => done,
         }
-        Ok(())
     }
 
-    /// Keeps a copy for `backup: minion`.
-    pub fn keep_backup(&self, path: &Path) -> Result<()> {
-        let folder = self.backup_folder(path.parent().unwrap_or(path));
-        self.create_folders(&folder, Attributes::mode(0o700))?;
-        let stamp = jiff::ZonedDateTime::now().strftime(BACKUP_STAMP).to_string();
-        let name = format!("{}_{stamp}", path.file_name().unwrap_or_default().display());
-        self.duplicate(path, &folder.join(name), Attributes::default())
+    /// Sets aside what is at `path` while `fill` puts something else there. If that fails, it is put back.
+    fn displace(&self, path: &Path, fill: &dyn Fn() -> Result<()>) -> Result<()> {
+        let place = Workplace::beside(path, self);
+        // Not named as a draft is, so that no later run clears it away if this one is killed.
+        let aside = place.names().prefix(".brine-replaced-").tempdir_in(&place.folder)?.keep();
+        let old = aside.join("old");
+        let filled = self.rename(path, &old).and_then(|()| fill());
+        if filled.is_err() && self.entry(&old)? != Entry::Missing && self.rename(&old, path).is_err() {
+            return filled.with_context(|| format!("what was at {} is now {}", path.display(), old.display()));
+        }
+        filled.and(self.remove(aside).map(drop))
     }
 
     /// In seconds since 1970; `None` is now.

@@ -91,7 +91,11 @@ impl Client {
 /// A URL without its user and password, for messages.
 pub fn redact(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    match rest.split('/').next().and_then(|authority| authority.rfind('@')) {
+    let authority = rest.split('/').next().unwrap_or_default();
+    // A password with a slash in it, which should have been escaped, leaves something that is no port.
+    let is_cut =
+        authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err() && !port.ends_with(']'));
+    match authority.rfind('@').or_else(|| rest.rfind('@').filter(|_| is_cut)) {
         Some(at) => format!("{scheme}://<redacted>{}", &rest[at..]),
         None => url.to_owned(),
     }
@@ -114,6 +118,14 @@ mod tests {
         });
         let mut body = Vec::new();
         Client::Own.download(&url, true, &mut body).map(|()| body)
+    }
+
+    #[test]
+    fn a_password_is_hidden_whatever_it_holds() {
+        for password in ["plain", "with@at", "with/slash", "with#hash"] {
+            assert_eq!(redact(&format!("https://ops:{password}@example.com/a")), "https://<redacted>@example.com/a");
+        }
+        assert_eq!(redact("https://example.com:8443/@scope/a"), "https://example.com:8443/@scope/a");
     }
 
     #[test]

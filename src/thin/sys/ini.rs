@@ -1,7 +1,7 @@
 //! INI files. They are written back in Salt's layout: `key = value`, and one blank line before each section.
 
 use super::edit::Edit;
-use super::text::line_ending;
+use super::text::{has_line_break, line_ending, with_endings, without_ending};
 use crate::thin::prelude::*;
 
 arguments! {
@@ -35,6 +35,40 @@ pub struct Ini {
 fn split_setting<'a>(line: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
     let (key, value) = line.trim_start().split_once(separator).filter(|(key, _)| !key.is_empty())?;
     Some((key.trim_end(), value.trim_start()))
+}
+
+/// Fails for the name of a section or key that would read back as something else.
+pub fn check_name(name: &Value, separator: Option<&str>) -> Result<()> {
+    let text = name.to_string();
+    ensure!(!has_line_break(&text), "The name {} has a line break, which would add other settings", name.repr());
+    let reads_back = |separator| {
+        let is_whole =
+            split_setting(&format!("{text}{separator}"), separator).is_some_and(|(key, _)| key == text.trim());
+        is_whole && !text.trim_start().starts_with('[')
+    };
+    ensure!(
+        !text.is_empty() && separator.is_none_or(reads_back),
+        "The name {} is empty, holds the separator or starts with [, so it would read back as another",
+        name.repr()
+    );
+    Ok(())
+}
+
+/// A value as it is written: one line, and any indented ones that no reader could take for a setting or a heading.
+fn value_text(key: &str, value: &Value, separator: &str) -> Result<String> {
+    let text = with_endings(without_ending(&value.to_string()), "\n");
+    let continues = |line: &str| {
+        let bare = line.trim();
+        line.starts_with([' ', '\t'])
+            && !bare.is_empty()
+            && !bare.starts_with(['[', '#', ';'])
+            && !bare.contains(separator)
+    };
+    ensure!(
+        !text.contains('\r') && text.split('\n').skip(1).all(continues),
+        "The value of {key} has a line break, after which it could be read as another setting; keep it on one line"
+    );
+    Ok(text)
 }
 
 impl Section {
@@ -91,21 +125,26 @@ impl Ini {
     }
 
     /// Sets top-level keys, and keys of sections given as dicts. Returns `before` and `after` for each that changes.
-    pub fn update(&mut self, given: &Map) -> Map {
+    pub fn update(&mut self, given: &Map) -> Result<Map> {
         let mut changes = Map::new();
         for (name, value) in given {
-            let (name, Value::Map(settings)) = (name.to_string(), value) else {
-                changes.extend(self.set(None, &name.to_string(), value).map(|change| (name.clone(), change.into())));
+            let Value::Map(settings) = value else {
+                let text = self.checked(name, value)?;
+                changes.extend(self.set(None, &name.to_string(), text).map(|change| (name.clone(), change.into())));
                 continue;
             };
+            check_name(name, None)?;
+            let name = name.to_string();
             let is_new = !self.sections.iter().any(|section| section.name.as_ref() == Some(&name));
             if is_new {
                 self.sections.push(Section { name: Some(name.clone()), lines: Vec::new() });
             }
-            let changed: Map = settings
-                .iter()
-                .filter_map(|(key, value)| Some((key, self.set(Some(&name), &key.to_string(), value)?)))
-                .collect();
+            let mut changed = Map::new();
+            for (key, value) in settings {
+                let text = self.checked(key, value)?;
+                changed
+                    .extend(self.set(Some(&name), &key.to_string(), text).map(|change| (key.clone(), change.into())));
+            }
             if is_new {
                 let after: Map = settings.iter().map(|(key, value)| (key, value.to_string())).collect();
                 changes.insert(name, map! {"before" => (), "after" => after});
@@ -113,11 +152,18 @@ impl Ini {
                 changes.insert(name, changed);
             }
         }
-        changes
+        Ok(changes)
     }
 
-    fn set(&mut self, section: Option<&str>, key: &str, value: &Value) -> Option<Map> {
-        let (value, separator) = (value.to_string(), self.separator.clone());
+    /// The text to write for a setting's value.
+    fn checked(&self, key: &Value, value: &Value) -> Result<String> {
+        let separator = Some(self.separator.trim()).filter(|bare| !bare.is_empty()).unwrap_or(&self.separator);
+        check_name(key, Some(separator))?;
+        value_text(&key.to_string(), value, separator)
+    }
+
+    fn set(&mut self, section: Option<&str>, key: &str, value: String) -> Option<Map> {
+        let separator = self.separator.clone();
         let lines = &mut self.sections.iter_mut().rfind(|it| it.name.as_deref() == section)?.lines;
         let line = Line { key: Some(key.into()), text: value.clone() };
         if let Some(at) = lines.iter().rposition(|line| line.key.as_deref() == Some(key)) {
@@ -180,8 +226,7 @@ impl Dialect {
     }
 
     pub fn save(&self, ini: &Ini, mut edit: Edit, live: &Live) -> Result<()> {
-        let mark = if edit.old.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-        edit.new = [mark, &ini.text(self.no_spaces).replace('\n', line_ending(&edit.old))].concat();
+        edit.new = with_endings(&ini.text(self.no_spaces), line_ending(&edit.old));
         if edit.changes() { edit.commit(None, live) } else { Ok(()) }
     }
 }
@@ -191,9 +236,27 @@ mod tests {
     use super::*;
 
     #[test]
+    fn any_setting_is_refused_or_reads_back_as_the_only_one() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let pieces = ["a", "b", "c", "d", "\n", "\r", "\n ", "=", "[", "]"];
+        let mut accepted = 0;
+        for _ in 0..5000 {
+            let [section, key, value] =
+                [(); 3].map(|()| (0..random.usize(1..5)).map(|_| pieces[random.usize(..10)]).collect::<String>());
+            let mut ini = Ini::parse("", "=");
+            if ini.update(&map! {&section => map! {&key => &value}}).is_ok() {
+                accepted += 1;
+                let expected = map! {section => map! {key => without_ending(&value)}};
+                assert_eq!(Ini::parse(&ini.text(false), "=").values(), expected);
+            }
+        }
+        assert!(accepted > 100);
+    }
+
+    #[test]
     fn a_key_that_is_repeated_keeps_all_its_lines() {
         let mut ini = Ini::parse("[Service]\r\nExecStart=\r\nExecStart=/bin/app\r\n\r\n#User=www\r\n\r\n", "=");
-        ini.update(&map! {"Service" => map! {"User" => "app"}});
+        ini.update(&map! {"Service" => map! {"User" => "app"}}).unwrap();
         assert_eq!(ini.text(true), "[Service]\nExecStart=\nExecStart=/bin/app\n\nUser=app\n");
     }
 
@@ -205,10 +268,10 @@ mod tests {
             let text: Vec<_> = (0..random.usize(0..10)).map(|_| lines[random.usize(0..lines.len())]).collect();
             let (mut ini, given) =
                 (Ini::parse(&text.join("\n"), "="), map! {"a" => map! {"x" => "new"}, "top" => "level"});
-            ini.update(&given);
+            ini.update(&given).unwrap();
             let mut again = Ini::parse(&ini.text(false), "=");
             assert_eq!(again.values().traverse("a:x", ":"), Some(&Value::from("new")), "{text:?}");
-            assert_eq!(again.update(&given), Map::new(), "{text:?}");
+            assert_eq!(again.update(&given).unwrap(), Map::new(), "{text:?}");
         }
     }
 }

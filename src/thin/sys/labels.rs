@@ -66,7 +66,7 @@ impl Labels {
     pub fn differences(&self, path: &Path, host: &Host) -> Result<Map> {
         let mut changes = Map::new();
         if let Some(wanted) = &self.attrs {
-            let current = host.file_flags(path)?;
+            let current = host.file_flags(&host.real_path(path))?;
             if !self.flag_changes(&current).is_empty() {
                 changes.insert("attrs", map! {"old" => current, "new" => wanted});
             }
@@ -86,6 +86,20 @@ impl Labels {
         Ok(changes)
     }
 
+    /// Lifts the flags that forbid changes for as long as `change` takes, but only if `attrs` manages the flags.
+    pub fn unlocking<T>(&self, path: &Path, live: &Live, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        let file = live.real_path(path);
+        let flags = if self.attrs.is_some() && live.is_file(&file) { live.file_flags(&file)? } else { String::new() };
+        let locks: String = flags.matches(['i', 'a']).collect();
+        if locks.is_empty() {
+            return change();
+        }
+        live.change_file_flags(&file, &format!("-{locks}"))?;
+        let changed = change();
+        let locked = live.change_file_flags(&file, &format!("+{locks}"));
+        changed.and_then(|changed| locked.map(|()| changed))
+    }
+
     /// Returns what it changed.
     pub fn enforce(&self, path: &Path, live: &Live) -> Result<Map> {
         let changes = self.differences(path, live)?;
@@ -93,6 +107,7 @@ impl Labels {
             live.set_selinux_context(path, &self.selinux, true)?;
         }
         if changes.contains_key("attrs") {
+            let path = &live.real_path(path);
             self.flag_changes(&live.file_flags(path)?)
                 .iter()
                 .try_for_each(|change| live.change_file_flags(path, change))?;

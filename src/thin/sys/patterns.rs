@@ -30,8 +30,18 @@ impl Patterns {
         self.globs.is_empty() && self.regexes.is_empty()
     }
 
-    pub fn matches(&self, path: &str) -> bool {
-        self.globs.iter().any(|glob| fnmatch(path, glob))
-            || self.regexes.iter().any(|regex| regex.search(path).is_ok_and(|it| it.is_some()))
+    /// A search that gives up is an error, lest a path that should be spared go.
+    pub fn matches(&self, path: &str) -> Result<bool> {
+        Ok(self.globs.iter().any(|glob| fnmatch(path, glob)) || any_of(&self.regexes, |regex| regex.search(path))?)
     }
+}
+
+/// Whether `search` finds something with any of the patterns.
+pub fn any_of<T>(patterns: &[Pattern], search: impl Fn(&Pattern) -> Result<Option<T>>) -> Result<bool> {
+    Ok(patterns.iter().find_map(|pattern| search(pattern).transpose()).transpose()?.is_some())
+}
+
+/// Whether a path passes `include_pat` and `exclude_pat`.
+pub fn selects(path: &str, include: &Patterns, exclude: &Patterns) -> Result<bool> {
+    Ok((include.is_empty() || include.matches(path)?) && !exclude.matches(path)?)
 }

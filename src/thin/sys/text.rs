@@ -1,5 +1,9 @@
 //! Text as Python handles it, where that shows in a file's bytes.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, ensure};
 
 use super::process::Command;
@@ -41,6 +45,15 @@ pub fn encode(text: &str) -> Vec<u8> {
     bytes
 }
 
+/// Any path as text that `to_path` turns back into it.
+pub fn of_path(path: &Path) -> String {
+    decode(path.as_os_str().as_bytes())
+}
+
+pub fn to_path(text: &str) -> PathBuf {
+    OsString::from_vec(encode(text)).into()
+}
+
 /// As Salt shows a file in a diff: what is not UTF-8 is taken for Latin-1.
 pub fn decode_for_display(bytes: &[u8]) -> String {
     bytes
@@ -65,9 +78,23 @@ pub fn without_ending(line: &str) -> &str {
     line.trim_end_matches(['\n', '\r'])
 }
 
-/// The ending of the first line, which lines that are added should have too.
+/// The ending that most lines have, which lines that are added should have too.
 pub fn line_ending(text: &str) -> &'static str {
-    if text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" }
+    if text.matches("\r\n").count() * 2 > text.matches('\n').count() { "\r\n" } else { "\n" }
+}
+
+/// Whether the text has line endings, and all are CRLF.
+pub fn is_crlf(text: &str) -> bool {
+    text.contains('\n') && text.matches('\n').count() == text.matches("\r\n").count()
+}
+
+pub fn with_endings(text: &str, ending: &str) -> String {
+    text.replace("\r\n", "\n").replace('\n', ending)
+}
+
+/// Whether some reader would take the text for more than one line.
+pub fn has_line_break(text: &str) -> bool {
+    text.contains(['\n', '\r'])
 }
 
 impl Host {

@@ -1,14 +1,15 @@
 //! Changing the file system. A file is written beside its place and renamed, so that it is never seen half-made.
 
 use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, ErrorKind, Seek, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown, lchown, symlink};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 use xattr::FileExt;
 
+use super::draft::{Draft, Workplace};
 use crate::thin::host::Live;
 
 /// What is `None` stays as it was; for a new file it comes from the process and the umask.
@@ -47,13 +48,6 @@ fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
 }
 
-fn beside(path: &Path) -> (tempfile::Builder<'static, 'static>, &Path) {
-    let mut builder = tempfile::Builder::new();
-    // Hidden, and with a suffix that `run-parts`, `*.conf` includes and apt all pass over.
-    builder.prefix(".brine-").suffix("~");
-    (builder, path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new(".")))
-}
-
 impl Live {
     /// Replaces or creates a file, through any link at `path`, keeping its owner, mode, ACLs and SELinux label.
     pub fn write_file(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
@@ -70,39 +64,49 @@ impl Live {
         &self,
         path: &Path,
         wanted: Attributes,
-        fill: &mut dyn FnMut(&mut NamedTempFile) -> Result<()>,
+        fill: &mut dyn FnMut(&mut File) -> Result<()>,
     ) -> Result<()> {
         let mut draft = self.draft_for(path)?;
-        fill(&mut draft).with_context(|| cannot("write", path))?;
+        fill(&mut draft.file).with_context(|| cannot("write", path))?;
         self.install(draft, path, wanted)
     }
 
     /// An empty file that only its owner can read, on the same file system as `path`. It vanishes unless installed.
-    pub fn draft_for(&self, path: &Path) -> Result<NamedTempFile> {
-        let (builder, folder) = beside(path);
-        builder
-            .tempfile_in(folder)
-            .map_err(|error| io::Error::from(error.kind()))
-            .with_context(|| cannot("write", path))
+    pub fn draft_for(&self, path: &Path) -> Result<Draft> {
+        Draft::beside(path, self).with_context(|| cannot("write", path))
     }
 
     /// Gives a draft its attributes and moves it to `path`.
-    pub fn install(&self, draft: NamedTempFile, path: &Path, wanted: Attributes) -> Result<()> {
+    pub fn install(&self, draft: Draft, path: &Path, wanted: Attributes) -> Result<()> {
         let old = self.metadata(path)?;
         ensure!(old.as_ref().is_none_or(Metadata::is_file), "{} is not a regular file", path.display());
         let fresh = Attributes::mode(0o666 & !self.umask());
         let attributes = wanted.or(old.as_ref().map_or(fresh, Attributes::of));
+        let (draft, _place) = draft.named().with_context(|| cannot("write", path))?;
         dress(draft.as_file(), old.is_some().then_some(path), attributes).with_context(|| cannot("write", path))?;
         match draft.persist(path) {
             Ok(_) => Ok(()),
             // A mount point, such as a container's /etc/hosts, cannot be renamed over.
             Err(mut refused) if refused.error.kind() == ErrorKind::ResourceBusy => {
-                refused.file.rewind()?;
-                io::copy(&mut refused.file, &mut File::create(path)?).with_context(|| cannot("write", path))?;
+                self.overwrite(path, refused.file.as_file_mut()).with_context(|| cannot("write", path))?;
                 self.set_attributes(path, wanted)
             }
             Err(refused) => Err(refused.error).with_context(|| cannot("replace", path)),
         }
+    }
+
+    /// Writes over a file where it lies, and puts the old content back if that fails.
+    fn overwrite(&self, path: &Path, new: &mut File) -> Result<()> {
+        let mut file = File::options().read(true).write(true).open(path)?;
+        let mut old = self.draft_for(path)?;
+        io::copy(&mut file, &mut old.file)?;
+        let Err(error) = pour(new, &mut file) else { return Ok(()) };
+        if pour(&mut old.file, &mut file).is_ok() {
+            return Err(error.into());
+        }
+        let rescued = super::backup::with_suffix(path, ".brine-rescued");
+        old.named()?.0.persist(&rescued)?;
+        Err(error).with_context(|| format!("it may be damaged; its old content is in {}", rescued.display()))
     }
 
     /// For what is not a file on a disk: `/proc`, `/sys`, a device.
@@ -150,14 +154,6 @@ impl Live {
         path.as_ref().parent().map_or(Ok(()), |parent| self.create_folders(parent, wanted))
     }
 
-    /// Removes a file, a link, or a folder with all in it. Returns whether anything was there.
-    pub fn remove(&self, path: impl AsRef<Path>) -> Result<bool> {
-        let path = path.as_ref();
-        let Some(found) = self.link_metadata(path)? else { return Ok(false) };
-        let removed = if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-        removed.map(|()| true).with_context(|| cannot("remove", path))
-    }
-
     /// Within one file system.
     pub fn rename(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<()> {
         fs::rename(&from, &to)
@@ -174,8 +170,8 @@ impl Live {
     }
 
     fn replace_with(&self, path: &Path, make: &dyn Fn(&Path) -> io::Result<()>) -> Result<()> {
-        let (builder, folder) = beside(path);
-        let draft = builder.make_in(folder, make).with_context(|| cannot("link", path))?;
+        let place = Workplace::beside(path, self);
+        let draft = place.names().make_in(&place.folder, make).with_context(|| cannot("link", path))?;
         draft.persist(path).map_err(|refused| refused.error).with_context(|| cannot("link", path))
     }
 
@@ -191,6 +187,19 @@ pub(in crate::thin) fn scratch_folder() -> Result<TempDir> {
     builder
         .tempdir_in(super::os::own_folder())
         .context("cannot make a temporary folder; set `thin_dir` to a roomier place")
+}
+
+/// Makes one file hold what another does. It grows first, so that a full disk shows before an old byte is touched.
+fn pour(from: &mut File, into: &mut File) -> io::Result<()> {
+    let size = from.metadata()?.len();
+    let overlap = size.min(into.metadata()?.len());
+    for (start, length) in [(overlap, size - overlap), (0, overlap)] {
+        from.seek(SeekFrom::Start(start))?;
+        into.seek(SeekFrom::Start(start))?;
+        io::copy(&mut Read::take(&*from, length), into)?;
+    }
+    into.set_len(size)?;
+    into.sync_all()
 }
 
 /// Gives a draft its owner, the extended attributes of the file that it replaces, and its mode, in the order in which

@@ -4,7 +4,8 @@ use jiff::civil::DateTime;
 
 use super::absolute;
 use crate::thin::prelude::*;
-use crate::thin::sys::copy::BACKUP_STAMP;
+use crate::thin::sys::backup::BACKUP_STAMP;
+use crate::thin::sys::text;
 
 exec! {
     /// A file's backups, by number from the newest.
@@ -26,10 +27,10 @@ exec! {
 }
 
 fn backups(path: &Path, host: &Host) -> Result<Vec<(DateTime, PathBuf)>> {
-    let prefix = format!("{}_", path.file_name().unwrap_or_default().display());
-    let time =
-        |backup: &Path| DateTime::strptime(BACKUP_STAMP, backup.file_name()?.to_str()?.strip_prefix(&prefix)?).ok();
-    let kept = host.children(host.backup_folder(path.parent().unwrap_or(path)))?;
+    let stem = host.backup_stem(&host.real_path(path))?;
+    let prefix = text::of_path(&stem);
+    let time = |backup: &Path| DateTime::strptime(BACKUP_STAMP, text::of_path(backup).strip_prefix(&prefix)?).ok();
+    let kept = host.children(stem.parent().unwrap_or(&stem))?;
     let mut backups: Vec<_> = kept.into_iter().filter_map(|backup| Some((time(&backup)?, backup))).collect();
     backups.sort_by(|a, b| b.cmp(a));
     Ok(backups)
@@ -61,10 +62,11 @@ impl Backup {
 
 fn restore_backup(args: Backup, live: &Live) -> Result<Map> {
     let (backup, path) = args.find(live)?;
+    let path = live.real_path(path);
     if live.is_file(&path) {
         live.keep_backup(&path)?;
     }
-    live.duplicate(&backup, &live.real_path(path), Attributes::default())?;
+    live.duplicate(&backup, &path, Attributes::default())?;
     Ok(map! {"result" => true, "comment" => format!("Successfully restored {} to {}", backup.display(), args.path)})
 }
 

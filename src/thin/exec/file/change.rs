@@ -135,6 +135,7 @@ exec! {
     "file.remove" => remove(Remove {
         /// The path.
         path: String,
+        /// It matters only on Windows.
         _force: Needless,
     }),
     /// Remove a folder if it is empty.
@@ -165,6 +166,7 @@ exec! {
         force: bool,
         /// The same as `force`.
         atomic: bool,
+        /// Salt asks with this whether a dangling link is there; brine always sees one.
         _follow_symlinks: Needless,
     }),
     /// Rename within a file system.
@@ -319,7 +321,7 @@ fn symlink(Symlink { src, path, force, atomic, .. }: Symlink, live: &Live) -> Re
     match live.entry(&link)? {
         Entry::Link(target) if target == src => return Ok(true),
         Entry::Missing => {}
-        _ if force || atomic => {}
+        _ if force || atomic => drop(live.removal([&link], &[&link.with_file_name("").join(&src)])?),
         Entry::Link(_) => bail!("Found existing symlink: {path}"),
         _ => bail!("Existing path is not a symlink: {path}"),
     }
@@ -327,7 +329,9 @@ fn symlink(Symlink { src, path, force, atomic, .. }: Symlink, live: &Live) -> Re
 }
 
 fn rename(FromTo { src, dst }: FromTo, live: &Live) -> Result<bool> {
-    live.rename(absolute(&src, live)?, live.expand_home(&dst)).map(|()| true)
+    let (from, to) = (absolute(&src, live)?, live.expand_home(&dst));
+    let _checked = live.removal([&to], &[&from])?;
+    live.rename(from, to).map(|()| true)
 }
 
 fn relocate(Move { paths, disallow_copy_and_unlink }: Move, live: &Live) -> Result<Value> {
@@ -339,6 +343,8 @@ fn relocate(Move { paths, disallow_copy_and_unlink }: Move, live: &Live) -> Resu
         to.extend(from.file_name());
         ensure!(!live.exists(&to), "Destination path '{}' already exists", to.display());
     }
+    let _checked = live.removal([&to], &[&from])?;
+    ensure!(!live.is_folder(&from) || live.is_link(&from) || !live.exists(&to), "Cannot move a folder onto a file");
     live.relocate(&from, &to)?;
     Ok(map! {"result" => true, "comment" => format!("'{}' moved to '{}'", paths.src, paths.dst)}.into())
 }
@@ -351,5 +357,9 @@ fn copy(CopyPath { paths, recurse, remove_existing }: CopyPath, live: &Live) -> 
         "Cannot copy overwriting a directory without recurse flag set to true!"
     );
     let copy = |to: &Path| live.copy_tree(&from, to, Attributes::default());
-    if remove_existing && original.is_dir() { live.swap_in(&to, &copy) } else { copy(&to) }.map(|()| true)
+    if !(remove_existing && original.is_dir()) {
+        return copy(&to).map(|()| true);
+    }
+    let _checked = live.removal([&to], &[&from])?;
+    live.swap_in(&to, &copy).map(|()| true)
 }

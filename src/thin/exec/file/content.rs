@@ -8,7 +8,9 @@ use crate::thin::sys::edit::block::Block;
 use crate::thin::sys::edit::line::LineChange;
 use crate::thin::sys::edit::replace::{Flags, Replacement};
 use crate::thin::sys::edit::{Edit, backup_suffix};
+use crate::thin::sys::http::redact;
 use crate::thin::sys::shell::split_words;
+use crate::thin::sys::source::Source;
 use crate::thin::sys::templates::Templating;
 use crate::thin::sys::verify::Verification;
 use crate::thin::sys::{diff, patch, text};
@@ -106,6 +108,7 @@ exec! {
         pattern: String,
         /// `re` flags, by number or name.
         flags: Flags = 8,
+        /// It only tunes how Salt reads the file.
         _bufsize: Needless,
         /// Answer false for a missing file.
         ignore_if_missing: bool,
@@ -130,6 +133,7 @@ exec! {
         dry_run: bool,
         /// Only answer whether it matches.
         search_only: bool,
+        /// The file is always replaced in one step, so a hard link to it keeps the old content.
         _preserve_inode: Needless,
     }),
     /// Insert, replace or delete one line, and return the diff.
@@ -302,7 +306,8 @@ fn search(Search { path, pattern, flags, ignore_if_missing, multiline, .. }: Sea
         return Ok(false);
     }
     let pattern = Pattern::new(&pattern, flags.0 | if multiline { pattern::MULTILINE } else { 0 })?;
-    Ok(pattern.search(&edit(&path, host)?.old)?.is_some())
+    let content = edit(&path, host)?.old;
+    Ok(pattern.search(&content)?.is_some() || pattern.search(&text::with_endings(&content, "\n"))?.is_some())
 }
 
 fn grep(Grep { path, pattern, opts }: Grep, host: &Host) -> Result<Map> {
@@ -373,7 +378,9 @@ fn get_diff(GetDiff { file1, file2, saltenv, show_filenames, show_changes }: Get
     let live = live.in_saltenv(saltenv.as_deref());
     Ok(match diff::describe(&live.fetch_bytes(&file1)?, &live.fetch_bytes(&file2)?) {
         diff if !diff.is_empty() && !show_changes => "<show_changes=False>".into(),
-        diff if show_filenames => diff.replacen("--- \n+++ \n", &format!("--- {file1}\n+++ {file2}\n"), 1),
+        diff if show_filenames => {
+            diff.replacen("--- \n+++ \n", &format!("--- {}\n+++ {}\n", redact(&file1), redact(&file2)), 1)
+        }
         diff => diff,
     })
 }
@@ -387,7 +394,9 @@ fn get_source_sum(SourceSum { file_name, source, mut verification, saltenv }: So
 
 fn source_list(SourceList { source, source_hash, saltenv }: SourceList, live: &Live) -> Result<Vec<Value>> {
     let (source, hash) = live.in_saltenv(Some(&saltenv)).choose_source(&source, true)?;
-    Ok(vec![source.to_string().into(), hash.map_or(source_hash, Value::from)])
+    // It is meant to be fetched, so it keeps its password.
+    let source = if let Source::Web(url) = source { url } else { source.to_string() };
+    Ok(vec![source.into(), hash.map_or(source_hash, Value::from)])
 }
 
 fn apply_template(ApplyTemplate { contents, templating, saltenv }: ApplyTemplate, scope: &Scope) -> Result<String> {

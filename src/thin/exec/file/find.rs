@@ -65,7 +65,7 @@ fn letter(found: &Metadata) -> char {
 }
 
 fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    text::of_path(path.file_name().unwrap_or_default().as_ref())
 }
 
 fn words(list: &str) -> impl Iterator<Item = &str> {
@@ -143,7 +143,7 @@ fn describe(path: &Path, found: &Metadata, fields: &str, host: &Host) -> Result<
     let field = |name| {
         Ok(match name {
             "path" => path.into(),
-            "name" => file_name(path).into(),
+            "name" => text::to_path(&file_name(path)).into(),
             "size" => found.len().into(),
             "type" => letter(found).to_string().into(),
             "mode" => (found.mode() & 0o7777).into(),
@@ -159,8 +159,12 @@ fn describe(path: &Path, found: &Metadata, fields: &str, host: &Host) -> Result<
 }
 
 fn find(args: Find, live: &Live) -> Result<Vec<Value>> {
+    let is_known = |word: &&Value| *word == "delete" || *word == "print";
+    if let Some(word) = args.args.0.iter().find(|word| !is_known(word)) {
+        bail!("file.find takes only delete or print without a value, not {word}");
+    }
     let delete = args.args.0.contains(&"delete".into()).then(|| "f".to_owned()).or(args.delete.clone());
-    let (conditions, mut results) = (conditions(&args, live)?, Vec::new());
+    let (conditions, mut results, mut doomed) = (conditions(&args, live)?, Vec::new(), Vec::new());
     for root in live.glob(&live.expand_home(&args.path))? {
         let top = root.components().count();
         for path in [vec![root.clone()], live.descendants(&root, false)?].concat() {
@@ -172,18 +176,18 @@ fn find(args: Find, live: &Live) -> Result<Vec<Value>> {
                 continue;
             };
             if let Some(kinds) = &delete {
-                results.extend((kinds.contains(['a', letter(&found)]) && live.remove(&path)?).then(|| path.into()));
+                doomed.extend(kinds.contains(['a', letter(&found)]).then_some(path));
             } else if let Some(line) = &args.exec {
                 let words: Vec<_> =
-                    split_words(line)?.iter().map(|word| word.replace("{}", &path.to_string_lossy())).collect();
-                results.push(
-                    format!("{}:\n{}\n", words.join(" "), live.run(&Command::default().args(&words))?.stdout).into(),
-                );
+                    split_words(line)?.iter().map(|it| it.replace("{}", &text::of_path(&path))).collect();
+                let said = live.run(&Command::default().args(words.iter().map(|word| text::to_path(word))))?;
+                results.push(format!("{}:\n{}\n", Value::from(text::to_path(&words.join(" "))), said.stdout).into());
             } else {
                 results.push(describe(&path, &found, &args.print, live)?);
             }
         }
     }
+    results.extend(live.removal(doomed, &[])?.carry_out(live)?.into_iter().map(Value::from));
     results.sort_by(Value::key_order);
     Ok(results)
 }

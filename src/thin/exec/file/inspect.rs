@@ -110,6 +110,7 @@ exec! {
         path: String,
         /// The kind of checksum.
         form: Algorithm = "sha256",
+        /// It only tunes how Salt reads the file.
         _chunk_size: Needless,
     }),
     /// Whether a file has a checksum.

@@ -21,7 +21,7 @@ state! {
 
 fn cached(Cached { name, mut verification }: Cached, host: &Host) -> Result<Plan> {
     let source = verification.choose(&name.into(), host)?;
-    let path = host.cache_path(&source);
+    let path = host.cache_path(&source)?;
     let checksum = verification.checksum(&source, &path, host)?;
     let algorithm = checksum.as_ref().map_or(Algorithm::Sha256, |checksum| checksum.algorithm);
     let old = host.is_file(&path).then(|| algorithm.of_file(&path)).transpose()?;
@@ -54,7 +54,7 @@ fn cached(Cached { name, mut verification }: Cached, host: &Host) -> Result<Plan
 
 fn not_cached(NotCached { name }: NotCached, host: &Host) -> Result<Plan> {
     let source = Source::parse(&name, host.saltenv())?;
-    let path = host.cache_path(&source);
+    let path = host.cache_path(&source)?;
     Ok(match source {
         Source::Local(_) => Plan::already_right(format!("File {source} is a local path, no action taken")),
         _ if !host.exists(&path) => Plan::already_right(format!("{source} is not cached")),

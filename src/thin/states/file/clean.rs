@@ -8,23 +8,32 @@ use crate::thin::engine::LowState;
 use crate::thin::engine::graph::reference;
 use crate::thin::prelude::*;
 use crate::thin::sys::patterns::Patterns;
+use crate::thin::sys::removal::Removal;
+use crate::thin::sys::text;
 
-/// All below `root` that is to go, each folder before what it holds.
-pub fn unaccounted(root: &Path, mut kept: Vec<PathBuf>, spared: &Patterns, host: &Host) -> Result<Vec<PathBuf>> {
-    kept.extend(required_paths(root, host)?);
-    let kept: HashSet<&Path> = kept.iter().flat_map(|path| path.ancestors()).collect();
-    let is_spared =
-        |path: &Path| path.strip_prefix(root).is_ok_and(|relative| spared.matches(&relative.to_string_lossy()));
-    Ok(host
-        .descendants(root, false)?
-        .into_iter()
-        .filter(|path| !kept.contains(path.as_path()) && !is_spared(path))
-        .collect())
+/// The removal of all below `root` but `kept` and what `protected` finds.
+pub fn unaccounted(root: &Path, mut kept: Vec<PathBuf>, spared: &Patterns, host: &Host) -> Result<Removal> {
+    kept.extend(protected(root, spared, host)?);
+    host.removal_of_rest(root, &kept)
 }
 
-/// Returns the paths that were still there when their turn came.
-pub fn remove_all(paths: Vec<PathBuf>, live: &Live) -> Result<Vec<PathBuf>> {
-    paths.into_iter().filter_map(|path| live.remove(&path).map(|removed| removed.then_some(path)).transpose()).collect()
+/// What `spared` matches below `root`, with all in it, and what required states manage there.
+pub fn protected(root: &Path, spared: &Patterns, host: &Host) -> Result<Vec<PathBuf>> {
+    let mut paths = required_paths(root, host)?;
+    let mut last_match: Option<PathBuf> = None;
+    for path in if spared.is_empty() { Vec::new() } else { host.descendants(root, false)? } {
+        if last_match.as_ref().is_none_or(|folder| !path.starts_with(folder)) {
+            let relative = text::of_path(path.strip_prefix(root)?);
+            let is_match =
+                spared.matches(&relative)? || (host.is_folder(&path) && spared.matches(&(relative + "/"))?);
+            if !is_match {
+                continue;
+            }
+            last_match = Some(path.clone());
+        }
+        paths.push(path);
+    }
+    Ok(paths)
 }
 
 /// What the `file` states that the running one requires have put below `root`.
@@ -38,8 +47,11 @@ fn required_paths(root: &Path, host: &Host) -> Result<Vec<PathBuf>> {
         .collect();
     let mut paths = Vec::new();
     for chunk in host.memo(|low: &mut LowState| low.0.clone()) {
-        let path = PathBuf::from(chunk.name.to_string());
-        if !(targets.contains(&chunk.id) || targets.contains(&chunk.name.to_string())) || !path.starts_with(root) {
+        if !targets.contains(&chunk.id) && !targets.contains(&chunk.name.to_string()) {
+            continue;
+        }
+        let path = PathBuf::from(host.expand_home(&chunk.name.to_string()));
+        if !path.is_absolute() || !host.leads_through(&path, &host.real_path(root))? {
             continue;
         }
         if chunk.fun == "recurse" {

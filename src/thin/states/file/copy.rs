@@ -48,7 +48,8 @@ fn prepare_parent(target: &Path, attributes: Option<Attributes>, live: &Live) ->
 }
 
 fn copy(args: CopyPath, host: &Host) -> Result<Plan> {
-    let (mut target, source) = (host.state_path(&args.name)?, host.expand_home(&args.source));
+    let mut target: PathBuf = host.state_path(&args.name)?.components().collect();
+    let source = host.expand_home(&args.source);
     let mut comment = format!("Copied \"{source}\" to \"{}\"", target.display());
     let original =
         Attributes::of(&host.metadata(&source)?.with_context(|| format!("Source file \"{source}\" is not present"))?);
@@ -64,6 +65,7 @@ fn copy(args: CopyPath, host: &Host) -> Result<Plan> {
     if host.entry(&target)? != Entry::Missing && !args.force {
         return Ok(is_kept(&target));
     }
+    let _checked = host.removal([&target], &[source.as_ref()])?;
     let real_source = host.real_path(&source);
     if host.is_file(&source) && crate::thin::sys::source::Content::at(real_source.clone()).is_at(&target, host)? {
         comment += " - files are identical but force flag is set";
@@ -92,20 +94,17 @@ fn copy(args: CopyPath, host: &Host) -> Result<Plan> {
 
 fn rename(Rename { name, source, force, makedirs }: Rename, host: &Host) -> Result<Plan> {
     let (target, source) = (host.state_path(&name)?, host.expand_home(&source));
-    if host.entry(&source)? == Entry::Missing {
+    let [target, source_path] = [&*target, source.as_ref()].map(|path| path.components().collect::<PathBuf>());
+    if host.entry(&source_path)? == Entry::Missing {
         return Ok(Plan::already_right(format!("Source file \"{source}\" has already been moved out of place")));
     }
     if host.entry(&target)? != Entry::Missing && !force {
         return Ok(is_kept(&target));
     }
-    let source_path = Path::new(&source).to_owned();
-    ensure!(!source_path.starts_with(&target), "Cannot move \"{source}\" onto \"{name}\", which is or holds it");
+    let _checked = host.removal([&target], &[&source_path])?;
     Ok(Plan::change(format!("File \"{source}\" is set to be moved to \"{name}\""), Map::new(), move |live| {
         prepare_parent(&target, makedirs.then(Attributes::default), live)?;
-        if live.entry(&target)? == Entry::Folder || live.entry(&source)? == Entry::Folder {
-            live.remove(&target)?;
-        }
-        live.relocate(&source_path, &target)?;
+        live.move_over(&source_path, &target, true)?;
         Ok(Outcome::ok(format!("Moved \"{source}\" to \"{name}\"")).with_changes(map! {name => source}))
     }))
 }

@@ -4,6 +4,7 @@ use super::clean;
 use crate::thin::prelude::*;
 use crate::thin::sys::ownership::{Owner, Wanted};
 use crate::thin::sys::patterns::Patterns;
+use crate::thin::sys::removal::Removal;
 
 const RECURSE_KINDS: [&str; 6] = ["user", "group", "mode", "ignore_files", "ignore_dirs", "silent"];
 
@@ -115,6 +116,7 @@ impl Folder {
         let (kind, mut predicted) = (if is_file { "File" } else { "Symlink" }, Map::new());
         let Some(backup) = backup.map(|backup| self.path.with_file_name("").join(backup)) else {
             ensure!(force, "Specified location {name} exists and is a {}", kind.to_lowercase());
+            let removal = host.removal([&self.path], &[])?;
             predicted.insert("forced", format!("{kind} would be forcibly replaced"));
             predicted.insert(&name, map! {"directory" => "new"});
             return Ok(Plan::change(
@@ -122,7 +124,7 @@ impl Folder {
                 predicted,
                 move |live| {
                     self.wanted.check()?;
-                    live.remove(&self.path)?;
+                    removal.carry_out(live)?;
                     live.record("forced", format!("{kind} was forcibly replaced"));
                     self.create(live)
                 },
@@ -130,6 +132,7 @@ impl Folder {
         };
         if host.entry(&backup)? != Entry::Missing {
             ensure!(force, "File exists where the backup target {} should go", backup.display());
+            let _checked = host.removal([&backup], &[&self.path])?;
             predicted.insert("forced", format!("Existing file at backup path {} would be removed", backup.display()));
         }
         predicted.insert("backup", format!("{name} would be renamed to {}", backup.display()));
@@ -139,8 +142,7 @@ impl Folder {
             predicted,
             move |live| {
                 self.wanted.check()?;
-                live.remove(&backup)?;
-                live.relocate(&self.path, &backup)?;
+                live.move_over(&self.path, &backup, true)?;
                 self.create(live)
             },
         ))
@@ -175,7 +177,8 @@ impl Folder {
         }
         let doomed = self.options.clean.as_ref().map(|spared| clean::unaccounted(&self.path, Vec::new(), spared, host));
         let doomed = doomed.transpose()?.unwrap_or_default();
-        predicted.extend(doomed.iter().map(|path| (path.into(), map! {"removed" => "Removed due to clean"}.into())));
+        predicted
+            .extend(doomed.paths().iter().map(|path| (path.into(), map! {"removed" => "Removed due to clean"}.into())));
         if predicted.is_empty() {
             return Ok(Plan::already_right(format!("The directory {} is in the correct state", self.path.display())));
         }
@@ -211,7 +214,7 @@ impl Folder {
         Ok(Outcome::ok("").with_changes(changes))
     }
 
-    fn mend(&self, predicted: Map, due: Vec<(PathBuf, Wanted)>, doomed: Vec<PathBuf>, live: &Live) -> Result<Outcome> {
+    fn mend(&self, predicted: Map, due: Vec<(PathBuf, Wanted)>, doomed: Removal, live: &Live) -> Result<Outcome> {
         self.wanted.check()?;
         let mut changes = if self.options.silent {
             map! {"recursion" => "Changes silenced"}
@@ -228,8 +231,8 @@ impl Folder {
         }
         let name = self.path.display();
         let mut comment = format!("Directory {name}{} updated", if self.options.children_only { "/*" } else { "" });
-        if !doomed.is_empty() {
-            changes.insert("removed", clean::remove_all(doomed, live)?);
+        if !doomed.paths().is_empty() {
+            changes.insert("removed", doomed.carry_out(live)?);
             comment = format!("Files cleaned from directory {name}");
         }
         let errors =

@@ -2,8 +2,10 @@
 
 use super::accumulated;
 use super::text::Sources;
+use crate::data::pattern::escape;
 use crate::thin::prelude::*;
 use crate::thin::sys::edit::block::Block;
+use crate::thin::sys::edit::comment::LineStart;
 use crate::thin::sys::edit::line::LineChange;
 use crate::thin::sys::edit::replace::Replacement;
 use crate::thin::sys::edit::{Edit, backup_suffix};
@@ -118,48 +120,48 @@ fn blockreplace(Blockreplace { name, mut block, sources }: Blockreplace, host: &
 }
 
 fn comment(Comment { marking, ignore_missing }: Comment, host: &Host) -> Result<Plan> {
-    let edit = Edit::open(&existing(&marking.name, host)?, None, host)?;
-    let flags_end = marking.regex.strip_prefix("(?").filter(|rest| rest.get(1..2) == Some(")")).map_or(0, |_| 4);
-    let bare = marking.regex[flags_end..].trim_start_matches('^').trim_end_matches('$').to_owned();
-    let commented = format!("{}{bare}", marking.char);
-    if edit.holds(&format!(r"^(?!\s*{})\s*{bare}", marking.char))? {
-        return plan_marking(edit, marking, true, &commented);
-    }
-    if edit.holds(&commented)? {
+    let mut edit = Edit::open(&existing(&marking.name, host)?, None, host)?;
+    let (start, mark) = (LineStart::new(&marking.regex), escape(marking.char.trim()));
+    let commented = start.after(&format!(r"{mark}[ \t]*"));
+    edit.set_commented(&marking.regex, &marking.char, true)?;
+    if edit.changes() {
+        return Ok(plan_marking(edit, marking, true, true));
+    } else if edit.holds(&commented)? {
         return Ok(Plan::already_right("Pattern already commented"));
+    } else if edit.holds(&start.after(&format!(r"^(?!\s*{mark})\s*")))? {
+        // The line is there, but indented.
+        return Ok(plan_marking(edit, marking, true, false));
     }
-    ensure!(ignore_missing, "{bare}: Pattern not found");
+    ensure!(ignore_missing, "{}: Pattern not found", start.body.trim_end_matches('$'));
     Ok(Plan::already_right("Pattern not found and ignore_missing set to True"))
 }
 
 fn uncomment(marking: Marking, host: &Host) -> Result<Plan> {
-    let edit = Edit::open(&existing(&marking.name, host)?, None, host)?;
-    let bare = marking.regex.trim_start_matches('^');
-    let uncommented = format!("^[ \t]*{bare}");
-    if edit.holds(&format!("{}[ \t]*{bare}", marking.char))? {
-        return plan_marking(edit, marking, false, &uncommented);
+    let mut edit = Edit::open(&existing(&marking.name, host)?, None, host)?;
+    let start = LineStart::new(&marking.regex);
+    edit.set_commented(&marking.regex, &marking.char, false)?;
+    let is_active = edit.holds(&start.after(r"^[ \t]*"))?;
+    if edit.changes() {
+        return Ok(plan_marking(edit, marking, false, is_active));
+    } else if is_active {
+        return Ok(Plan::already_right("Pattern already uncommented"));
     }
-    ensure!(edit.holds(&uncommented)?, "{}: Pattern not found", marking.regex);
-    Ok(Plan::already_right("Pattern already uncommented"))
+    let is_indented = edit.holds(&start.after(&format!(r"{}[ \t]*", escape(&marking.char))))?;
+    ensure!(is_indented, "{}: Pattern not found", marking.regex);
+    Ok(plan_marking(edit, marking, false, false))
 }
 
-fn plan_marking(
-    mut edit: Edit,
-    Marking { name, regex, char, backup }: Marking,
-    commented: bool,
-    expected: &str,
-) -> Result<Plan> {
-    edit.set_commented(&regex, &char, commented)?;
+fn plan_marking(edit: Edit, Marking { name, backup, .. }: Marking, commented: bool, succeeds: bool) -> Plan {
     let done = if commented { "Commented" } else { "Uncommented" };
-    let mut outcome = match edit.holds(expected)? {
+    let mut outcome = match succeeds {
         true => Outcome::ok(format!("{done} lines successfully")),
         false => Outcome::failed(format!("Expected {} lines not found", done.to_lowercase())),
     };
     if edit.changes() {
         outcome.changes.insert("diff", edit.diff());
     }
-    Ok(Plan::change(format!("File {name} is set to be updated"), map! {name => "updated"}, move |live| {
+    Plan::change(format!("File {name} is set to be updated"), map! {name => "updated"}, move |live| {
         edit.commit(backup_suffix(&backup).as_deref(), live)?;
         Ok(outcome)
-    }))
+    })
 }

@@ -2,7 +2,7 @@
 
 use crate::thin::prelude::*;
 use crate::thin::sys::edit::Edit;
-use crate::thin::sys::text::{line_ending, lines_with_endings};
+use crate::thin::sys::text::{has_line_break, line_ending, lines_with_endings, without_ending};
 
 state! {
     /// Keep the values of keys in a file of `KEY=VALUE` lines.
@@ -37,7 +37,7 @@ state! {
         value_ignore_case: bool,
         /// Remove the lines of all other keys.
         prune: bool,
-        _search_only: Needless,
+        _search_only: Unsupported,
     }),
 }
 
@@ -56,12 +56,22 @@ struct Account {
     pruned: Vec<String>,
 }
 
+/// Without the line ending that YAML's `|` and `>` leave.
+fn one_line(value: &Value) -> Value {
+    value.as_str().map_or_else(|| value.clone(), |text| without_ending(text).into())
+}
+
 fn keyvalue(mut args: KeyValue, host: &Host) -> Result<Plan> {
+    ensure!(
+        args.key.is_some() == args.value.is_some() || args.key_values.is_empty(),
+        "file.keyvalue can not combine key_values with key and value"
+    );
     if let (Some(key), Some(value)) = (args.key.take(), args.value.take()) {
         ensure!(args.key_values.is_empty(), "file.keyvalue can not combine key_values with key and value");
         args.key_values.insert(key, value);
     }
     ensure!(!args.key_values.is_empty(), "file.keyvalue key and value not supplied and key_values is empty");
+    args.check()?;
     let (name, path) = (&args.name, PathBuf::from(host.expand_home(&args.name)));
     let is_new = !host.exists(&path);
     if is_new && !args.create_if_missing {
@@ -69,7 +79,7 @@ fn keyvalue(mut args: KeyValue, host: &Host) -> Result<Plan> {
     }
     let mut edit = Edit::open_or_new(&path, None, host)?;
     let setting =
-        |(key, value): (&Value, &Value)| Setting { key: key.to_string(), value: value.clone(), room: args.count };
+        |(key, value): (&Value, &Value)| Setting { key: key.to_string(), value: one_line(value), room: args.count };
     let mut settings: Vec<_> = args.key_values.iter().map(setting).collect();
     let (mut account, ending) = (Account::default(), line_ending(&edit.old));
     edit.new = lines_with_endings(&edit.old)
@@ -109,31 +119,84 @@ fn keyvalue(mut args: KeyValue, host: &Host) -> Result<Plan> {
     }))
 }
 
+fn fold(text: &str, ignore_case: bool) -> String {
+    if ignore_case { text.to_lowercase() } else { text.to_owned() }
+}
+
 impl KeyValue {
+    fn check(&self) -> Result<()> {
+        ensure!(!self.separator.is_empty() && !has_line_break(&self.separator), "`separator` must be text on one line");
+        for (key, value) in &self.key_values {
+            let text = key.to_string();
+            ensure!(
+                !has_line_break(&text) && !has_line_break(&one_line(value).to_string()),
+                "The key {} or its value has a line break, which would add another setting; remove it",
+                key.repr()
+            );
+            let line = format!("{text}{}", self.separator);
+            ensure!(
+                !text.trim().is_empty() && self.split(line.trim_start()).is_some_and(|(read, ..)| read == text.trim()),
+                "The key {} is empty or holds the separator, so it could not be found again",
+                key.repr()
+            );
+        }
+        Ok(())
+    }
+
+    /// A line's key, its separator with the white space around that, and its value.
+    fn split<'a>(&self, line: &'a str) -> Option<(&'a str, &'a str, &'a str)> {
+        let line = without_ending(line);
+        let (key, value) = match self.separator.trim() {
+            "" if self.separator.contains(' ') => line.split_once([' ', '\t'])?,
+            "" => line.split_once(&self.separator)?,
+            // With `: `, a key may hold a bare `:`.
+            bare => line.split_once(&self.separator).filter(|(key, _)| self.has_key(key)).or(line.split_once(bare))?,
+        };
+        let (key, value) = (key.trim_end(), value.trim_start());
+        Some((key, &line[key.len()..line.len() - value.len()], value))
+    }
+
+    fn is_key(&self, wanted: &str, found: &str) -> bool {
+        fold(wanted.trim(), self.key_ignore_case) == fold(found.trim_end(), self.key_ignore_case)
+    }
+
+    fn has_key(&self, found: &str) -> bool {
+        self.key_values.keys().any(|key| self.is_key(&key.to_string(), found))
+    }
+
     /// What becomes of one line.
     fn revise(&self, line: &str, ending: &str, settings: &mut [Setting], account: &mut Account) -> String {
-        let fold = |text: &str, ignore_case| if ignore_case { text.to_lowercase() } else { text.to_owned() };
-        let bare = line
-            .trim_start_matches(|c: char| self.uncomment.as_ref().map_or(c.is_whitespace(), |marks| marks.contains(c)));
+        let unmarked = line.trim_start_matches(|c| self.uncomment.as_ref().is_some_and(|marks| marks.contains(c)));
+        let is_comment = unmarked.trim_start().len() < line.trim_start().len();
+        let bare = if is_comment { unmarked } else { line.trim_start() };
+        let indentation = if is_comment { "" } else { &line[..line.len() - bare.len()] };
         let folded = |text: &str| fold(text, self.key_ignore_case);
-        if self.prune && !settings.iter().any(|setting| folded(bare).starts_with(&folded(&setting.key))) {
+        if self.prune && !settings.iter().any(|setting| folded(bare).starts_with(&folded(setting.key.trim()))) {
             account.pruned.push(format!("- {line}"));
             return String::new();
         }
-        let Some((key, value)) = bare.split_once(&self.separator) else { return line.into() };
-        let Some(setting) = settings.iter_mut().find(|setting| folded(&setting.key) == folded(key)) else {
+        let Some((key, separator, value)) = self.split(bare) else { return line.into() };
+        let Some(setting) = settings.iter_mut().find(|setting| self.is_key(&setting.key, key)) else {
             return line.into();
         };
         let agrees = fold(value.trim(), self.value_ignore_case)
             == fold(setting.value.to_string().trim(), self.value_ignore_case);
-        let is_due = if bare.len() < line.len() { setting.room > 0 } else { setting.room == 0 || !agrees };
+        let is_due = match setting.room {
+            _ if is_comment => setting.room > 0,
+            // A further line that is indented belongs to a block of its own, such as sshd's `Match`.
+            0 => indentation.is_empty(),
+            _ => !agrees,
+        };
+        // The file's own spacing stays, unless it lacks some of the separator's.
+        let is_spaced = separator.contains(&self.separator) && !self.separator.trim().is_empty();
+        let separator = if is_spaced { separator } else { &self.separator };
         let mut revised = if is_due { String::new() } else { line.into() };
         if is_due {
             account.changed += 1;
             account.lines.push(format!("- {line}"));
         }
         if is_due && setting.room != 0 {
-            let text = format!("{key}{}{}", self.separator, setting.value);
+            let text = format!("{indentation}{key}{separator}{}", setting.value);
             account.lines.push(match setting.value {
                 Value::Str(_) => format!("+ {text}\n"),
                 _ => format!("+ {} (from {} type)\n", text.trim_end(), setting.value.type_name()),

@@ -27,6 +27,7 @@ state! {
         disallow_copy_and_unlink: bool,
         /// Keep the owner and group of an existing link.
         inherit_user_and_group: bool,
+        /// Salt asks with this whether a dangling link is there; brine always sees one.
         _follow_symlinks: Needless,
     }),
     /// Keep a hard link.
@@ -97,6 +98,9 @@ impl Link {
             )),
         };
         let parent = self.path.parent().unwrap_or(&self.path).to_owned();
+        if prediction.result.is_none() {
+            self.check_nothing_is_lost(&entry, &parent.join(&self.target), host)?;
+        }
         let orphaned = format!("Directory {} for symlink is not present", parent.display());
         if !host.is_folder(&parent) {
             prediction.comment += &if self.makedirs {
@@ -124,6 +128,24 @@ impl Link {
         }))
     }
 
+    fn backup_path(&self) -> Option<PathBuf> {
+        Some(self.path.with_file_name("").join(self.backup.as_ref()?).components().collect())
+    }
+
+    fn check_nothing_is_lost(&self, entry: &Entry, target: &Path, host: &Host) -> Result<()> {
+        ensure!(
+            !host.leads_through(target, &self.path)?,
+            "The target {} is, or is reached through, {} itself, so the link would lead nowhere. Check both paths",
+            self.target.display(),
+            self.path.display()
+        );
+        match (entry, self.backup_path()) {
+            (Entry::Missing | Entry::Link(_), _) => Ok(()),
+            (_, Some(backup)) => host.removal(self.force.then_some(backup), &[&self.path, target]).map(drop),
+            (_, None) => host.removal([&self.path], &[target]).map(drop),
+        }
+    }
+
     fn clear_the_way(&self, entry: &Entry, live: &Live) -> Result<()> {
         let (name, target) = (self.path.display(), self.target.display());
         let Some(backup) = &self.backup else {
@@ -141,16 +163,13 @@ impl Link {
             "Backupname must be an absolute path or a file name: {}",
             backup.display()
         );
-        let backup = self.path.with_file_name("").join(backup);
-        if live.entry(&backup)? != Entry::Missing {
-            ensure!(
-                self.force,
-                "Symlink & backup dest exists and Force not set. {name} -> {target} - backup: {}",
-                backup.display()
-            );
-            live.remove(&backup)?;
-        }
-        if self.backup_stays_on_disk { live.rename(&self.path, &backup) } else { live.relocate(&self.path, &backup) }
+        let backup = self.backup_path().unwrap_or_default();
+        ensure!(
+            self.force || live.entry(&backup)? == Entry::Missing,
+            "Symlink & backup dest exists and Force not set. {name} -> {target} - backup: {}",
+            backup.display()
+        );
+        live.move_over(&self.path, &backup, !self.backup_stays_on_disk)
     }
 
     fn plan_owner(self, host: &Host) -> Result<Plan> {
@@ -210,6 +229,7 @@ fn hardlink(Hardlink { name, target, owner, dir_mode, makedirs, force }: Hardlin
             }));
         }
     };
+    let _checked = host.removal([&path], &[&target])?;
     Ok(Plan::predict(prediction, move |live| {
         let parent = path.parent().unwrap_or(&path);
         ensure!(makedirs || live.is_folder(parent), "Directory {} for hard link is not present", parent.display());

@@ -5,6 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::accumulated;
 use super::placement::{Manner, Placement, plan_attributes};
 use crate::thin::prelude::*;
+use crate::thin::sys::diff;
 use crate::thin::sys::hash::Algorithm;
 use crate::thin::sys::ownership::{Owner, Wanted};
 use crate::thin::sys::source::{Content, Source};
@@ -78,6 +79,7 @@ state! {
         /// Create the file if it is missing.
         create: bool = true,
         manner: Manner,
+        /// No copy of the source is kept on the host in any case.
         _keep_source: Needless,
         /// Further variables for the template.
         kwargs: Rest,
@@ -143,10 +145,26 @@ fn managed(mut args: Managed, host: &Host) -> Result<Plan> {
         return placement.plan_checked(Box::new(verify), host);
     }
     variables.extend(template_variables(&placement.path, &source, &placement.wanted, host));
-    match verify(&fetched, host).and_then(|()| templating.render_content(fetched, &source, variables, host)) {
+    match verify(&fetched, host).and_then(|()| render_unless_binary(&templating, fetched, &source, variables, host)) {
         Ok(rendered) => Placement { content: Some(rendered), ..placement }.plan(host),
         Err(error) => Ok(unable(error)),
     }
+}
+
+/// A file that is not UTF-8 is copied as it is, unless it is text with something to render.
+pub fn render_unless_binary(
+    templating: &Templating,
+    content: Content,
+    source: &Source,
+    variables: Map,
+    host: &Host,
+) -> Result<Content> {
+    let bytes = content.bytes(host)?;
+    let has_tags = || bytes.windows(2).any(|pair| matches!(pair, b"{{" | b"{%" | b"{#"));
+    if str::from_utf8(&bytes).is_err() && (bytes.contains(&0) || diff::is_binary(&bytes) || !has_tags()) {
+        return Ok(Content::Bytes(bytes));
+    }
+    templating.render_content(Content::Bytes(bytes), source, variables, host)
 }
 
 /// Salt words this failure differently in a dry run.

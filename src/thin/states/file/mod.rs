@@ -6,6 +6,7 @@ mod clean;
 mod copy;
 mod directory;
 mod edit;
+mod held;
 mod keyvalue;
 mod links;
 mod managed;

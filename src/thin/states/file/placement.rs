@@ -18,10 +18,12 @@ arguments! {
         makedirs: bool,
         /// The mode of the folders that are created.
         dir_mode: Option<Mode>,
-        /// `minion`, to keep each replaced version in the thin's folder.
-        backup: String = "",
+        /// `minion`, to keep each replaced version on the host. The default is the option `backup_mode`.
+        backup: Value = "",
         /// Show a diff. Turn it off for secrets.
         show_changes: bool = true,
+        /// An old name for `show_changes`.
+        show_diff: bool = true,
         /// Show a diff for a new file too.
         new_file_diff: bool,
         /// Write through a link at the path, rather than replace it.
@@ -39,6 +41,53 @@ arguments! {
         /// Nor if only what follows these characters changes.
         ignore_comment_characters: Vec<String>,
         labels: Labels,
+    }
+}
+
+impl Manner {
+    pub fn shows_changes(&self) -> bool {
+        self.show_changes && self.show_diff
+    }
+
+    fn keeps_backup(&self, scope: &Scope) -> Result<bool> {
+        let is_given = !self.backup.is_null() && self.backup != *"";
+        let mode = if is_given { &self.backup } else { scope.opts().get("backup_mode").unwrap_or(&Value::Null) };
+        match mode.as_str() {
+            Some("minion" | "both") => Ok(true),
+            Some("master") => bail!("Neither Salt nor brine keeps backups on the master; set `backup` to minion"),
+            // Such as the suffix that file.replace takes. Whoever writes one wants a backup.
+            _ => Ok(mode.as_flag().unwrap_or(true)),
+        }
+    }
+
+    /// The failure of a state whose `check_cmd` refuses this content with these attributes.
+    fn vet(&self, content: &Content, attributes: Attributes, live: &Live) -> Result<Option<Outcome>> {
+        let Some(line) = self.check_cmd.as_ref().filter(|line| !line.is_empty()) else { return Ok(None) };
+        let folder = self.tmp_dir.clone().unwrap_or_else(std::env::temp_dir);
+        let mut trial =
+            NamedTempFile::with_suffix_in(&self.tmp_ext, folder).context("Unable to check_cmd file; set `tmp_dir`")?;
+        content.copy_to(trial.as_file_mut(), live)?;
+        // Closed, so that it can be run.
+        let trial = trial.into_temp_path();
+        live.set_attributes(&trial, attributes)?;
+        let said = live.run(&Command::default().args(split_words(line)?).arg(&trial))?;
+        let parts = ["check_cmd execution failed", said.stdout.trim_end(), said.stderr.trim_end()];
+        let complaint = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
+        Ok((!said.succeeded()).then(|| Outcome::failed(complaint).with_extra("skip_watch", true)))
+    }
+
+    /// Gives a file whose content stays its owner and mode. Returns the changes, or the refusal of `check_cmd`.
+    fn enforce(&self, path: &Path, wanted: &Wanted, live: &Live) -> Result<Result<Map, Outcome>> {
+        if wanted.differences(path, self.follow_symlinks, live)?.is_empty() {
+            return Ok(Ok(Map::new()));
+        }
+        if let Some(found) = live.metadata(path)?.filter(|found| found.is_file()) {
+            let attributes = wanted.attributes().or(Attributes::of(&found));
+            if let Some(refusal) = self.vet(&Content::at(path.to_owned()), attributes, live)? {
+                return Ok(Err(refusal));
+            }
+        }
+        self.labels.unlocking(path, live, || wanted.enforce(path, self.follow_symlinks, live)).map(Ok)
     }
 }
 
@@ -73,7 +122,9 @@ impl Placement {
         let found = self.look(host)?;
         let name = self.path.display().to_string();
         let mut predicted = match &found {
-            Found::Nothing if self.manner.new_file_diff => map! {"diff" => self.describe(None, host)?},
+            Found::Nothing if self.manner.new_file_diff => {
+                map! {"diff" => self.describe(None, host).map(|diff| self.shown(&diff))?}
+            }
             Found::Nothing => map! {"newfile" => &name},
             Found::Same => Map::new(),
             Found::LinkInTheWay(diff) if diff.is_empty() => Map::new(),
@@ -102,7 +153,7 @@ impl Placement {
             }
             _ if !host.exists(&self.path) => Found::Nothing,
             Some(content) if !content.is_at(&self.path, host)? => {
-                let needs_diff = self.manner.show_changes || self.ignores_some_changes();
+                let needs_diff = self.manner.shows_changes() || self.ignores_some_changes();
                 Found::Different(if needs_diff {
                     self.describe(Some(&self.path.clone()), host)?
                 } else {
@@ -129,7 +180,7 @@ impl Placement {
     }
 
     fn shown(&self, diff: &str) -> String {
-        if self.manner.show_changes { diff } else { HIDDEN_DIFF }.to_owned()
+        if self.manner.shows_changes() { diff } else { HIDDEN_DIFF }.to_owned()
     }
 
     fn ignores_some_changes(&self) -> bool {
@@ -160,7 +211,10 @@ impl Placement {
         self.wanted.check()?;
         let name = self.path.display().to_string();
         let mut changes = match &found {
-            Found::Same => self.wanted.enforce(&self.path, self.manner.follow_symlinks, live)?,
+            Found::Same => match self.manner.enforce(&self.path, &self.wanted, live)? {
+                Ok(changes) => changes,
+                Err(refusal) => return Ok(refusal),
+            },
             _ => {
                 let mut changes = match &found {
                     Found::LinkInTheWay(diff) if diff.is_empty() => {
@@ -175,8 +229,8 @@ impl Placement {
                 };
                 let content = self.content.clone().unwrap_or_else(|| Vec::new().into());
                 check(&content, live)?;
-                if let Some(complaint) = self.vet(&content, live)? {
-                    return Ok(Outcome::failed(complaint).with_extra("skip_watch", true));
+                if let Some(refusal) = self.manner.vet(&content, self.wanted.attributes(), live)? {
+                    return Ok(refusal);
                 }
                 changes.extend(self.write(&content, live)?);
                 changes
@@ -199,35 +253,19 @@ impl Placement {
             live.create_parents(&path, self.wanted.for_parents(self.manner.dir_mode))?;
         }
         let mut draft = live.draft_for(&path)?;
-        content.copy_to(draft.as_file_mut(), live).with_context(|| format!("cannot write {}", path.display()))?;
+        content.copy_to(&mut draft.file, live).with_context(|| format!("cannot write {}", path.display()))?;
         let changes = match live.metadata(&path)? {
             Some(old) => self.wanted.differences_from(Attributes::of(&old)),
             None => {
                 let mode = self.wanted.mode.or(self.has_source.then(|| Mode(0o666 & !live.umask())));
-                self.wanted.with_mode(mode).differences_from(Attributes::of(&draft.as_file().metadata()?))
+                self.wanted.with_mode(mode).differences_from(Attributes::of(&draft.file.metadata()?))
             }
         };
-        if ["minion", "both"].contains(&self.manner.backup.as_str()) && live.is_file(&path) {
+        if self.manner.keeps_backup(live)? && live.is_file(&path) {
             live.keep_backup(&path)?;
         }
-        live.install(draft, &path, self.wanted.attributes())?;
+        self.manner.labels.unlocking(&path, live, || live.install(draft, &path, self.wanted.attributes()))?;
         Ok(changes)
-    }
-
-    /// What `check_cmd` has against the content.
-    fn vet(&self, content: &Content, live: &Live) -> Result<Option<String>> {
-        let Some(line) = self.manner.check_cmd.as_ref().filter(|line| !line.is_empty()) else { return Ok(None) };
-        let folder = self.manner.tmp_dir.clone().unwrap_or_else(std::env::temp_dir);
-        let mut trial = NamedTempFile::with_suffix_in(&self.manner.tmp_ext, folder)
-            .context("Unable to check_cmd file; set `tmp_dir`")?;
-        content.copy_to(trial.as_file_mut(), live)?;
-        // Closed, so that it can be run.
-        let trial = trial.into_temp_path();
-        live.set_attributes(&trial, self.wanted.attributes())?;
-        let said = live.run(&Command::default().args(split_words(line)?).arg(&trial))?;
-        let parts = ["check_cmd execution failed", said.stdout.trim_end(), said.stderr.trim_end()];
-        Ok((!said.succeeded())
-            .then(|| parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")))
     }
 }
 
@@ -245,7 +283,10 @@ pub fn plan_attributes(path: PathBuf, wanted: Wanted, manner: Manner, host: &Hos
     let prediction = Outcome::new(predicted.is_empty().then_some(true), comment).with_changes(predicted);
     Ok(Plan::predict(prediction, move |live| {
         wanted.check()?;
-        let mut changes = wanted.enforce(&path, manner.follow_symlinks, live)?;
+        let mut changes = match manner.enforce(&path, &wanted, live)? {
+            Ok(changes) => changes,
+            Err(refusal) => return Ok(refusal),
+        };
         changes.extend(manner.labels.enforce(&path, live)?);
         let comment =
             changes.is_empty().then(|| format!("File {name} exists with proper permissions. No changes made."));

@@ -52,8 +52,9 @@ fn absent(AtPath { name }: AtPath, host: &Host) -> Result<Plan> {
         Entry::Folder => "Directory",
         _ => "File",
     };
+    let removal = host.removal([path], &[])?;
     Ok(Plan::change(format!("{kind} {name} is set for removal"), map! {"removed" => &name}, move |live| {
-        live.remove(path)?;
+        removal.carry_out(live)?;
         Ok(Outcome::ok(format!("Removed {} {name}", kind.to_lowercase())).with_changes(map! {"removed" => name}))
     }))
 }

@@ -6,13 +6,15 @@ use std::rc::Rc;
 use super::clean;
 use super::directory::Folder;
 use super::links::Link;
-use super::managed::{FileMode, template_variables, unable};
+use super::managed::{FileMode, render_unless_binary, template_variables, unable};
 use super::placement::{Manner, Placement, plan_attributes};
 use crate::thin::prelude::*;
 use crate::thin::sys::ownership::{Owner, Wanted};
-use crate::thin::sys::patterns::Patterns;
+use crate::thin::sys::patterns::{Patterns, selects};
+use crate::thin::sys::removal::Removal;
 use crate::thin::sys::source::Source;
 use crate::thin::sys::templates::Templating;
+use crate::thin::sys::{http, text};
 use crate::wire::FileRef;
 
 arguments! {
@@ -53,6 +55,7 @@ state! {
         /// Remove what is in the way of a link.
         force_symlinks: bool,
         manner: Manner,
+        /// No copy of the source is kept on the host in any case.
         _keep_source: Needless,
         /// Further variables for the templates.
         kwargs: Rest,
@@ -64,7 +67,7 @@ state! {
 pub struct Tree {
     files: BTreeMap<PathBuf, FileRef>,
     folders: BTreeSet<PathBuf>,
-    links: BTreeMap<PathBuf, String>,
+    links: BTreeMap<PathBuf, PathBuf>,
     /// With `include_empty`, Salt also visits the folder itself as `.`.
     itself: Option<PathBuf>,
 }
@@ -73,33 +76,35 @@ impl Tree {
     pub fn list(root: &Path, selection: &Selection, scope: &Scope) -> Result<Tree> {
         let (mut tree, mut found) = (Tree::default(), false);
         for source in &selection.source {
-            let mut folder = FileRef::from_url(source, scope.saltenv());
-            let folder =
-                folder.as_mut().with_context(|| format!("Invalid source '{source}' (must be a salt:// URI)"))?;
-            folder.path.truncate(folder.path.trim_end_matches('/').len());
-            let listing = scope.served_listing(folder)?;
+            let invalid = || format!("Invalid source '{}' (must be a salt:// URI)", http::redact(source));
+            let folder = FileRef::from_url(source, scope.saltenv()).with_context(invalid)?.tidied()?;
+            let listing = scope.served_listing(&folder)?;
+            ensure!(
+                listing.files.iter().all(|(path, _)| *path != folder.path),
+                "{source} is a file, not a folder; use file.managed for it"
+            );
             if listing.files.is_empty() && listing.folders.is_empty() && listing.links.is_empty() {
                 continue;
             }
             found = true;
-            let place = |path: &str, tree: &Tree| {
-                let relative = Path::new(path).strip_prefix(&folder.path).ok().filter(|it| selection.takes(it))?;
-                Some(root.join(relative)).filter(|path| {
-                    !path.ancestors().any(|it| tree.files.contains_key(it) || tree.links.contains_key(it))
-                })
+            let place = |path: &str, tree: &Tree| -> Result<Option<PathBuf>> {
+                let relative = Path::new(path).strip_prefix(&folder.path)?.to_string_lossy();
+                let is_taken = |path: &Path| tree.files.contains_key(path) || tree.links.contains_key(path);
+                let place = selection.takes(&relative)?.then(|| root.join(text::to_path(&relative)));
+                Ok(place.filter(|place| !place.ancestors().any(is_taken)))
             };
             for (path, target) in listing.links.into_iter().filter(|_| selection.keep_symlinks) {
-                tree.links.extend(place(&path, &tree).map(|path| (path, target)));
+                tree.links.extend(place(&path, &tree)?.map(|path| (path, text::to_path(&target))));
             }
             for (path, _) in listing.files {
-                if let Some(place) = place(&path, &tree).filter(|place| !tree.folders.contains(place)) {
+                if let Some(place) = place(&path, &tree)?.filter(|place| !tree.folders.contains(place)) {
                     tree.folders.extend(place.parent().map(Path::to_owned));
                     tree.files.insert(place, FileRef { saltenv: folder.saltenv.clone(), path });
                 }
             }
             for path in listing.folders.iter().filter(|_| selection.include_empty) {
                 let is_implied = |place: &PathBuf| tree.folders.iter().any(|known| known.starts_with(place));
-                let place = place(path, &tree).filter(|place| !is_implied(place));
+                let place = place(path, &tree)?.filter(|place| !is_implied(place));
                 tree.folders.extend(place);
             }
             if selection.include_empty && selection.include_pat.is_empty() {
@@ -119,12 +124,10 @@ impl Tree {
 }
 
 impl Selection {
-    fn takes(&self, relative: &Path) -> bool {
-        let (text, depth) = (relative.to_string_lossy(), relative.components().count());
-        let is_shallow = depth > 0 && self.maxdepth.is_none_or(|deepest| depth <= deepest + 1);
-        is_shallow
-            && (self.include_pat.is_empty() || self.include_pat.matches(&text))
-            && !self.exclude_pat.matches(&text)
+    fn takes(&self, relative: &str) -> Result<bool> {
+        let depth = Path::new(relative).components().count();
+        let is_shallow = depth > 0 && self.maxdepth.is_none_or(|deepest| depth - 1 <= deepest);
+        Ok(is_shallow && selects(relative, &self.include_pat, &self.exclude_pat)?)
     }
 }
 
@@ -139,8 +142,9 @@ struct Copying {
     manner: Manner,
     replace: bool,
     force_links: bool,
-    /// What to spare, if cleaning.
-    clean: Option<Patterns>,
+    clean: bool,
+    /// What is never removed.
+    spared: Patterns,
 }
 
 fn recurse(args: Recurse, host: &Host) -> Result<Plan> {
@@ -166,7 +170,8 @@ fn recurse(args: Recurse, host: &Host) -> Result<Plan> {
         manner: Manner { makedirs: true, ..args.manner },
         replace: args.replace,
         force_links: args.force_symlinks,
-        clean: args.clean.then_some(args.selection.exclude_pat),
+        clean: args.clean,
+        spared: args.selection.exclude_pat,
     });
     let for_dry_run = copying.clone();
     Ok(Plan::Deferred(Box::new(move |host| for_dry_run.predict(host)), Box::new(move |live| copying.carry_out(live))))
@@ -207,7 +212,7 @@ impl Summary {
 impl Copying {
     fn predict(&self, host: &Host) -> Result<Outcome> {
         let mut summary = self.visit(host, &|plan| plan.prediction(host));
-        let doomed: Vec<_> = self.doomed(host)?.iter().map(|path| path.display().to_string()).collect();
+        let doomed: Vec<_> = self.doomed(host)?.paths().iter().map(|path| path.display().to_string()).collect();
         if !doomed.is_empty() {
             summary.add(Path::new("removed"), Ok(Outcome::pending(doomed.join("\n"))));
         }
@@ -216,33 +221,44 @@ impl Copying {
 
     fn carry_out(&self, live: &Live) -> Result<Outcome> {
         self.wanted.check()?;
+        // A refusal comes before any change. What goes is settled afterwards, when the links are in place.
+        let _checked = self.doomed(live)?;
         live.create_folders(&self.root, self.wanted.attributes())?;
         live.prefetch_served(
             self.tree.files.iter().filter(|(path, _)| !live.exists(path)).map(|(_, file)| file).collect(),
         );
         let mut summary = self.visit(live, &|plan| plan.carry_out(live));
-        let removed = clean::remove_all(self.doomed(live)?, live)?;
+        // What is to go may be all that is left of a file that did not arrive.
+        let is_complete = summary.outcome.result != Some(false);
+        let removed = if is_complete { self.doomed(live)?.carry_out(live)? } else { Vec::new() };
         if !removed.is_empty() {
             summary.outcome.changes.insert("removed", removed);
         }
         Ok(summary.finish(&self.root))
     }
 
-    fn doomed(&self, host: &Host) -> Result<Vec<PathBuf>> {
-        self.clean
-            .as_ref()
-            .map_or(Ok(Vec::new()), |spared| clean::unaccounted(&self.root, self.tree.paths(), spared, host))
+    fn doomed(&self, host: &Host) -> Result<Removal> {
+        if !self.clean {
+            return Ok(Removal::default());
+        }
+        clean::unaccounted(&self.root, self.tree.paths(), &self.spared, host)
+    }
+
+    /// The removal of what is at a path and of the wrong kind.
+    fn obstacle(&self, path: &Path, host: &Host) -> Result<Removal> {
+        let protected = clean::protected(&self.root, &self.spared, host)?;
+        let within: Vec<&Path> = protected.iter().map(PathBuf::as_path).filter(|it| it.starts_with(path)).collect();
+        host.removal([path], &within)
     }
 
     /// Plans each part just before `settle` predicts it or carries it out.
     fn visit(&self, host: &Host, settle: &dyn Fn(Plan) -> Result<Outcome>) -> Summary {
         let mut summary = Summary { outcome: Outcome::ok(""), comments: Vec::new() };
         let mut part = |path: &Path, in_the_way: bool, obstacle: String, plan: &dyn Fn() -> Result<Plan>| {
-            if in_the_way && self.clean.is_some() {
-                let doomed = path.to_owned();
-                let cleared = settle(Plan::change(obstacle, Map::new(), move |live| {
-                    live.remove(doomed).map(|_| Outcome::ok(""))
-                }));
+            if in_the_way && self.clean {
+                let cleared = self.obstacle(path, host).and_then(|removal| {
+                    settle(Plan::change(obstacle, Map::new(), |live| removal.carry_out(live).map(|_| Outcome::ok(""))))
+                });
                 if cleared.as_ref().ok().and_then(|cleared| cleared.result) != Some(true) {
                     return summary.add(path, cleared);
                 }
@@ -261,8 +277,14 @@ impl Copying {
             part(path, self.replace && host.is_folder(path), obstacle, &|| self.plan_file(path, file, host));
         }
         for (path, target) in &self.tree.links {
-            let link = Link::new(path.clone(), target.into(), self.for_links.clone());
-            summary.add(path, Link { makedirs: true, force: self.force_links, ..link }.plan(host).and_then(settle));
+            let link = Link::new(path.clone(), target.clone(), self.for_links.clone());
+            let plan = || {
+                if self.force_links && host.entry(path)? == Entry::Folder {
+                    let _checked = self.obstacle(path, host)?;
+                }
+                Link { makedirs: true, force: self.force_links, ..link }.plan(host)
+            };
+            summary.add(path, plan().and_then(settle));
         }
         summary
     }
@@ -278,7 +300,7 @@ impl Copying {
         if self.templating.is_wanted() {
             let mut variables = self.variables.clone();
             variables.extend(template_variables(path, &source, &wanted, host));
-            content = match self.templating.render_content(content, &source, variables, host) {
+            content = match render_unless_binary(&self.templating, content, &source, variables, host) {
                 Ok(rendered) => rendered,
                 Err(error) => return Ok(unable(error)),
             };

@@ -1,9 +1,10 @@
 //! `file.serialize`: data written as a file.
 
-use super::placement::{Manner, Placement};
-use crate::data::{json, merge, yaml};
+use super::held::Held;
+use super::placement::{Manner, Placement, plan_attributes};
+use crate::data::{json, yaml};
 use crate::thin::prelude::*;
-use crate::thin::sys::ini::Ini;
+use crate::thin::sys::ini::check_name;
 use crate::thin::sys::ownership::Owner;
 
 /// How Salt's changes show a key that was not there.
@@ -55,23 +56,37 @@ fn serialize(args: Serialize, host: &Host) -> Result<Plan> {
         (None, None) => bail!("Neither 'dataset' nor 'dataset_pillar' was defined"),
         _ => bail!("Only one of 'dataset' and 'dataset_pillar' is permitted"),
     };
-    let mut merged_changes = None;
-    let held = if args.merge_if_exists { host.read_text(&path)? } else { None };
-    let held = held.map(|text| read(&format, &text)).transpose().context("Failed to deserialize existing data")?;
-    if let (Some(Value::Map(held)), Value::Map(given)) = (held, &data) {
-        let mut merged = held.clone();
-        merge::update(&mut merged, given.clone(), false);
-        if merged == held {
-            return Ok(Plan::already_right(format!("The file {name} is in the correct state")));
+    if format == "configparser" {
+        data = as_sections(&data)?.into();
+    }
+    let (encoding, mut merged_changes) = (args.encoding.as_deref().unwrap_or("utf-8"), None);
+    let held = if args.merge_if_exists { read(&path, &format, encoding, host) } else { Ok(None) };
+    let held = held.context("Failed to deserialize existing data")?;
+    let wanted = args.owner.wanted(args.mode, host);
+    if let Some(held) = &held {
+        let mut merged = held.data.clone();
+        held.merge(&mut merged, &data);
+        match (held.meaning(&held.data), held.meaning(&merged)) {
+            (old, new) if old == new => {
+                return match wanted.differences(&path, true, host)?.is_empty() {
+                    true => Ok(Plan::already_right(format!("The file {name} is in the correct state"))),
+                    false => plan_attributes(path, wanted, args.manner, host),
+                };
+            }
+            (Value::Map(old), Value::Map(new)) => merged_changes = Some(differences(&old, &new)),
+            (old, new) => bail!(
+                "Cannot merge a {} into {name}, which holds a {}. To replace its content, remove merge_if_exists",
+                new.type_name(),
+                old.type_name()
+            ),
         }
-        merged_changes = Some(differences(&held, &merged));
-        data = merged.into();
+        data = merged;
     }
     let text = write(&format, &data, args.serializer_opts, args.encoding.is_some())? + "\n";
-    let content =
-        host.recode(text.into_bytes(), "utf-8", args.encoding.as_deref().unwrap_or("utf-8"), &args.encoding_errors)?;
-    let merged_changes = merged_changes.filter(|_| args.manner.show_changes);
-    let (content, wanted) = (Some(content.into()), args.owner.wanted(args.mode, host));
+    let text = held.map(|held| held.restore(&format, &text)).unwrap_or(text);
+    let content = host.recode(text.into_bytes(), "utf-8", encoding, &args.encoding_errors)?;
+    let merged_changes = merged_changes.filter(|_| args.manner.shows_changes());
+    let content = Some(content.into());
     let Plan::Change(mut prediction, work) =
         (Placement { path, content, has_source: false, wanted, manner: args.manner }).plan(host)?
     else {
@@ -92,21 +107,35 @@ fn serialize(args: Serialize, host: &Host) -> Result<Plan> {
     }))
 }
 
-fn read(format: &str, text: &str) -> Result<Value> {
-    Ok(match format {
-        "json" => json::load(text)?,
-        "configparser" => Ini::parse(text, "=").values().into(),
-        _ => yaml::load(text)?,
-    })
+/// `None` if the file is missing or holds nothing.
+fn read(path: &Path, format: &str, encoding: &str, host: &Host) -> Result<Option<Held>> {
+    let Some(bytes) = host.read(path)? else { return Ok(None) };
+    let text = String::from_utf8(host.recode(bytes, encoding, "utf-8", "strict")?).context("set its `encoding`")?;
+    Ok(Some(Held::read(format, &text)?).filter(|held| !held.data.is_null()))
+}
+
+/// As configparser holds data: all is text, and keys are in lower case.
+fn as_sections(data: &Value) -> Result<Map> {
+    const SHAPE: &str = "configparser needs a dict of dicts";
+    let mut sections = Map::new();
+    for (name, settings) in data.as_map().context(SHAPE)? {
+        check_name(name, None)?;
+        let section = sections.child(name.to_string());
+        for (key, value) in settings.as_map().context(SHAPE)? {
+            check_name(key, Some("="))?;
+            section.insert(key.to_string().to_lowercase(), value.to_string().replace("\r\n", "\n").replace('\r', "\n"));
+        }
+    }
+    Ok(sections)
 }
 
 /// Without the last line ending.
 fn write(format: &str, data: &Value, mut options: Map, unicode: bool) -> Result<String> {
-    let mut flag = |key, default| options.remove(key).map_or(default, |value| value.is_truthy());
-    let data = if format != "configparser" && flag("sort_keys", true) { data.sorted() } else { data.clone() };
+    let mut flag = |key, default| options.remove(key).map_or(Ok(default), |it| it.as_flag().context(key));
+    let data = if format != "configparser" && flag("sort_keys", true)? { data.sorted() } else { data.clone() };
     let text = match format {
         "json" => {
-            let ensure_ascii = flag("ensure_ascii", false);
+            let ensure_ascii = flag("ensure_ascii", false)?;
             let indent = options.remove("indent").map_or(Ok(Some(2)), Option::from_value)?;
             let separators = Vec::<String>::from_value(options.remove("separators").unwrap_or_default())?;
             let separators =
@@ -115,11 +144,11 @@ fn write(format: &str, data: &Value, mut options: Map, unicode: bool) -> Result<
         }
         "yaml" => {
             let mut style = yaml::Style::from(yaml::Flow::Never);
-            style.unicode = flag("allow_unicode", unicode);
-            (style.explicit_start, style.explicit_end) = (flag("explicit_start", false), flag("explicit_end", false));
+            style.unicode = flag("allow_unicode", unicode)?;
+            (style.explicit_start, style.explicit_end) = (flag("explicit_start", false)?, flag("explicit_end", false)?);
             style.flow = match options.remove("default_flow_style") {
                 Some(Value::Null) => yaml::Flow::Innermost,
-                Some(given) if given.is_truthy() => yaml::Flow::Always,
+                Some(given) if given.as_flag().context("default_flow_style")? => yaml::Flow::Always,
                 _ => yaml::Flow::Never,
             };
             style.indent = options.remove("indent").map_or(Ok(style.indent), i32::from_value)?;
@@ -128,9 +157,8 @@ fn write(format: &str, data: &Value, mut options: Map, unicode: bool) -> Result<
             text.strip_suffix("\n...\n").or(text.strip_suffix('\n')).unwrap_or(&text).to_owned()
         }
         "configparser" => {
-            let setting = |(key, value): (&Value, &Value)| {
-                format!("{} = {}\n", key.to_string().to_lowercase(), value.to_string().replace('\n', "\n\t"))
-            };
+            let setting =
+                |(key, value): (&Value, &Value)| format!("{key} = {}\n", value.to_string().replace('\n', "\n\t"));
             let section = |(name, settings): (&Value, &Value)| {
                 Some(format!("[{name}]\n{}\n", settings.as_map()?.iter().map(setting).collect::<String>()))
             };

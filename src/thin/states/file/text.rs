@@ -2,12 +2,14 @@
 
 use super::presence::predict_creation;
 use crate::data::pattern;
+use crate::function::Binder;
 use crate::thin::prelude::*;
 use crate::thin::sys::diff;
 use crate::thin::sys::edit::Edit;
-use crate::thin::sys::hash::Checksum;
 use crate::thin::sys::source::Source;
 use crate::thin::sys::templates::Templating;
+use crate::thin::sys::text::with_endings;
+use crate::thin::sys::verify::Verification;
 
 arguments! {
     pub struct Sources {
@@ -57,15 +59,22 @@ state! {
 impl Sources {
     pub fn texts(self, host: &Host) -> Result<Vec<String>> {
         ensure!(self.source.is_none() || self.sources.is_empty(), "source and sources are mutually exclusive");
-        let template = self.template.is_truthy().then(|| self.template.to_string());
+        let template = self.template.as_flag().unwrap_or(true).then(|| self.template.to_string());
         let templating = Templating { template, context: self.context, defaults: self.defaults };
         let mut hashes = self.source_hash.iter().chain(&self.source_hashes);
         let text = |given: &String| {
             let source = Source::parse(given, host.saltenv())?;
             let content =
                 host.fetch(&source, true).with_context(|| format!("Failed to load template file {source}"))?;
-            if let (Some(checksum), Source::Web(_)) = (hashes.next().and_then(|hash| Checksum::parse(hash)), &source) {
-                checksum.verify(&content, &source, host)?;
+            if let (Some(hash), Source::Web(_)) = (hashes.next().filter(|hash| !hash.is_empty()), &source) {
+                let given = map! {"source_hash" => hash};
+                let verification: Verification = Binder::new("the source", given.into(), |_| false).bind()?;
+                verification.check(
+                    &content,
+                    verification.checksum(&source, Path::new(""), host)?.as_ref(),
+                    &source,
+                    host,
+                )?;
             }
             Ok(String::from_utf8(templating.render_content(content, &source, Map::new(), host)?.bytes(host)?.to_vec())?)
         };
@@ -77,7 +86,7 @@ impl Sources {
 fn holds_loosely(edit: &Edit, text: &str) -> Result<bool> {
     const SPACE: &str = r"[ \t\r\n]*";
     let words: Vec<_> = text.split_whitespace().map(pattern::escape).collect();
-    edit.holds(&format!("^\u{feff}?{SPACE}{}{SPACE}$", words.join(SPACE)))
+    edit.holds(&format!("^{SPACE}{}{SPACE}$", words.join(SPACE)))
 }
 
 /// Whether a file already has one text, given all the texts.
@@ -122,7 +131,9 @@ fn append(Append { addition, ignore_whitespace }: Append, host: &Host) -> Result
     let is_present = |edit: &Edit, _: &[String], text: &str| match ignore_whitespace {
         true => holds_loosely(edit, text),
         // Salt would add a text that does not match itself as a regular expression on every run.
-        false => Ok(edit.old.contains(text) || edit.holds(text).unwrap_or(false)),
+        false => {
+            Ok(with_endings(&edit.old, "\n").contains(&with_endings(text, "\n")) || edit.holds(text).unwrap_or(false))
+        }
     };
     let add: Add = |edit, lines| {
         edit.append(lines);
@@ -139,7 +150,7 @@ fn append(Append { addition, ignore_whitespace }: Append, host: &Host) -> Result
 
 fn prepend(Prepend { addition, header }: Prepend, host: &Host) -> Result<Plan> {
     let is_present = |edit: &Edit, all: &[String], text: &str| {
-        let mut start = edit.old.trim_start_matches('\u{feff}').lines();
+        let mut start = edit.old.lines();
         if header {
             Ok(all.iter().flat_map(|text| text.lines()).all(|line| start.next() == Some(line)))
         } else {

@@ -1,21 +1,25 @@
 //! States that remove what has grown old.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 
 use jiff::civil::DateTime;
 
 use crate::data::pattern::Pattern;
 use crate::thin::prelude::*;
+use crate::thin::sys::patterns::any_of;
+use crate::thin::sys::removal::MountPoints;
+use crate::thin::sys::text;
 
 state! {
     /// Remove the files below a folder that are old or large.
     "file.tidied" => tidied(Tidied {
         /// The folder.
         name: String,
-        /// The age, in days, from which a file goes.
-        age: i64 = 0,
-        /// The size from which a file goes: bytes, or like `10M`. As it is 0 by default, see the next two.
+        /// The age, in days, from which a file goes. With 0, only `size` counts.
+        age: u32 = 0,
+        /// The size from which a file goes: bytes, or like `10M`. With 0, only `age` counts.
         size: String = 0,
         /// `OR`, or `AND` to ask for both age and size.
         age_size_logical_operator: String = "OR",
@@ -29,7 +33,7 @@ state! {
         full_path_match: bool,
         /// `atime`, `mtime` or `ctime`.
         time_comparison: String = "atime",
-        /// Remove folders too.
+        /// Remove folders too, unless they hold something that is not due or is to be spared.
         rmdirs: bool,
         /// Remove links too.
         rmlinks: bool = true,
@@ -73,53 +77,87 @@ fn parse_size(text: &str) -> Result<u64> {
         .trim()
         .parse::<f64>()
         .ok()
+        .filter(|number| *number >= 0.0)
         .zip(power)
         .with_context(|| format!("`size` cannot be {text}; write it like 10M"))?;
     Ok((number * base.powi(power as i32)) as u64)
+}
+
+/// What makes a file due.
+struct Limits {
+    days: Option<u32>,
+    bytes: Option<u64>,
+    needs_both: bool,
+    time_of: fn(&Metadata) -> i64,
+    today: jiff::civil::Date,
+}
+
+impl Limits {
+    fn of(args: &Tidied) -> Result<Limits> {
+        let (days, bytes) = (Some(args.age), Some(parse_size(&args.size)?));
+        let (days, bytes) = match args.age_size_only.as_deref().unwrap_or_default().to_lowercase().as_str() {
+            "" => (days.filter(|days| *days > 0), bytes.filter(|bytes| *bytes > 0)),
+            "age" => (days, None),
+            "size" => (None, bytes),
+            other => bail!("`age_size_only` must be age or size, not {other}"),
+        };
+        let needs_both = match args.age_size_logical_operator.to_uppercase().as_str() {
+            "AND" => true,
+            "OR" => false,
+            other => bail!("`age_size_logical_operator` must be AND or OR, not {other}"),
+        };
+        let time_of = match args.time_comparison.to_lowercase().as_str() {
+            "atime" => Metadata::atime,
+            "mtime" => Metadata::mtime,
+            "ctime" => Metadata::ctime,
+            other => bail!("`time_comparison` must be atime, mtime or ctime, not {other}"),
+        };
+        Ok(Limits { days, bytes, needs_both, time_of, today: jiff::ZonedDateTime::now().date() })
+    }
+
+    fn are_reached_by(&self, found: &Metadata) -> Result<bool> {
+        let age = self.today.duration_since(local_time((self.time_of)(found))?.date()).as_hours().max(0) / 24;
+        let size = if found.is_file() { found.len() } else { 0 };
+        Ok(match (self.days.map(|days| age >= days.into()), self.bytes.map(|bytes| size >= bytes)) {
+            (Some(is_old), Some(is_large)) if self.needs_both => is_old && is_large,
+            (Some(is_old), Some(is_large)) => is_old || is_large,
+            (is_old, is_large) => is_old.or(is_large).unwrap_or(true),
+        })
+    }
 }
 
 fn tidied(args: Tidied, host: &Host) -> Result<Plan> {
     let (name, root) = (args.name.clone(), host.state_path(&args.name)?);
     ensure!(host.is_folder(&root), "{name} does not exist or is not a directory.");
     let compile = |sources: &[String]| sources.iter().map(|source| Pattern::new(source, 0)).collect::<Result<Vec<_>>>();
-    let (matches, exclude, size) = (compile(&args.matches)?, compile(&args.exclude)?, parse_size(&args.size)?);
-    let today = jiff::ZonedDateTime::now().date();
-    let mut doomed = Vec::new();
-    for path in host.descendants(&root, args.followlinks)? {
+    let (matches, exclude) = (compile(&args.matches)?, compile(&args.exclude)?);
+    let (limits, mounts) = (Limits::of(&args)?, MountPoints::read(host));
+    let (mut doomed, mut occupied) = (Vec::new(), HashSet::new());
+    // Backwards, so that what a folder holds is judged before the folder.
+    for path in host.descendants(&root, args.followlinks)?.into_iter().rev() {
         let Some(found) = host.link_metadata(&path)? else { continue };
-        let time = match args.time_comparison.to_lowercase().as_str() {
-            "mtime" => found.mtime(),
-            "ctime" => found.ctime(),
-            _ => found.atime(),
-        };
-        let is_old = today.duration_since(local_time(time)?.date()).as_hours().abs() / 24 >= args.age;
-        let is_large = size <= if found.is_file() { found.len() } else { 0 };
-        let is_due = match args.age_size_only.as_ref().map(|only| only.to_lowercase()).as_deref() {
-            Some("age") => is_old,
-            Some("size") => is_large,
-            _ if args.age_size_logical_operator.eq_ignore_ascii_case("and") => is_old && is_large,
-            _ => is_old || is_large,
-        };
-        let label = if args.full_path_match { path.as_os_str() } else { path.file_name().unwrap_or_default() }
-            .to_string_lossy();
-        let any = |patterns: &[Pattern]| {
-            patterns.iter().any(|pattern| pattern.match_start(&label).is_ok_and(|it| it.is_some()))
-        };
-        if is_due
-            && any(&matches)
-            && !any(&exclude)
-            && (args.rmdirs || !found.is_dir())
-            && (args.rmlinks || !found.is_symlink())
-        {
+        let label =
+            text::of_path(if args.full_path_match { &path } else { path.file_name().unwrap_or_default().as_ref() });
+        let any = |patterns: &[Pattern]| any_of(patterns, |pattern| pattern.match_start(&label));
+        let must_stay = occupied.contains(&path)
+            || !limits.are_reached_by(&found)?
+            || any(&exclude)?
+            || (found.is_symlink() && !args.rmlinks)
+            || mounts.has(&path, host);
+        if must_stay {
+            occupied.extend(path.parent().map(Path::to_owned));
+        } else if any(&matches)? && (args.rmdirs || !found.is_dir()) {
             doomed.push(path);
         }
     }
     if doomed.is_empty() {
         return Ok(Plan::already_right(format!("Nothing to remove from directory {name}")));
     }
+    doomed.reverse();
     doomed.sort_by_key(|path| std::cmp::Reverse(path.components().count()));
-    Ok(Plan::change(format!("{name} is set for tidy"), map! {"removed" => doomed.clone()}, move |live| {
-        let removed = super::clean::remove_all(doomed, live)?;
+    let removal = host.removal(&doomed, &[])?;
+    Ok(Plan::change(format!("{name} is set for tidy"), map! {"removed" => doomed}, move |live| {
+        let removed = removal.carry_out(live)?;
         let comment = format!("Removed {} files or directories from directory {name}", removed.len());
         Ok(Outcome::ok(comment).with_changes(map! {"removed" => removed}))
     }))
@@ -150,11 +188,11 @@ fn retention_schedule(Retention { name, retain, strptime_format, .. }: Retention
     let root = host.state_path(&name)?;
     ensure!(host.is_folder(&root), "Name provided to file.retention must be a directory");
     ensure!(!retain.is_empty(), "`retain` is empty, which would remove every file; say what to keep");
-    let (mut dated, mut ignored) = (BTreeSet::new(), BTreeSet::from([".".to_owned(), "..".to_owned()]));
+    let (mut dated, mut ignored) = (BTreeSet::new(), BTreeSet::from([".", ".."].map(PathBuf::from)));
     for path in host.children(&root)? {
-        let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let file = PathBuf::from(path.file_name().unwrap_or_default());
         let time = match &strptime_format {
-            Some(format) => DateTime::strptime(format, &file).ok(),
+            Some(format) => DateTime::strptime(format, text::of_path(&file)).ok(),
             None => host.link_metadata(&path)?.map(|found| local_time(found.mtime())).transpose()?,
         };
         match time {
@@ -180,19 +218,20 @@ fn retention_schedule(Retention { name, retain, strptime_format, .. }: Retention
             dated.iter().rev().map(|(time, file)| (time.strftime(period).to_string(), file)).collect();
         retained.extend(firsts.into_values().rev().take(count).cloned());
     }
-    let deleted: BTreeSet<String> =
+    let deleted: BTreeSet<PathBuf> =
         dated.into_iter().map(|(_, file)| file).filter(|file| !retained.contains(file)).collect();
-    let listed = |files: &BTreeSet<String>| files.iter().rev().collect::<Value>();
+    let listed = |files: &BTreeSet<PathBuf>| files.iter().rev().collect::<Value>();
     let mut changes =
         map! {"retained" => listed(&retained), "deleted" => listed(&deleted), "ignored" => listed(&ignored)};
     if deleted.is_empty() {
         changes.clear();
     }
+    let removal = host.removal(deleted.iter().map(|file| root.join(file)), &[])?;
     let forecast = format!("{} backups would have been removed from {name}.\n", deleted.len());
     Ok(Plan::predict(
         Outcome::new(deleted.is_empty().then_some(true), forecast).with_changes(changes.clone()),
         move |live| {
-            deleted.iter().try_for_each(|file| live.remove(root.join(file)).map(drop))?;
+            removal.carry_out(live)?;
             Ok(Outcome::ok(format!("{} backups were removed from {name}.\n", deleted.len())).with_changes(changes))
         },
     ))

@@ -3,7 +3,7 @@
 use super::Edit;
 use crate::data::pattern::{DOTALL, Pattern};
 use crate::thin::prelude::*;
-use crate::thin::sys::text::{line_ending, lines_with_endings, without_ending};
+use crate::thin::sys::text::{is_crlf, line_ending, lines_with_endings, with_endings, without_ending};
 
 arguments! {
     pub struct LineChange {
@@ -81,7 +81,7 @@ impl LineChange {
         for line in lines[..last].iter_mut().filter(|line| !line.ends_with(['\n', '\r'])) {
             *line = line.trim_end().to_owned() + ending;
         }
-        edit.new = lines.concat();
+        edit.new = if is_crlf(&edit.old) { with_endings(&lines.concat(), ending) } else { lines.concat() };
         Ok(())
     }
 

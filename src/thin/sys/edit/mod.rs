@@ -1,18 +1,24 @@
 //! Edits to text files. Each works on the text in memory; `Edit` shows the difference and writes it.
 
 pub mod block;
+pub mod comment;
 pub mod line;
 pub mod replace;
 
+use super::backup::with_suffix;
 use super::{diff, text};
 use crate::data::pattern::{MULTILINE, Pattern};
 use crate::thin::prelude::*;
 
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
 pub struct Edit {
     /// With links followed.
     pub path: PathBuf,
+    /// Without any byte order mark, which is put back when the file is written.
     pub old: String,
     pub new: String,
+    mark: &'static str,
     encoding: Option<String>,
     /// For `file.replace`, the path as given. Its backup is the login's own, and a link gets a link to that.
     replaces_at: Option<PathBuf>,
@@ -20,7 +26,7 @@ pub struct Edit {
 
 /// The suffix of a copy to keep beside the file, from an argument that may be false.
 pub fn backup_suffix(given: &Value) -> Option<String> {
-    given.is_truthy().then(|| given.to_string())
+    given.as_flag().unwrap_or(true).then(|| given.to_string())
 }
 
 impl Edit {
@@ -34,8 +40,10 @@ impl Edit {
             }
             None => {}
         }
-        let old = text::decode(&bytes);
-        Ok(Edit { path, new: old.clone(), old, encoding, replaces_at: None })
+        let mut old = text::decode(&bytes);
+        let mark = if old.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
+        old.drain(..mark.len());
+        Ok(Edit { path, new: old.clone(), old, mark, encoding, replaces_at: None })
     }
 
     /// As `open`, taking a missing file for an empty one.
@@ -43,15 +51,26 @@ impl Edit {
         if host.exists(path) {
             return Edit::open(path, encoding, host);
         }
-        Ok(Edit { path: host.real_path(path), old: String::new(), new: String::new(), encoding, replaces_at: None })
+        Ok(Edit {
+            path: host.real_path(path),
+            old: String::new(),
+            new: String::new(),
+            mark: "",
+            encoding,
+            replaces_at: None,
+        })
     }
 
     pub fn changes(&self) -> bool {
         self.old != self.new
     }
 
+    fn bytes_of(&self, text: &str) -> Vec<u8> {
+        [self.mark.as_bytes(), &text::encode(text)].concat()
+    }
+
     pub fn diff(&self) -> String {
-        let [old, new] = [&self.old, &self.new].map(|side| text::decode_for_display(&text::encode(side)));
+        let [old, new] = [&self.old, &self.new].map(|side| text::decode_for_display(&self.bytes_of(side)));
         diff::unified(&old, &new)
     }
 
@@ -60,44 +79,27 @@ impl Edit {
         if show_changes { self.diff().into() } else { self.changes().into() }
     }
 
+    /// Whether the regular expression matches, where `$` also matches before a CRLF.
     pub fn holds(&self, regex: &str) -> Result<bool> {
-        Ok(Pattern::new(regex, MULTILINE)?.search(&self.new)?.is_some())
+        let pattern = Pattern::new(regex, MULTILINE)?;
+        Ok(pattern.search(&self.new)?.is_some() || pattern.search(&text::with_endings(&self.new, "\n"))?.is_some())
     }
 
-    /// Adds lines at the end, with the file's own line ending.
+    /// Each with the file's own line ending, also where it is several lines.
+    fn ended(&self, lines: &[impl AsRef<str>]) -> String {
+        let joined: String = lines.iter().flat_map(|line| [line.as_ref(), "\n"]).collect();
+        if text::line_ending(&self.new) == "\n" { joined } else { text::with_endings(&joined, "\r\n") }
+    }
+
     pub fn append(&mut self, lines: &[impl AsRef<str>]) {
-        let ending = text::line_ending(&self.new);
-        if !self.new.is_empty() && !self.new.ends_with('\n') {
-            self.new += ending;
-        }
-        lines.iter().for_each(|line| self.new.extend([line.as_ref(), ending]));
+        let is_ended = self.new.is_empty() || self.new.ends_with('\n');
+        let ending = if is_ended { "" } else { text::line_ending(&self.new) };
+        let added = self.ended(lines);
+        self.new.extend([ending, &added]);
     }
 
-    /// Adds lines at the start, after any byte order mark.
     pub fn prepend(&mut self, lines: &[impl AsRef<str>]) {
-        let ending = text::line_ending(&self.new);
-        let added: String = lines.iter().flat_map(|line| [line.as_ref(), ending]).collect();
-        self.new.insert_str(if self.new.starts_with('\u{feff}') { 3 } else { 0 }, &added);
-    }
-
-    /// Puts `mark` before each line that starts with a match, or takes it from those that have one after it.
-    pub fn set_commented(&mut self, regex: &str, mark: &str, commented: bool) -> Result<()> {
-        let body = format!(
-            "({}){}",
-            regex.trim_start_matches('^').trim_end_matches('$'),
-            if regex.ends_with('$') { "$" } else { "" }
-        );
-        let pattern = Pattern::new(&if commented { body } else { format!(r"{mark}\s*{body}") }, 0)?;
-        let mut edited = String::new();
-        for line in self.new.split_inclusive('\n') {
-            match pattern.match_start(text::without_ending(line))? {
-                Some(_) if commented => edited.extend([mark, line]),
-                Some(_) => edited += line.trim_start_matches(|c| mark.contains(c)),
-                None => edited += line,
-            }
-        }
-        self.new = edited;
-        Ok(())
+        self.new.insert_str(0, &self.ended(lines));
     }
 
     /// Writes the file if it changes or is missing, first copying it to its name plus `backup`.
@@ -106,17 +108,17 @@ impl Edit {
         if exists && !self.changes() {
             return Ok(());
         }
-        let mut bytes = text::encode(&self.new);
+        let mut bytes = self.bytes_of(&self.new);
         if let Some(encoding) = &self.encoding {
             bytes = live.recode(bytes, "utf-8", encoding, "strict")?;
         }
         if let Some(suffix) = backup.filter(|_| exists) {
             let owner = if self.replaces_at.is_some() { Attributes::own() } else { Attributes::default() };
-            live.duplicate(&self.path, Path::new(&format!("{}{suffix}", self.path.display())), owner)?;
+            live.duplicate(&self.path, &with_suffix(&self.path, suffix), owner)?;
             if let Some(given) = &self.replaces_at
                 && let Entry::Link(target) = live.entry(given)?
             {
-                let [link, target] = [given, &target].map(|path| format!("{}{suffix}", path.display()));
+                let [link, target] = [given, &target].map(|path| with_suffix(path, suffix));
                 live.replace_link(link, target)?;
             }
         }

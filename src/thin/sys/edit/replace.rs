@@ -33,6 +33,7 @@ arguments! {
         count: usize = 0,
         /// `re` flags, by number or name. The default is `MULTILINE`.
         flags: Flags = 8,
+        /// It only tunes how Salt reads the file.
         _bufsize: Needless,
         /// Add a line at the end if nothing matches.
         append_if_not_found: bool,
@@ -65,14 +66,21 @@ impl Replacement {
         let template = if self.backslash_literal { repl.replace('\\', r"\\") } else { repl.clone() };
         // Without an encoding Salt matches bytes, so `\w` stops at a letter beyond ASCII.
         let seen = |text: &str| if self.encoding.is_some() { text.to_owned() } else { text::bytewise(text) };
-        let (replaced, matches) =
-            Pattern::new(&seen(&self.pattern), self.flags.0)?.replace(&seen(&edit.old), &template, self.count)?;
+        // Lest `.*` take the CR with it, or `$` miss. Whoever names the CR means to handle it.
+        let names_cr = |text: &String| ["\r", r"\r", r"\x0d", r"\x0D", r"\015"].iter().any(|cr| text.contains(cr));
+        let hides_cr = text::is_crlf(&edit.old) && !names_cr(&self.pattern);
+        let old = if hides_cr { text::with_endings(&edit.old, "\n") } else { edit.old.clone() };
+        let (mut replaced, matches) =
+            Pattern::new(&seen(&self.pattern), self.flags.0)?.replace(&seen(&old), &template, self.count)?;
+        if hides_cr {
+            replaced = text::with_endings(&replaced, "\r\n");
+        }
         (edit.new, edit.replaces_at) = (text::decode(&text::encode(&replaced)), Some(path.to_owned()));
         let line = self.not_found_content.as_ref().unwrap_or(&repl);
         let is_there = || -> Result<bool> {
             let whole_line =
                 Pattern::new(&format!(r"^{}\r?$", pattern::escape(line)), self.flags.0 | pattern::MULTILINE)?;
-            Ok(whole_line.search(&edit.old)?.is_some())
+            Ok(whole_line.search(&old)?.is_some())
         };
         match adds && matches == 0 && !is_there()? {
             true if self.prepend_if_not_found => edit.prepend(&[line]),
