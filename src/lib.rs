@@ -19,6 +19,7 @@ mod job;
 mod output;
 #[cfg(feature = "controller")]
 mod roster;
+mod secrets;
 #[cfg(feature = "controller")]
 mod shim;
 #[cfg(feature = "controller")]

@@ -1,18 +1,18 @@
 //! The flags about what earlier commands left: their records, and the connections that they hold.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::print;
-use crate::data::{Map, Value, map};
+use crate::data::{Map, map};
 use crate::function::keyword;
 use crate::job::{Record, Records};
 use crate::output::Printer;
 use crate::roster::Fields;
 use crate::shim::hold;
+use crate::ssh::expand_home;
 
-/// Flags that hold secrets, or that belong to one command alone.
-const UNRECORDED_FLAGS: [&str; 7] =
-    ["ssh_passwd", "ssh_priv_passwd", "jid", "retry_failed", "output_file", "output_file_append", "config_dir"];
+/// The flags that name a file.
+const PATH_FLAGS: [&str; 5] = ["saltfile", "roster_file", "ssh_priv", "output_file", "ssh_log_file"];
 
 /// Returns whether one of the flags was given.
 pub fn show(opts: &Map, runtime: &tokio::runtime::Runtime) -> Result<bool> {
@@ -44,15 +44,9 @@ pub fn show(opts: &Map, runtime: &tokio::runtime::Runtime) -> Result<bool> {
     Ok(true)
 }
 
-fn is_pillar(word: &str) -> bool {
-    keyword(word).is_some_and(|(name, _)| name == "pillar")
-}
-
-pub fn to_record(flags: &Map, words: &[String]) -> Map {
-    let mut flags = flags.clone();
-    flags.retain(|flag, _| !UNRECORDED_FLAGS.iter().any(|unrecorded| flag == *unrecorded));
-    let kept: Value = words.iter().filter(|word| !is_pillar(word)).cloned().collect();
-    map! {"flags" => flags, "words" => kept, "had_pillar" => words.iter().any(|word| is_pillar(word))}
+/// What a command line's relative paths and its Saltfile depend on.
+pub fn surroundings() -> Map {
+    map! {"cwd" => std::env::current_dir().ok(), "saltfile_setting" => std::env::var("SALT_SALTFILE").ok()}
 }
 
 pub struct Retry {
@@ -62,24 +56,54 @@ pub struct Retry {
 }
 
 impl Retry {
-    /// The last command line, with the flags and keyword arguments given now on top. `None` if no host failed.
-    pub fn of_last_job(opts: &Map, given_flags: Map, given_words: Vec<String>) -> Result<Option<Self>> {
+    /// Moves to the last job's folder, and returns its command line with the flags and keyword arguments given now on top. `None` if no host failed.
+    pub fn of_last_job(opts: &Map, mut given_flags: Map, given_words: Vec<String>) -> Result<Option<Self>> {
         if let Some(word) = given_words.iter().find(|word| keyword(word).is_none()) {
             bail!(
                 "--retry-failed takes the target and function from the last job, so {word:?} has no place; only KEY=VALUE may be added"
             );
         }
-        let record = Records::new(Fields(opts))?.find("last")?;
+        let record = Records::new(Fields(opts))?.last()?;
         let hosts = record.failed();
         if hosts.is_empty() {
             log::warn!("no host failed in the last job, so there is nothing to run again");
             return Ok(None);
         }
-        if record.job.is_set("had_pillar") && !given_words.iter().any(|word| is_pillar(word)) {
-            bail!("the last job was given pillar=…, which is not kept on record; give it again after --retry-failed");
+        for name in record.withheld() {
+            ensure!(
+                !name.is_empty(),
+                "an argument of the last job held a secret, and is not on record; run it again with -L {}",
+                hosts.join(",")
+            );
+            ensure!(
+                given_words.iter().any(|word| keyword(word).is_some_and(|(given, _)| given == name)),
+                "the last job was given {name}=…, which is not kept on record; give it again after --retry-failed"
+            );
+        }
+        for flag in PATH_FLAGS {
+            if let Some(path) = Fields(&given_flags).text(flag)? {
+                given_flags.insert(flag, std::path::absolute(expand_home(&path))?);
+            }
         }
         let mut flags = Fields(&record.job).map("flags")?;
+        if let Some(saltfile) = record.job.get_str("saltfile_setting") {
+            flags.entry("saltfile".into()).or_insert(saltfile.into());
+        }
         flags.extend(given_flags);
+        flags.insert("config_dir", opts.get("config_dir"));
+        match record.job.get_str("cwd") {
+            Some(folder) => std::env::set_current_dir(folder)
+                .with_context(|| format!("the last job was run in {folder}, which cannot be entered"))?,
+            None => refuse_relative_paths(&flags)?,
+        }
         Ok(Some(Self { flags, words: [Fields(&record.job).list("words"), given_words].concat(), hosts }))
     }
+}
+
+fn refuse_relative_paths(flags: &Map) -> Result<()> {
+    let relative =
+        PATH_FLAGS.iter().filter_map(|flag| flags.get_str(flag)).find(|path| expand_home(path).is_relative());
+    relative.map_or(Ok(()), |path| {
+        bail!("the last job's record does not say which folder {path} is in; give that flag again")
+    })
 }

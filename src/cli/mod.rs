@@ -18,13 +18,12 @@ use crate::compile::Master;
 use crate::compile::check::{Findings, profile};
 use crate::data::{Map, Value, map};
 use crate::function::Arguments;
-use crate::job::{self, Fleet, Job, Task, Verdict};
+use crate::job::{self, Fleet, Job, ORCHESTRATE, Records, Task, Verdict};
 use crate::output::{Printer, escape, progress};
 use crate::roster::{Expression, Fields, Roster};
+use crate::secrets;
 use crate::shim::{Thin, hold};
 use crate::ssh::{self, Client, ConfigFiles, Echo};
-
-const ORCHESTRATE: &str = "state.orchestrate";
 
 const SUCCESS: u8 = 0;
 const MISTAKE: u8 = 2;
@@ -50,7 +49,7 @@ pub fn main() -> ExitCode {
     };
     progress::stop();
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        writeln!(std::io::stderr(), "brine: {}", escape(&format!("{error:#}"))).ok();
+        writeln!(std::io::stderr(), "brine: {}", escape(&secrets::job_mask().text(&format!("{error:#}")))).ok();
         MISTAKE
     }))
 }
@@ -81,6 +80,7 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
         let ask = terminal::asker().context("--askpass needs a terminal")?;
         opts.insert("ssh_passwd", ask("Password: ", Echo::Hidden)?);
     }
+    secrets::mark_named(&opts);
     let master = Master::new(&opts)?;
     let mut roster = Roster::load(&opts, &target.text, &|path| master.render_local(path))?;
     if opts.is_set("list_hosts") {
@@ -90,6 +90,8 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
         return check(&opts, &master, &roster, target, &words);
     }
     let task = task(&words, &opts)?;
+    task.mark_secrets();
+    task.vet(&master)?;
     let client = Client::new(ConfigFiles::standard(), terminal::asker());
     if kind == "glob"
         && !opts.is_set("orchestrate")
@@ -97,7 +99,9 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     {
         target.text = id;
     }
-    let job = Job { target, only, task, command_line: earlier::to_record(&flags, &words) };
+    let mut command_line = task.to_record(&flags, &words);
+    command_line.extend(earlier::surroundings());
+    let job = Job { target, only, task, command_line };
     let fleet = Fleet::new(opts.clone(), master, roster, client, jid(Fields(&opts))?, runtime.handle().clone())?;
     runtime.spawn(watch_signals(fleet.clone(), runtime.block_on(async { signals() })?));
 
@@ -123,7 +127,7 @@ fn check(opts: &Map, master: &Arc<Master>, roster: &Roster, mut target: Expressi
         findings.check(master, &roster.target(&id)?, &grains, &matcher, words.get(1).map(String::as_str))?;
     }
     ensure!(!findings.is_empty(), "no host in the roster matches '{}'", target.text);
-    print(opts, findings.shown())?;
+    print(opts, secrets::job_mask().value(&findings.shown()))?;
     Ok(if findings.has_errors() { HOST_FAILED } else { SUCCESS })
 }
 
@@ -170,6 +174,7 @@ fn perform(job: &Job, fleet: &Arc<Fleet>) -> Result<u8> {
     }
     let verdicts = match &job.task {
         Task::Function { arguments, .. } if opts.is_on("orchestrate")? => {
+            Records::new(opts)?.note_unrecorded();
             let report = job::orchestrate(fleet, arguments.clone())?;
             let verdict = Verdict::of(&report);
             fleet.printer.report(report, ORCHESTRATE);

@@ -11,6 +11,7 @@ use nix::sys::termios::{SetArg, Termios, tcgetattr, tcsetattr};
 
 use crate::output::{escape, progress};
 use crate::roster::Fields;
+use crate::secrets;
 use crate::ssh::{Ask, Echo};
 
 static LOGGER: OnceLock<Logger> = OnceLock::new();
@@ -19,6 +20,7 @@ static BEFORE_QUESTION: Mutex<Option<Termios>> = Mutex::new(None);
 
 struct Logger {
     console: LevelFilter,
+    shows_secrets: bool,
     file: Option<(File, LevelFilter)>,
 }
 
@@ -33,15 +35,18 @@ impl log::Log for Logger {
             return;
         }
         let label = if record.level() == log::Level::Warn { "WARNING" } else { record.level().as_str() };
-        let line = format!("[{label:<8}] {}\n", escape(&record.args().to_string()));
-        let timed = || format!("{:.3} {line}", jiff::Timestamp::now());
+        let plain = record.args().to_string();
+        let masked = secrets::job_mask().text(&plain);
+        let line = |text: &str| format!("[{label:<8}] {}\n", escape(text));
+        let timed = |text: &str| format!("{:.3} {}", jiff::Timestamp::now(), line(text));
         // A log that cannot be written must not stop a job.
         if record.level() <= self.console {
-            let line = if self.console >= LevelFilter::Debug { timed() } else { line.clone() };
+            let text = if self.shows_secrets { &plain } else { &masked };
+            let line = if self.console >= LevelFilter::Debug { timed(text) } else { line(text) };
             progress::aside(|| io::stderr().write_all(line.as_bytes())).ok();
         }
         if let Some((file, _)) = self.file.as_ref().filter(|(_, level)| record.level() <= *level) {
-            (&*file).write_all(timed().as_bytes()).ok();
+            (&*file).write_all(timed(&masked).as_bytes()).ok();
         }
     }
 
@@ -66,8 +71,10 @@ pub fn start_logging(opts: Fields) -> Result<()> {
         Ok(file) => (file, None),
         Err(error) => (None, Some(error)),
     };
+    let shows_secrets = opts.is_on("show_secrets")?;
     log::set_max_level(console.max(in_file));
-    log::set_logger(LOGGER.get_or_init(|| Logger { console, file: file.map(|file| (file, in_file)) })).ok();
+    log::set_logger(LOGGER.get_or_init(|| Logger { console, shows_secrets, file: file.map(|file| (file, in_file)) }))
+        .ok();
     if let Some(error) = unusable {
         log::warn!("cannot log to {error:#}");
     }

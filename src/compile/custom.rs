@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::data::{Map, Value};
 use crate::fileserver::Fileserver;
-use crate::thin::python::KINDS;
+use crate::thin::python::{self, KINDS};
 
 /// The value of `python::SOURCES`. As in Salt, every environment's modules count, and the first of a name wins.
 pub fn sources(files: &Fileserver) -> Result<Map> {
@@ -46,4 +46,11 @@ fn virtual_names(source: &str) -> Vec<&str> {
     });
     let is_name = |word: &&str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     relevant.flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2)).filter(is_name).collect()
+}
+
+impl super::Master {
+    /// Whether some module of the tree may have a function, going by its text alone.
+    pub fn may_have_python(&self, kind: &str, name: &str) -> bool {
+        python::sources_of(self.python(), kind, name).is_some()
+    }
 }

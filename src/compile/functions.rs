@@ -10,6 +10,7 @@ use super::minion::{Minion, PILLAR_FAILURE, Work};
 use super::{grants, low, top};
 use crate::data::{Map, Value, map, yaml};
 use crate::function::{Arguments, Binder, Field, FromValue, Needless, Param, Unsupported, arguments, nearest};
+use crate::secrets;
 use crate::template::pipeline::Document;
 use crate::thin::{Scope, python, registry};
 use crate::wire::{Chunk, FileRef, Level, Origin, Return, StateRun};
@@ -31,8 +32,11 @@ arguments! {
         failhard: Option<bool>,
         force: bool,
         extra_filerefs: Vec<String>,
+        /// A tree's Python travels with each job.
         _sync_mods: Needless,
+        /// There is no event bus; `--out=events` always reports each state.
         _state_events: Needless,
+        /// States are compiled anew for each job.
         _cache: Needless,
         _localconfig: Unsupported,
         _mock: Unsupported,
@@ -83,7 +87,7 @@ pub fn find(name: &str) -> Option<Function> {
 
 pub fn answer(minion: &Minion, Function(parameters, body): Function, name: &str, arguments: Arguments) -> Result<Work> {
     let scope = minion.scope()?;
-    let (options, given) = match bind(name, parameters, arguments, &scope) {
+    let (options, given) = match bind(name, parameters, arguments) {
         Ok(bound) => bound,
         Err(error) => return Ok(Work::Done(Return { value: Err(format!("{error:#}")), retcode: COMPILE_FAILURE })),
     };
@@ -101,27 +105,34 @@ pub fn answer(minion: &Minion, Function(parameters, body): Function, name: &str,
 }
 
 /// The options that all of them take, and the rest by name.
-fn bind(name: &str, parameters: &[&str], arguments: Arguments, scope: &Scope) -> Result<(Options, Map)> {
+fn bind(name: &str, parameters: &[&'static str], arguments: Arguments) -> Result<(Options, Map)> {
     let Arguments { positional, mut keywords } = arguments;
     ensure!(
         positional.len() <= parameters.len(),
         "{name} takes at most {} argument(s) by position; write several SLS names as one: a,b",
         parameters.len()
     );
-    keywords.extend(parameters.iter().map(|&parameter| parameter.into()).zip(positional));
+    for (&parameter, value) in parameters.iter().zip(positional) {
+        ensure!(keywords.insert(parameter, value).is_none(), "{name} was given `{parameter}` twice");
+    }
     let mut binder = Binder::new(name, keywords.into(), |keyword| keyword.starts_with("__pub_"));
     let (options, given) = (binder.bind()?, binder.leftovers());
-    for keyword in
-        given.keys().map(Value::to_string).filter(|keyword| name != "state.single" && !parameters.contains(&&**keyword))
-    {
-        let hint =
-            nearest(&keyword, Options::FIELDS.iter().map(Field::name)).map(|near| format!(" Did you mean '{near}'?"));
-        scope.log(
-            Level::Warning,
-            format!("{name} has no argument '{keyword}'; it is ignored, as in Salt.{}", hint.unwrap_or_default()),
-        );
+    let is_unknown = |keyword: &String| name != "state.single" && !parameters.contains(&&**keyword);
+    if let Some(keyword) = given.keys().map(Value::to_string).find(is_unknown) {
+        let known = Options::FIELDS.iter().map(Field::name).chain(parameters.iter().copied());
+        let hint = nearest(&keyword, known).map(|near| format!(" Did you mean '{near}'?"));
+        anyhow::bail!("{name} has no argument '{keyword}'.{}", hint.unwrap_or_default());
     }
     Ok((options, given))
+}
+
+pub fn state_call_parameters(name: &str) -> &'static [&'static str] {
+    find(name).map_or(&[], |Function(parameters, _)| parameters)
+}
+
+/// `None` for any other function. Else the arguments that are not options, which `state.single` hands to its state.
+pub fn vet_state_call(name: &str, arguments: Arguments) -> Result<Option<Map>> {
+    find(name).map(|Function(parameters, _)| Ok(bind(name, parameters, arguments)?.1)).transpose()
 }
 
 /// One call of one of the functions, for one host.
@@ -153,6 +164,7 @@ impl<'a> Job<'a> {
             };
             super::pillar::Merging::of(&minion.opts)?.merge(Arc::make_mut(&mut pillar), overrides);
         }
+        secrets::mark_named(&pillar);
         options.test = Some(function == "state.test" || options.test.unwrap_or(minion.opts.is_set("test")));
         options.saltenv = options.saltenv.or(minion.opts.get_str("saltenv").map(str::to_owned));
         let mut opts = Map::clone(scope.opts());
@@ -244,6 +256,7 @@ impl<'a> Job<'a> {
             return Ok(Work::Done(Return { value: Ok(Map::new().into()), retcode: NO_STATES }));
         }
         let chunks: Vec<Chunk> = chunks.into_iter().map(low::for_host).collect();
+        chunks.iter().for_each(|chunk| secrets::mark_named(&chunk.args));
         low::sort(&chunks).map_err(Errors)?;
         for url in self.options.extra_filerefs.iter().flat_map(|urls| urls.split(',')) {
             FileRef::from_url(url.trim(), self.scope.saltenv()).inspect(|file| self.minion.access.grant(file));
@@ -291,17 +304,17 @@ fn apply(job: &mut Job) -> Outcome {
     job.run_high(high)
 }
 
-/// As under salt-ssh, the ID runs alone, so it cannot have requisites.
+/// As on a minion, the states that the ID needs run too.
 fn sls_id(job: &mut Job) -> Outcome {
     let (id, mods) = (job.take("id_")?.to_string(), job.given.get("mods").cloned().unwrap_or_default());
-    let mut chunks = job.named().and_then(|high| job.chunks(high))?;
-    chunks.retain(|chunk| chunk.id == id);
-    if chunks.is_empty() {
+    let chunks = job.named().and_then(|high| job.chunks(high))?;
+    let own: Vec<usize> = (0..chunks.len()).filter(|&index| chunks[index].id == id).collect();
+    if own.is_empty() {
         return Err(
             anyhow!("No matches for ID '{id}' found in SLS '{mods}' within saltenv '{}'", job.scope.saltenv()).into()
         );
     }
-    job.run(chunks)
+    job.run(super::needs::with_needs(chunks, own))
 }
 
 fn single(job: &mut Job) -> Outcome {

@@ -6,7 +6,7 @@ use super::Minion;
 use crate::data::{Map, Value};
 use crate::fileserver::Access;
 use crate::template;
-use crate::thin::locked;
+use crate::thin::{locked, python};
 use crate::wire::{Call, Chunk, FileAhead, FileRef};
 
 /// The most content that is sent unasked.
@@ -19,13 +19,15 @@ struct Survey<'a> {
     opts: &'a Map,
     named: IndexSet<FileRef>,
     templates: IndexSet<FileRef>,
+    modules: IndexSet<FileRef>,
     /// Some template imports a file whose name is known only when it runs.
     computes_imports: bool,
 }
 
 impl<'a> Survey<'a> {
     fn new(access: &'a Access, opts: &'a Map) -> Survey<'a> {
-        Survey { access, opts, named: IndexSet::new(), templates: IndexSet::new(), computes_imports: false }
+        let (named, templates, modules) = Default::default();
+        Survey { access, opts, named, templates, modules, computes_imports: false }
     }
 
     fn arguments(&mut self, value: &Value, saltenv: &str, is_template: bool) {
@@ -57,6 +59,24 @@ impl<'a> Survey<'a> {
             match import {
                 Some(path) => self.name(FileRef { saltenv: saltenv.into(), path }, true),
                 None => self.computes_imports = true,
+            }
+        }
+    }
+
+    /// The files that a custom module names outright. Not folders: one may hold a file for each host.
+    fn python(&mut self, kind: &str, function: &str, saltenv: &str) {
+        let sources =
+            self.opts.get(python::SOURCES).and_then(|sources| python::sources_of(sources.as_map()?, kind, function));
+        for module in
+            sources.map_or(&[][..], Value::items).iter().filter_map(|url| FileRef::from_url(url.as_str()?, saltenv))
+        {
+            if !self.modules.insert(module.clone()) {
+                continue;
+            }
+            let Ok(Some((tree, found))) = self.access.open(&module) else { continue };
+            let Ok(content) = tree.content(&found) else { continue };
+            for quoted in String::from_utf8_lossy(&content).split(['"', '\'']) {
+                FileRef::from_url(quoted, saltenv).inspect(|file| self.access.grant_file(file));
             }
         }
     }
@@ -95,19 +115,41 @@ pub fn for_call(access: &Access, opts: &Map, call: &Call) {
     for value in call.arguments.positional.iter().chain(keywords.values()) {
         survey.arguments(value, saltenv, is_template);
     }
+    survey.python("function", &call.function, saltenv);
     survey.follow_imports();
+}
+
+/// Before it is rendered, since a custom module that it calls may read what lies beside it.
+pub fn for_sls(minion: &Minion, saltenv: &str, path: &str) {
+    if path.contains('/') {
+        minion.access.grant(&FileRef { saltenv: saltenv.into(), path: template::folder(path).into() });
+    }
+}
+
+/// Also inside the arguments that `module.run` hands on.
+fn asks_for_template(value: &Value) -> bool {
+    match value {
+        Value::Map(map) => map.is_set("template") || map.values().any(asks_for_template),
+        Value::List(items) => items.iter().any(asks_for_template),
+        _ => false,
+    }
 }
 
 /// `sls_files` are those that the chunks came from.
 pub fn for_run(minion: &Minion, chunks: &[Chunk], sls_files: &[FileRef]) -> Vec<FileAhead> {
-    for file in sls_files.iter().filter(|file| file.path.contains('/')) {
-        minion.access.grant(&FileRef { path: template::folder(&file.path).into(), ..file.clone() });
-    }
+    sls_files.iter().for_each(|file| for_sls(minion, &file.saltenv, &file.path));
     let mut survey = Survey::new(&minion.access, &minion.opts);
     for chunk in chunks {
         let saltenv = chunk.args.get_str("saltenv").unwrap_or(&chunk.saltenv);
+        let calls_functions = chunk.state == "module";
+        let is_template =
+            chunk.args.is_set("template") || calls_functions && chunk.args.values().any(asks_for_template);
         for value in chunk.args.values().chain([&chunk.name]) {
-            survey.arguments(value, saltenv, chunk.args.is_set("template"));
+            survey.arguments(value, saltenv, is_template);
+        }
+        survey.python("state", &chunk.state, saltenv);
+        for function in chunk.args.keys().chain([&chunk.name]).filter_map(Value::as_str).filter(|_| calls_functions) {
+            survey.python("function", function, saltenv);
         }
     }
     survey.follow_imports();

@@ -10,18 +10,22 @@ mod grants;
 mod high;
 mod low;
 mod minion;
+mod needs;
 mod options;
 mod pillar;
 mod requisites;
 #[cfg(test)]
 pub mod sample;
 mod top;
+mod unread_pillar;
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
+pub use functions::{state_call_parameters, vet_state_call};
 pub use minion::{Link, Minion, Work};
+pub use unread_pillar::PillarCost;
 
 use crate::data::{Map, Value};
 use crate::fileserver::{Fileserver, Root, Roots, Tree};

@@ -79,6 +79,13 @@ impl Access {
         locked(&self.granted).extend(tidy(&file.path).map(|path| FileRef { saltenv: file.saltenv.clone(), path }));
     }
 
+    /// As `grant`, but nothing if it is a folder.
+    pub fn grant_file(&self, file: &FileRef) {
+        if self.server.tree(&file.saltenv).and_then(|tree| tree.find(&file.path)).is_ok_and(|found| found.is_some()) {
+            self.grant(file);
+        }
+    }
+
     fn allows(&self, saltenv: &str, path: &str) -> bool {
         let granted = locked(&self.granted);
         Path::new(path)

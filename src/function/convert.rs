@@ -113,6 +113,23 @@ macro_rules! whole_numbers {
 }
 whole_numbers!(i32, i64, u16, u32, u64, usize);
 
+/// A list, or text with commas between its items.
+#[derive(Clone)]
+pub struct CommaList(pub Vec<String>);
+
+impl FromValue for CommaList {
+    const OPTIONAL: bool = true;
+
+    fn from_value(value: Value) -> Result<CommaList> {
+        let mut items: Vec<String> = match value {
+            Value::Str(text) => text.split(',').map(|item| item.trim().to_owned()).collect(),
+            other => Vec::from_value(other)?,
+        };
+        items.retain(|item| !item.is_empty());
+        Ok(CommaList(items))
+    }
+}
+
 /// An absolute path.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AbsPath(PathBuf);

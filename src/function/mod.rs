@@ -6,7 +6,7 @@ mod declare;
 mod words;
 
 pub use bind::{Binder, Field, Param, Rest, Varargs};
-pub use convert::{AbsPath, FromValue, Mode, Needless, Unsupported};
+pub use convert::{AbsPath, CommaList, FromValue, Mode, Needless, Unsupported};
 pub(crate) use declare::arguments;
 pub use declare::{NoArguments, prose};
 pub use words::keyword;
@@ -42,4 +42,9 @@ pub fn nearest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Op
         .filter(|(likeness, _)| *likeness >= 0.4)
         .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)))
         .map(|(_, name)| name)
+}
+
+/// Whether a keyword is `test`, in any letter case or with two letters swapped.
+pub fn asks_for_dry_run(keyword: &str) -> bool {
+    ["test", "etst", "tset", "tets"].iter().any(|spelling| keyword.eq_ignore_ascii_case(spelling))
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::dial::{Dialer, NOT_RUN};
 use super::host::Host;
-use crate::compile::Master;
+use crate::compile::{Master, PillarCost};
 use crate::data::Map;
 use crate::data::matcher::Matcher;
 use crate::output::{Printer, Report, progress};
@@ -29,6 +29,7 @@ pub struct Fleet {
     pub jid: String,
     pub(super) dialer: Arc<Dialer>,
     pub(super) runtime: tokio::runtime::Handle,
+    pub(super) pillar_cost: PillarCost,
     max_procs: usize,
     hosts: Mutex<HashMap<String, Arc<Host>>>,
 }
@@ -63,6 +64,7 @@ impl Fleet {
         let printer = Printer::new(&opts, &jid)?;
         Ok(Arc::new(Self {
             opts,
+            pillar_cost: master.pillar_cost(),
             master,
             roster,
             printer,
@@ -78,7 +80,9 @@ impl Fleet {
     pub fn host(self: &Arc<Self>, id: &str) -> Result<Arc<Host>> {
         let mut hosts = self.hosts.lock().unwrap();
         if !hosts.contains_key(id) {
-            hosts.insert(id.to_owned(), Host::new(self, self.roster.target(id)?));
+            let target = self.roster.target(id)?;
+            crate::secrets::mark_named(&target.entry);
+            hosts.insert(id.to_owned(), Host::new(self, target));
         }
         Ok(hosts[id].clone())
     }

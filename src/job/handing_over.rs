@@ -43,9 +43,7 @@ pub fn follow(host: &Arc<Host>, task: &Task, job: Report, master: &str) -> Repor
         return job;
     }
     let mut settings = map! {"master" => master};
-    if matches!(task, Task::Function { name, arguments } if name == "state.test" || arguments.keywords.is_set("test"))
-        || host.target.minion_opts.is_set("test")
-    {
+    if is_dry_run(task) || host.target.minion_opts.is_set("test") || host.fleet.opts.is_set("test") {
         settings.insert("test", true);
     }
     let handed = host.perform(&Task::Function { name: FUNCTION.into(), arguments: settings.into() });
@@ -57,4 +55,10 @@ pub fn follow(host: &Arc<Host>, task: &Task, job: Report, master: &str) -> Repor
         (returned, steps) => map! {task.function() => returned, FUNCTION => steps},
     };
     Report { value: value.into(), ..handed }
+}
+
+fn is_dry_run(task: &Task) -> bool {
+    let Task::Function { name, arguments } = task else { return false };
+    let says_so = |(name, value): &(String, &Value)| name == "test" && value.as_flag().unwrap_or(true);
+    name == "state.test" || super::vet::named(name, arguments).iter().any(says_so)
 }

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, RwLock, Weak};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::session::Session;
+use super::session::{Pending, Session};
 use super::{Fleet, Task, mine, raw_report, states};
-use crate::compile::{Link, Minion, Work};
+use crate::compile::{Link, Minion, PillarCost, Work};
 use crate::data::matcher::{Matcher, Subject};
 use crate::data::{Map, Value};
 use crate::function::Arguments;
@@ -29,6 +30,11 @@ pub struct Host {
     pub(super) in_use: RwLock<()>,
     pub(super) mined: Mutex<HashMap<String, Arc<OnceLock<Option<Value>>>>>,
     grains: Mutex<Option<Map>>,
+    /// Whether to ask for the grains along with a call, so that its record costs no round trip.
+    greets_early: AtomicBool,
+    greeting: Mutex<Option<Pending>>,
+    /// Whether the host has returned text of its own, which may hold pillar that an earlier job left there.
+    has_answered: AtomicBool,
     /// While it is being handed over.
     pub(super) mirror: Mutex<Option<Arc<Mirror>>>,
 }
@@ -43,6 +49,9 @@ impl Host {
             in_use: RwLock::default(),
             mined: Mutex::default(),
             grains: Mutex::default(),
+            greets_early: AtomicBool::default(),
+            greeting: Mutex::default(),
+            has_answered: AtomicBool::default(),
             mirror: Mutex::default(),
         })
     }
@@ -77,14 +86,21 @@ impl Host {
 
     /// Calls a function in the thin.
     pub fn call(self: &Arc<Self>, call: Call) -> Result<Return> {
-        self.session()?.request(|number| ToThin::Call(number, call), drop)
+        let session = self.session()?;
+        let pending = session.send(|number| ToThin::Call(number, call))?;
+        if self.greets_early.swap(false, Ordering::Relaxed) && self.grains.lock().unwrap().is_none() {
+            *self.greeting.lock().unwrap() = Some(session.send(ToThin::Greet)?);
+        }
+        pending.wait(drop).inspect(|_| self.has_answered.store(true, Ordering::Relaxed))
     }
 
     /// The quick grains. The ID and the roster's grains are the roster's, whatever the host says.
     pub fn grains(self: &Arc<Self>) -> Result<Map> {
         let mut slot = self.grains.lock().unwrap();
         if slot.is_none() {
-            let returned = self.session()?.request(ToThin::Greet, drop)?.value.map_err(|error| anyhow!(error));
+            let sent = self.greeting.lock().unwrap().take();
+            let greeting = sent.map_or_else(|| self.session()?.send(ToThin::Greet), Ok)?;
+            let returned = greeting.wait(drop)?.value.map_err(|error| anyhow!(error));
             let Value::Map(mut grains) = returned.context("cannot read the grains")? else {
                 bail!("the grains are not a dict")
             };
@@ -96,11 +112,25 @@ impl Host {
     }
 
     pub fn pillar(self: &Arc<Self>) -> Result<Map> {
-        self.minion.pillar()
+        self.minion.pillar().inspect(crate::secrets::mark_named)
     }
 
-    pub(super) fn pillar_seen(&self) -> Map {
-        self.minion.pillar_seen()
+    pub(super) fn expect_record(&self) {
+        self.greets_early.store(self.fleet.pillar_cost == PillarCost::Rendering, Ordering::Relaxed);
+    }
+
+    /// The pillar that a report may hold. `None` if that cannot be learnt in passing.
+    pub(super) fn pillar_to_strike(self: &Arc<Self>, report: &Report) -> Option<Map> {
+        let seen = self.minion.pillar_seen();
+        let is_known = !seen.is_empty() || self.fleet.pillar_cost == PillarCost::Nothing;
+        if is_known || !self.has_answered.load(Ordering::Relaxed) || report.is_of_states() {
+            return Some(seen);
+        }
+        let has_greeted = self.greeting.lock().unwrap().is_some() || self.grains.lock().unwrap().is_some();
+        if self.fleet.pillar_cost == PillarCost::External || !has_greeted {
+            return None;
+        }
+        self.fleet.master.inert_pillar(&self.target.id, &self.target.minion_opts, self.grains().ok()?)
     }
 
     pub(super) fn matches(self: &Arc<Self>, matcher: &Matcher) -> Result<bool> {
@@ -127,6 +157,7 @@ impl Host {
                 .fleet
                 .runtime
                 .block_on(self.fleet.dialer.run_raw(&self.target, line))
+                .inspect(|_| self.has_answered.store(true, Ordering::Relaxed))
                 .map(|done| raw_report(id, done)),
             Task::Function { name, arguments } => self.run(name, arguments.clone()).map(|Return { value, retcode }| {
                 let retcode = if value.is_err() && retcode == 0 { 1 } else { retcode };

@@ -1,5 +1,6 @@
 //! Runs one function on the hosts that a target picks: matching, batches, output and the record.
 
+mod command_line;
 mod dial;
 mod fleet;
 mod handing_over;
@@ -7,9 +8,11 @@ mod host;
 mod mine;
 mod orchestrate;
 mod record;
+mod redact;
 mod session;
 mod states;
 mod this_machine;
+mod vet;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,6 +27,9 @@ pub use fleet::{Fleet, runtime};
 pub use host::Host;
 pub use orchestrate::orchestrate;
 pub use record::{Record, Records};
+
+/// What a task under `--orchestrate` is called.
+pub const ORCHESTRATE: &str = "state.orchestrate";
 
 pub enum Task {
     Function {
@@ -110,7 +116,10 @@ impl Job {
         let function = self.task.function();
         let mut description = self.command_line.clone();
         description.extend(map! {"function" => function, "hosts" => everyone.clone()});
-        let unrecorded = |error: anyhow::Error| log::warn!("this job is not on record: {error:#}");
+        let unrecorded = |error: anyhow::Error| {
+            log::warn!("this job is not on record: {error:#}");
+            records.note_unrecorded();
+        };
         let recorder = records.begin(&fleet.jid, description).map_err(unrecorded).ok().flatten();
         fleet.printer.event("new", || {
             let Expression { kind, text } = self.target.clone();
@@ -119,11 +128,9 @@ impl Job {
         let conclude = |report: Report| {
             let host = fleet.known_host(&report.id);
             if let Some(recorder) = &recorder {
-                let mut pillar = host.as_ref().map(|host| host.pillar_seen()).unwrap_or_default();
-                if let Task::Function { arguments, .. } = &self.task {
-                    pillar.insert(Value::Null, arguments.keywords.get("pillar").cloned());
-                }
-                recorder.add(&report, &pillar).unwrap_or_else(unrecorded);
+                let pillar = host.as_ref().map_or(Some(Map::new()), |host| host.pillar_to_strike(&report));
+                let private = pillar.map(|pillar| Value::from(vec![pillar, self.task.withheld()]));
+                recorder.add(&report, private.as_ref()).unwrap_or_else(unrecorded);
             }
             let verdict = Verdict::of(&report);
             progress::done(verdict.has_failed);
@@ -144,6 +151,9 @@ impl Job {
                 fleet.pause(pause.unwrap_or(Duration::ZERO));
             }
             let perform = |host: &Arc<Host>| {
+                if recorder.as_ref().is_some_and(|recorder| recorder.keeps_text()) {
+                    host.expect_record();
+                }
                 let report = host.perform(&self.task);
                 Ok(match &salt_master {
                     Some(master) => handing_over::follow(host, &self.task, report, master),

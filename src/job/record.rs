@@ -6,20 +6,21 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::{Context, Result, bail, ensure};
+use nix::unistd::{AccessFlags, access};
+use sha2::{Digest, Sha256};
 
+use super::redact::{OMITTED, without_pillar};
 use crate::data::{Map, Value, json, map};
 use crate::output::Report;
 use crate::roster::Fields;
 
 const FORMAT: i64 = 1;
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
-const OMITTED: &str = "(not recorded)";
 /// The returns of these are pillar, or made of it.
 const NEVER_RECORDED: [&str; 5] = ["pillar.", "config.", "state.show_", "slsutil.", "defaults."];
-/// Shorter text in pillar is too common elsewhere to be struck out.
-const SHORTEST_SECRET: usize = 4;
+/// These return no text, so their records need no pillar.
+const TEXTLESS: [&str; 1] = ["test.ping"];
 
 /// The folder of records.
 pub struct Records {
@@ -31,7 +32,7 @@ pub struct Records {
 
 pub struct Recorder {
     file: File,
-    keeps_returns: bool,
+    function: String,
 }
 
 pub struct Record {
@@ -52,21 +53,53 @@ impl Records {
 
     pub fn begin(&self, jid: &str, mut job: Map) -> Result<Option<Recorder>> {
         if !self.is_kept {
+            self.note_unrecorded();
             return Ok(None);
         }
         std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         self.current()?;
         let file =
             File::options().append(true).create_new(true).mode(0o600).open(self.folder.join(format!("{jid}.jsonl")))?;
-        let function = job.get_str("function").unwrap_or_default();
-        let recorder =
-            Recorder { file, keeps_returns: !NEVER_RECORDED.iter().any(|start| function.starts_with(start)) };
+        let recorder = Recorder { file, function: job.get_str("function").unwrap_or_default().into() };
         let started = format!("{:.0}", jiff::Timestamp::now());
         job.extend(
             map! {"format" => FORMAT, "jid" => jid, "started" => started, "config_dir" => self.config_dir.as_str()},
         );
         recorder.write(job)?;
+        std::fs::remove_file(self.unrecorded_mark()).ok();
         Ok(Some(recorder))
+    }
+
+    /// An empty file, there while the last job with this config folder is one that left no whole record.
+    fn unrecorded_mark(&self) -> PathBuf {
+        self.folder.join(format!("{}.unrecorded", hex::encode(&Sha256::digest(&self.config_dir)[..8])))
+    }
+
+    /// Where there is no folder, there is no older record to take for the last.
+    pub fn note_unrecorded(&self) {
+        File::create(self.unrecorded_mark()).ok();
+    }
+
+    /// The job that was run last. An older one is never taken for it.
+    pub fn last(&self) -> Result<Record> {
+        // In a folder that cannot be written, a job leaves neither a record nor the mark.
+        let is_closed = access(&self.folder, AccessFlags::W_OK).is_err_and(|error| error != nix::Error::ENOENT);
+        ensure!(
+            self.is_kept && !is_closed && !self.unrecorded_mark().exists(),
+            "the last job is not on record, so its failed hosts are not known; run it again, and name them with -L"
+        );
+        for path in self.current()?.into_iter().rev() {
+            let record =
+                Record::read(&path).with_context(|| format!("{} may be the last job's record", path.display()))?;
+            if self.is_own(&record) {
+                return Ok(record);
+            }
+        }
+        bail!("{} has no record of a job with this config folder", self.folder.display())
+    }
+
+    fn is_own(&self, record: &Record) -> bool {
+        record.job.get_str("config_dir") == Some(&self.config_dir)
     }
 
     /// Removes the records that have outlived their time, and returns the others, oldest first.
@@ -76,7 +109,7 @@ impl Records {
             let Ok(written) = entry.metadata().and_then(|file| file.modified()) else { continue };
             if !self.lifetime.is_zero() && written.elapsed().is_ok_and(|age| age > self.lifetime) {
                 std::fs::remove_file(entry.path()).ok();
-            } else {
+            } else if entry.path().extension() == Some("jsonl".as_ref()) {
                 kept.push((written, entry.path()));
             }
         }
@@ -88,12 +121,7 @@ impl Records {
     pub fn all(&self) -> Result<impl Iterator<Item = Record>> {
         let read =
             |path: PathBuf| Record::read(&path).inspect_err(|error| log::warn!("{}: {error:#}", path.display())).ok();
-        Ok(self
-            .current()?
-            .into_iter()
-            .rev()
-            .filter_map(read)
-            .filter(|record| record.job.get_str("config_dir") == Some(&self.config_dir)))
+        Ok(self.current()?.into_iter().rev().filter_map(read).filter(|record| self.is_own(record)))
     }
 
     /// By its ID, or `last`.
@@ -110,8 +138,17 @@ impl Recorder {
         Ok((&self.file).write_all((json::dump(&line.into(), json::ONE_LINE) + "\n").as_bytes())?)
     }
 
-    pub fn add(&self, report: &Report, pillar: &Map) -> Result<()> {
-        let value = if self.keeps_returns { without_pillar(&report.value, pillar)? } else { OMITTED.into() };
+    fn keeps_returns(&self) -> bool {
+        !NEVER_RECORDED.iter().any(|start| self.function.starts_with(start))
+    }
+
+    pub fn keeps_text(&self) -> bool {
+        self.keeps_returns() && !TEXTLESS.contains(&self.function.as_str())
+    }
+
+    /// `pillar` is all that must be struck from the report, or `None` if that is not known.
+    pub fn add(&self, report: &Report, pillar: Option<&Value>) -> Result<()> {
+        let value = if self.keeps_returns() { without_pillar(&report.value, pillar)? } else { OMITTED.into() };
         self.write(map! {"id" => report.id.as_str(), "retcode" => i64::from(report.retcode), "return" => value})
     }
 }
@@ -130,69 +167,16 @@ impl Record {
         Ok(Self { job, reports: lines.filter_map(report).collect() })
     }
 
+    /// The names of the arguments that were left out. Records without `withheld` say only whether pillar was.
+    pub fn withheld(&self) -> Vec<String> {
+        let mut names = Fields(&self.job).list("withheld");
+        names.extend(self.job.is_set("had_pillar").then(|| "pillar".into()));
+        names
+    }
+
     /// The hosts that failed or never returned.
     pub fn failed(&self) -> Vec<String> {
         let has_succeeded = |id: &String| self.reports.iter().any(|report| report.id == *id && !report.has_failed());
         Fields(&self.job).list("hosts").into_iter().filter(|id| !has_succeeded(id)).collect()
-    }
-}
-
-/// Drops what states changed, which may hold pillar in any disguise, and strikes pillar's text from the rest.
-fn without_pillar(value: &Value, pillar: &Map) -> Result<Value> {
-    fn texts(value: &Value, found: &mut Vec<String>) {
-        match value {
-            Value::Map(map) => map.values().for_each(|value| texts(value, found)),
-            Value::List(items) => items.iter().for_each(|item| texts(item, found)),
-            Value::Null | Value::Bool(_) => {}
-            leaf => found.extend(leaf.to_string().lines().map(|line| line.trim().to_owned())),
-        }
-    }
-    fn strike(value: &Value, secrets: &AhoCorasick) -> Value {
-        match value {
-            Value::Map(map) => Value::Map(Map::from_iter(map.iter().map(|(key, inner)| {
-                let is_state = map.contains_key("__run_num__");
-                match (key.as_str(), inner) {
-                    (Some("changes"), Value::Map(changes)) if is_state => {
-                        let keys = changes.keys().map(|key| (strike(key, secrets), OMITTED));
-                        (key.clone(), Value::Map(keys.collect()))
-                    }
-                    _ if is_state => (key.clone(), strike(inner, secrets)),
-                    _ => (strike(key, secrets), strike(inner, secrets)),
-                }
-            }))),
-            Value::List(items) => items.iter().map(|item| strike(item, secrets)).collect(),
-            Value::Str(text) => {
-                let mut struck = String::new();
-                secrets.replace_all_with(text, &mut struck, |found, _, struck| {
-                    // Its number keeps two states apart whose names differ only in pillar.
-                    struck.push_str(&format!("<pillar {}>", found.pattern().as_usize()));
-                    true
-                });
-                struck.into()
-            }
-            other => other.clone(),
-        }
-    }
-    let mut secrets = Vec::new();
-    pillar.values().for_each(|value| texts(value, &mut secrets));
-    secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
-    Ok(strike(value, &AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(secrets)?))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::data::yaml;
-
-    #[test]
-    fn pillar_is_struck_from_names_and_comments_and_changes_are_dropped() {
-        let pillar = yaml::load("db: {users: [alice, brian], key: \"first-line\\nsecond-line\"}").unwrap();
-        let run =
-            "{alice: {__run_num__: 0, comment: ran second-line, changes: {diff: Zmlyc3Q=}}, brian: {__run_num__: 1}}";
-        let kept = "{<pillar 0>: {__run_num__: 0, comment: ran <pillar 3>, changes: {diff: (not recorded)}}, <pillar 1>: {__run_num__: 1}}";
-        assert_eq!(
-            without_pillar(&yaml::load(run).unwrap(), pillar.as_map().unwrap()).unwrap(),
-            yaml::load(kept).unwrap()
-        );
     }
 }

@@ -65,7 +65,12 @@ impl Session {
     }
 
     /// Sends the message that `request` makes of its number, and shows `observe` all that comes before its return.
-    pub fn request(&self, request: impl FnOnce(u32) -> ToThin, mut observe: impl FnMut(FromThin)) -> Result<Return> {
+    pub fn request(&self, request: impl FnOnce(u32) -> ToThin, observe: impl FnMut(FromThin)) -> Result<Return> {
+        self.send(request)?.wait(observe)
+    }
+
+    /// As `request`, leaving the wait for later.
+    pub fn send(&self, request: impl FnOnce(u32) -> ToThin) -> Result<Pending> {
         let number = self.requests.fetch_add(1, Ordering::Relaxed);
         let frame = wire::encode(&request(number))?;
         let (sender, messages) = mpsc::channel();
@@ -75,19 +80,30 @@ impl Session {
             drop(sender);
         }
         self.shared.outbox.blocking_send(frame).ok();
-        for message in messages {
-            match message {
-                FromThin::Returned(_, returned) => return Ok(returned),
-                other => observe(other),
-            }
-        }
-        Err(anyhow!(self.shared.waiting.lock().unwrap().as_ref().err().cloned().unwrap_or_default()))
+        Ok(Pending { messages, shared: self.shared.clone() })
     }
 
     /// Ends the thin. It waits only for what must happen before brine exits: a wipe, or a held connection's return.
     pub fn close(&self) {
         self.shared.bye.notify_one();
         self.ended.lock().unwrap().recv_timeout(FAREWELL).ok();
+    }
+}
+
+pub struct Pending {
+    messages: mpsc::Receiver<FromThin>,
+    shared: Arc<Shared>,
+}
+
+impl Pending {
+    pub fn wait(self, mut observe: impl FnMut(FromThin)) -> Result<Return> {
+        for message in self.messages {
+            match message {
+                FromThin::Returned(_, returned) => return Ok(returned),
+                other => observe(other),
+            }
+        }
+        Err(anyhow!(self.shared.waiting.lock().unwrap().as_ref().err().cloned().unwrap_or_default()))
     }
 }
 

@@ -19,7 +19,7 @@ pub fn run(session: &Session, host: &str, run: StateRun, printer: &Printer) -> R
                 running.push(id);
             }
             FromThin::StateEnded { tag, result, .. } => {
-                let data = || map! {"id" => host, "data" => map! {"ret" => result.clone(), "len" => total}};
+                let data = || map! {"id" => host, "data" => map! {"ret" => printer.masked(result.clone().into()), "len" => total}};
                 printer.event(&format!("prog/{host}/{}", results.len()), data);
                 running.retain(|id| tag.split("_|-").nth(1) != Some(id));
                 results.insert(tag, result);

@@ -18,6 +18,7 @@ pub use crate::data::terminal::escape;
 use crate::data::terminal::{Colour, Palette, escape_json};
 use crate::data::{Map, Value, json, map, yaml};
 use crate::roster::Fields;
+use crate::secrets;
 use highstate::{Highstate, State};
 
 /// Fields of a return that differ between hosts without making their results distinct.
@@ -39,6 +40,10 @@ impl Report {
 
     pub fn has_failed(&self) -> bool {
         self.retcode != 0
+    }
+
+    pub fn is_of_states(&self) -> bool {
+        !State::all(&self.value).is_empty()
     }
 
     /// Whether a state changed something, or would have.
@@ -68,6 +73,7 @@ pub struct Printer {
     highstate: Highstate,
     indent: Option<i32>,
     jid: String,
+    shows_secrets: bool,
     /// Reports that wait for the end, under `--static` and `--out=grouped`.
     held: Option<Mutex<Vec<Report>>>,
     file: Option<File>,
@@ -113,6 +119,7 @@ impl Printer {
             highstate,
             indent: opts.number("output_indent")?,
             jid: jid.to_owned(),
+            shows_secrets: opts.is_on("show_secrets")?,
             held: waits.then(Mutex::default),
             file,
             write_error: Mutex::default(),
@@ -141,7 +148,17 @@ impl Printer {
         }
     }
 
-    pub fn report(&self, report: Report, function: &str) {
+    pub fn masked(&self, value: Value) -> Value {
+        if self.shows_secrets { value } else { secrets::job_mask().value(&value) }
+    }
+
+    /// The answer of a function that succeeded is what the operator asked for, and is printed as it is.
+    pub fn report(&self, mut report: Report, function: &str) {
+        let ran_states = |value: &Value| !State::all(value).is_empty();
+        let holds_states = report.value.as_map().is_some_and(|parts| parts.values().any(ran_states));
+        if report.has_failed() || report.is_of_states() || holds_states {
+            report.value = self.masked(report.value);
+        }
         match &self.held {
             Some(held) => held.lock().unwrap().push(report),
             None if self.format == Format::Events => self.event(&format!("ret/{}", report.id), || {

@@ -64,7 +64,8 @@ pub fn expect(hosts: usize) {
 }
 
 pub fn doing(host: &str, what: &str) {
-    BOARD.lock().unwrap().running.insert(host.to_owned(), what.to_owned());
+    let shown = crate::secrets::job_mask().text(what);
+    BOARD.lock().unwrap().running.insert(host.to_owned(), shown);
 }
 
 pub fn idle(host: &str) {

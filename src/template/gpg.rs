@@ -9,7 +9,7 @@ use std::sync::{LazyLock, Mutex};
 use anyhow::{Context, Result, ensure};
 
 use crate::data::{Map, Value};
-use crate::thin::locked;
+use crate::thin::{INERT, locked};
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";
@@ -29,6 +29,7 @@ pub fn decrypt(value: Value, opts: &Map) -> Result<Value> {
             Value::Map(map.into_iter().map(|(key, item)| Ok((key, decrypt(item, opts)?))).collect::<Result<_>>()?)
         }
         Value::Str(text) if text.contains(BEGIN) => {
+            ensure!(!opts.is_set(INERT), "this value needs gpg");
             let (mut plain, mut rest) = (Vec::new(), text.as_str());
             while let Some(start) = rest.find(BEGIN) {
                 let end = start + rest[start..].find(END).context("a PGP message has no END line")? + END.len();
@@ -66,6 +67,7 @@ fn plain_text(message: &str, keys: &Path) -> Result<Vec<u8>> {
         keys.display(),
         complaint.trim()
     );
+    crate::secrets::mark(&Value::text_or_bytes(output.stdout.clone()));
     known.insert(message.into(), output.stdout.clone());
     Ok(output.stdout)
 }

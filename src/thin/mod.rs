@@ -23,7 +23,7 @@ use std::process::ExitCode;
 
 pub use exec::mine::FROM_PILLAR;
 pub use salt_call::standalone_scope;
-pub use scope::{Controller, Remote, Scope, Setup, locked};
+pub use scope::{Controller, INERT, Remote, Scope, Setup, locked};
 pub use states::handoff;
 
 /// In the bytes of every thin, so that a controller can tell one of its own release.

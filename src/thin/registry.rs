@@ -7,10 +7,10 @@ use anyhow::{Result, bail};
 
 use super::host::{Host, Live};
 use super::plan::Plan;
-use super::positions;
+pub use super::positions::in_salt as positions_in_salt;
 use super::scope::Scope;
 use crate::data::{Map, Value};
-use crate::function::{Binder, Field, Param, nearest};
+use crate::function::{Binder, Field, Param, asks_for_dry_run, nearest};
 use crate::wire::Level;
 
 pub struct Function<Body> {
@@ -27,6 +27,8 @@ pub struct ExecBody {
     /// False if it needs only grains, pillar, options and `salt://`, so that the controller can compute it.
     pub needs_host: bool,
     pub run: fn(&Exec, &mut Binder, &Live) -> Result<Value>,
+    /// Only binds the arguments, to find what is wrong with them.
+    pub vet: fn(&mut Binder) -> Result<()>,
 }
 
 pub type Exec = Function<ExecBody>;
@@ -69,13 +71,38 @@ pub fn not_available(name: &str, known: Vec<&'static str>) -> String {
     format!("'{name}' is not available.{}", hint.unwrap_or_default())
 }
 
+fn bind_as_salt<T: Param>(binder: &mut Binder) -> Result<T> {
+    if let Some((declared, next)) = positions_in_salt(binder.function()) {
+        binder.name_positions(declared, next)?;
+    }
+    binder.bind()
+}
+
+/// The controller vets a call; a thin is smaller without the code.
+pub fn vet<T: Param>(binder: &mut Binder) -> Result<()> {
+    if cfg!(feature = "controller") { bind_as_salt::<T>(binder).map(drop) } else { Ok(()) }
+}
+
 impl<Body> Function<Body> {
+    /// The keywords that it has no field of their own for.
+    pub fn undeclared(&self, keywords: &Map) -> Vec<String> {
+        let fields = Field::flatten(self.fields);
+        let is_declared =
+            |keyword: &String| fields.iter().any(|field| field.prefix.is_empty() && field.name() == keyword);
+        keywords.keys().map(Value::to_string).filter(|keyword| !is_declared(keyword)).collect()
+    }
+
+    /// Where there can be a template, other keywords are only its variables.
+    pub fn reads_any_keyword(&self, keywords: &Map) -> bool {
+        let fields = Field::flatten(self.fields);
+        let lacks_template =
+            |field: &&Field| field.name() == "template" && field.default.is_none() && !keywords.is_set("template");
+        fields.iter().any(|field| field.prefix == "**") && !fields.iter().any(lacks_template)
+    }
+
     /// Fills the function's struct, and deals with the keywords that it has no field for.
     pub fn bind<T: Param>(&self, binder: &mut Binder, scope: &Scope) -> Result<T> {
-        if let Some((declared, next)) = positions::in_salt(binder.function()) {
-            binder.name_positions(declared, next)?;
-        }
-        let bound = binder.bind()?;
+        let bound = bind_as_salt(binder)?;
         self.judge_leftovers(binder, scope)?;
         Ok(bound)
     }
@@ -85,8 +112,17 @@ impl<Body> Function<Body> {
             if self.strict {
                 bail!(self.unknown_keyword(&keyword.to_string()));
             }
-            self.warn_of_unknown(&keyword.to_string(), scope);
+            self.pass_over(&keyword.to_string(), scope)?;
         }
+        Ok(())
+    }
+
+    /// For a keyword that Salt ignores too. One that asks for a dry run must not be followed by a real one.
+    pub fn pass_over(&self, keyword: &str, scope: &Scope) -> Result<()> {
+        if asks_for_dry_run(keyword) {
+            bail!("{} takes no '{keyword}', so it was not run; for a dry run, give brine test=True", self.names[0]);
+        }
+        self.warn_of_unknown(keyword, scope);
         Ok(())
     }
 
@@ -102,6 +138,18 @@ impl<Body> Function<Body> {
 }
 
 impl Scope {
+    /// For a state or function that takes any keyword but, as it is used here, reads none of these.
+    pub fn pass_over(&self, function: &str, keywords: &Map) -> Result<()> {
+        for keyword in keywords.keys().map(Value::to_string) {
+            match (find_state(function), find_exec(function)) {
+                (Some(state), _) => state.0.pass_over(&keyword, self)?,
+                (None, Some(exec)) => exec.pass_over(&keyword, self)?,
+                (None, None) => {}
+            }
+        }
+        Ok(())
+    }
+
     /// For a state that takes any keyword but, as it is used here, reads none of these.
     pub fn warn_of_unknown(&self, state: &str, keywords: &Map) {
         for (entry, keyword) in
@@ -143,6 +191,7 @@ macro_rules! exec {
                 body: $crate::thin::registry::ExecBody {
                     needs_host: $crate::thin::registry::needs_host($function),
                     run: |entry, binder, live| $function(entry.bind(binder, live)?, live).map(Into::into),
+                    vet: $crate::thin::registry::vet::<$arguments>,
                 },
             }
         }

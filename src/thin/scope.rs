@@ -13,6 +13,9 @@ use crate::data::{Map, Value};
 use crate::function::{Arguments, Binder};
 use crate::wire::{Call, FileInfo, FileRef, Level, Listing, Return};
 
+/// Set in the options of a rendering that nobody asked for: it may start no program, ask no host and log nothing.
+pub const INERT: &str = "__inert__";
+
 /// The controller as a job sees it: over the wire on a host, directly while rendering. See `wire::Ask`.
 pub trait Controller: Send + Sync {
     fn pillar(&self) -> Result<Map>;
@@ -200,6 +203,9 @@ impl Scope {
 
     /// Tells the operator, on standard error, with the running state's file and line.
     pub fn log(&self, level: Level, message: String) {
+        if self.opts.is_set(INERT) {
+            return;
+        }
         let origin = self.invocation.chunk.as_ref().map(|chunk| format!("{}: ", chunk.origin));
         self.controller().log(level, origin.unwrap_or_default() + &message);
     }
@@ -226,6 +232,7 @@ impl Scope {
             Err(error) => return Ok(Return { value: Err(format!("{error:#}")), retcode: 1 }),
         };
         let needs_host = found.is_none_or(|entry| entry.body.needs_host);
+        anyhow::ensure!(!(needs_host && self.opts.is_set(INERT)), "{function} needs a machine");
         if let Some(remote) = self.shared.setup.remote.as_ref().filter(|_| needs_host && !self.calls_stay_here) {
             return remote.call(Call { function: function.into(), arguments, saltenv: Some(self.saltenv().into()) });
         }

@@ -94,3 +94,26 @@ fn a_damaged_thin_is_replaced() {
         assert!(std::fs::read(&thin).unwrap() == sound);
     }
 }
+
+#[test]
+fn an_unknown_or_unusable_argument_stops_the_job_before_any_login() {
+    let site = Site::new(&["a"]);
+    site.write("salt/s.sls", "nothing: test.nop");
+    for (line, reason) in [
+        ("a state.apply s Test=True", "Did you mean 'test'?"),
+        ("a state.apply s test=", "has no value"),
+        ("a state.apply s test=maybe", "must be True or False"),
+        ("a state.highstate True test=False", "twice"),
+        ("--orchestrate s tset=True", "Did you mean 'test'?"),
+        ("a state.single file.managed name=$SITE/made tset=True template=jinja", "Did you mean 'test'?"),
+        ("a state.single file.managed name=$SITE/made contnets=x", "Did you mean 'contents'?"),
+        ("a pkg.install tree test=True", "has no dry run"),
+        ("a cmd.script salt://x template=jinja test=True", "has no dry run"),
+        ("a cmd.run true runs=ops", "Did you mean 'runas'?"),
+        ("a cmd.run true timeout=soon", "must be a number"),
+    ] {
+        let ran = site.run(line);
+        assert!(ran.status == 2 && ran.stderr.contains(reason), "{line}: {}", ran.stderr);
+    }
+    assert_eq!(site.path("hosts/a").read_dir().unwrap().count(), 0);
+}

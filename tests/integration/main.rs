@@ -7,4 +7,6 @@ mod hosts;
 mod interrupting;
 mod jobs;
 mod lying_thin;
+mod records;
+mod secrets;
 mod site;

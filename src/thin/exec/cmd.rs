@@ -1,22 +1,20 @@
 //! Running commands and scripts.
 
 use crate::thin::prelude::*;
-use crate::thin::sys::shell::{Finished, Options, chroot_command};
-use crate::thin::sys::templates::Templating;
+use crate::thin::sys::shell::{Finished, Options, Rendering, chroot_command};
 
 arguments! {
     pub struct Run {
         /// The command: a line, or a list of words.
         cmd: Value,
         options: Options,
-        /// `jinja`, to render the command and `cwd` first.
-        template: Option<String>,
         /// Mix standard error into the output. `cmd.run` and `cmd.shell` do by default.
         redirect_stderr: Option<bool>,
         /// Make a failing exit status an error.
         raise_err: bool,
         /// The environment that the template imports from.
         saltenv: Option<String>,
+        rendering: Rendering,
     }
     pub struct Script {
         /// Where the script is: `salt://`, `http(s)://` or a path.
@@ -24,9 +22,9 @@ arguments! {
         /// Its arguments: a line to split, or a list.
         args: Value = (),
         options: Options,
-        templating: Templating,
         /// The environment to fetch it from.
         saltenv: Option<String>,
+        rendering: Rendering,
     }
     pub struct Code {
         /// The interpreter.
@@ -97,13 +95,8 @@ exec! {
 }
 
 fn execute(mut args: Run, merge_by_default: bool, live: &Live) -> Result<Finished> {
-    let templating = Templating::plain(args.template);
-    if templating.is_wanted() {
-        let scope = live.with_saltenv(args.saltenv.as_deref().unwrap_or(live.saltenv()));
-        let render = |text: &str| templating.render("the command", text, Map::new(), &scope);
-        args.cmd = render(&args.cmd.to_string())?.into();
-        args.options.cwd = args.options.cwd.as_deref().map(render).transpose()?;
-    }
+    args.rendering.pass_over_unread("cmd.run", live)?;
+    args.cmd = args.rendering.command(&args.cmd, &mut args.options, &live.in_saltenv(args.saltenv.as_deref()))?;
     let mut command = args.options.command(&args.cmd, live.invocation.from_operator, live)?;
     command.streams.merge_stderr = args.redirect_stderr.unwrap_or(merge_by_default);
     let finished = args.options.run(command, &args.cmd.to_string(), live)?;
@@ -152,7 +145,8 @@ fn run_chroot(Chroot { root, cmd, mut options, binds }: Chroot, live: &Live) -> 
 
 fn script(args: Script, live: &Live) -> Result<Map> {
     let live = live.in_saltenv(args.saltenv.as_deref());
-    let finished = args.options.run_script(&args.source, &args.args, &args.templating, &live)?;
+    args.rendering.pass_over_unread("cmd.script", &live)?;
+    let finished = args.options.run_script(&args.source, &args.args, &args.rendering, &live)?;
     if finished.is_none() {
         live.set_retcode(1);
     }

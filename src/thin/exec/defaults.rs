@@ -36,6 +36,7 @@ exec! {
         merge_lists: bool,
         /// In a template, change `dest` itself.
         _in_place: Needless,
+        /// `None` always counts as an empty dict; without this, Salt fails on one.
         _convert_none: Needless,
     }),
     /// Merge the same defaults under each value of a dict.
@@ -48,6 +49,7 @@ exec! {
         merge_lists: bool = true,
         /// In a template, change `dest` itself.
         _in_place: Needless,
+        /// `None` always counts as an empty dict; without this, Salt fails on one.
         _convert_none: Needless,
     }),
     /// A copy that shares nothing with the original.

@@ -13,6 +13,7 @@ exec! {
         default: Value = "",
         /// What separates the steps of the path.
         delimiter: String = ":",
+        /// Dicts always keep their order.
         _ordered: Needless,
     }),
     /// Whether a grain is there and is true.

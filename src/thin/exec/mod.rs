@@ -43,6 +43,7 @@ mod service;
 mod shadow;
 mod slsutil;
 mod ssh;
+mod state;
 mod status;
 mod sys;
 mod sysctl;

@@ -19,12 +19,14 @@ exec! {
         delimiter: String = ":",
         /// With `merge`, add to lists instead of replacing them.
         merge_nested_lists: bool,
+        /// A value that is asked for by name is never masked.
         _unmask: Needless,
     }),
     /// The whole pillar, or what is under one top-level key.
     "pillar.items" | "pillar.raw" | "pillar.data" strict => items(Items {
         /// The key.
         key: Option<String>,
+        /// A value that is asked for by name is never masked.
         _unmask: Needless,
     }),
     /// The values of the named keys. On the command line their values are masked.

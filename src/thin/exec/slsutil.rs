@@ -10,6 +10,7 @@ arguments! {
     pub struct How {
         /// `smart` or `recurse`, `overwrite`, `list` or `none`.
         strategy: String = "smart",
+        /// It only chooses `aggregate` for `yamlex`, which brine refuses.
         _renderer: Needless,
         /// Add to lists instead of replacing them.
         merge_lists: bool,

@@ -55,6 +55,7 @@ impl Interpreter {
 
 /// Has the bridge do a task. `is_test` is what its `__opts__` and the states that it calls go by.
 pub fn perform(scope: &Scope, task: &str, name: &str, arguments: Arguments, is_test: bool) -> Result<Value> {
+    ensure!(!scope.opts().is_set(crate::thin::INERT), "{name} needs Python");
     let mut opts = Map::clone(scope.opts());
     let sources = opts.remove(super::SOURCES).filter(|_| scope.calls_stay_here()).unwrap_or(Map::new().into());
     opts.insert("test", is_test);

@@ -17,7 +17,7 @@ const fn entry<Body>(body: Body) -> Function<Body> {
     Function { names: &["a custom function"], doc: "", strict: false, fields: &[], body }
 }
 
-static FUNCTION: Exec = entry(ExecBody { needs_host: true, run: run_function });
+static FUNCTION: Exec = entry(ExecBody { needs_host: true, run: run_function, vet: |_| Ok(()) });
 static STATE: StateEntry = StateEntry(entry(plan_state));
 
 exec! {
@@ -25,9 +25,9 @@ exec! {
     "saltutil.sync_modules" | "saltutil.sync_states" | "saltutil.sync_grains" | "saltutil.sync_utils"
         | "saltutil.sync_renderers" | "saltutil.sync_returners" | "saltutil.sync_beacons" | "saltutil.sync_output"
         => sync(Anything {
-        /// Ignored.
+        /// They choose what to copy to a minion's cache, and there is no such cache.
         _args: Varargs,
-        /// Ignored.
+        /// They choose what to copy to a minion's cache, and there is no such cache.
         _kwargs: Rest,
     }),
     /// Does nothing: a tree's Python travels with each job.
@@ -54,8 +54,12 @@ fn is_reserved(keyword: &str) -> bool {
 
 /// Whether some module of the tree may have a function, going by its text alone.
 pub fn may_have(opts: &Map, kind: &str, name: &str) -> bool {
-    let module = name.split('.').next().unwrap_or(name);
-    opts.get(SOURCES).and_then(|sources| sources.get(kind)?.get(module)).is_some()
+    opts.get(SOURCES).and_then(|sources| sources_of(sources.as_map()?, kind, name)).is_some()
+}
+
+/// The URLs of the modules that may have a function.
+pub fn sources_of<'a>(sources: &'a Map, kind: &str, name: &str) -> Option<&'a Value> {
+    sources.get(kind)?.get(name.split('.').next().unwrap_or(name))
 }
 
 /// The tree's own entry if it has the function, or else brine's. It fails with the reason if a module would not load.

@@ -2,8 +2,7 @@
 
 use crate::data::json;
 use crate::thin::prelude::*;
-use crate::thin::sys::shell::{Options, chroot_command, script_not_found, split_words};
-use crate::thin::sys::templates::Templating;
+use crate::thin::sys::shell::{Options, Rendering, chroot_command, script_not_found, split_words};
 
 arguments! {
     pub struct Cmd {
@@ -12,7 +11,7 @@ arguments! {
         options: Options,
         /// Take the result from the last line of output (`changed=yes comment=…`) or from JSON. A list with
         /// `test_name` gives a command to run in a dry run.
-        stateful: Value = false,
+        stateful: Stateful,
         /// Count running out of time as a success.
         ignore_timeout: bool,
         /// Run the line in a chroot at this folder.
@@ -25,7 +24,7 @@ arguments! {
         source: Option<String>,
         /// The script's arguments: a line to split, or a list.
         args: Value = (),
-        templating: Templating,
+        rendering: Rendering,
     }
 }
 
@@ -52,15 +51,37 @@ enum Kind {
     Script,
 }
 
-fn run(args: Cmd, _: &Host) -> Result<Plan> {
+pub struct Stateful {
+    is_on: bool,
+    test_name: Option<String>,
+}
+
+impl FromValue for Stateful {
+    const OPTIONAL: bool = true;
+
+    fn from_value(value: Value) -> Result<Stateful> {
+        Ok(match value {
+            Value::List(settings) => {
+                let test_name = settings.first().and_then(|first| first.get("test_name")).map(Value::to_string);
+                Stateful { is_on: true, test_name }
+            }
+            flag => Stateful { is_on: flag.as_flag()?, test_name: None },
+        })
+    }
+}
+
+fn run(args: Cmd, host: &Host) -> Result<Plan> {
+    args.rendering.pass_over_unread("cmd.run", host)?;
     Ok(plan(args, Kind::Line))
 }
 
-fn script(args: Cmd, _: &Host) -> Result<Plan> {
+fn script(args: Cmd, host: &Host) -> Result<Plan> {
+    args.rendering.pass_over_unread("cmd.script", host)?;
     Ok(plan(args, Kind::Script))
 }
 
-fn wait(_: Cmd, _: &Host) -> Result<Plan> {
+fn wait(args: Cmd, host: &Host) -> Result<Plan> {
+    args.rendering.pass_over_unread("cmd.wait", host)?;
     Ok(Plan::already_right(""))
 }
 
@@ -70,13 +91,11 @@ fn mod_watch(Watch { sfun, cmd }: Watch, _: &Host) -> Result<Plan> {
 
 fn plan(args: Cmd, kind: Kind) -> Plan {
     let args = std::rc::Rc::new(args);
-    let test_name =
-        args.stateful.as_list().and_then(|settings| settings.first()?.get("test_name")).map(Value::to_string);
     let work = {
         let args = args.clone();
         move |live: &Live| execute(&args, &args.name, kind, live)
     };
-    if let Some(test_name) = test_name {
+    if let Some(test_name) = args.stateful.test_name.clone() {
         let rehearse = move |host: &Host| {
             let mut outcome = execute(&args, &test_name, kind, host)?;
             if outcome.result == Some(true) && !outcome.changes.is_empty() {
@@ -87,7 +106,7 @@ fn plan(args: Cmd, kind: Kind) -> Plan {
         return Plan::Deferred(Box::new(rehearse), Box::new(work));
     }
     match kind {
-        _ if is_stateful(&args) => Plan::change("", Map::new(), work),
+        _ if args.stateful.is_on => Plan::change("", Map::new(), work),
         Kind::Line => Plan::change(
             format!("Command \"{}\" would have been executed", args.name),
             map! {"cmd" => &args.name},
@@ -97,29 +116,25 @@ fn plan(args: Cmd, kind: Kind) -> Plan {
     }
 }
 
-fn is_stateful(args: &Cmd) -> bool {
-    matches!(args.stateful, Value::Bool(true) | Value::List(_))
-}
-
 fn execute(args: &Cmd, name: &str, kind: Kind, host: &Host) -> Result<Outcome> {
-    if let Some(cwd) = args.options.cwd.as_ref().filter(|cwd| !cwd.is_empty() && !host.is_folder(cwd)) {
+    let mut options = args.options.clone();
+    let line = if kind == Kind::Line { args.rendering.command(&name.into(), &mut options, host)? } else { name.into() };
+    if let Some(cwd) = options.cwd.as_ref().filter(|cwd| !cwd.is_empty() && !host.is_folder(cwd)) {
         bail!("Desired working directory \"{cwd}\" is not available");
     }
     let (mut finished, comment) = if kind == Kind::Script {
         let (first_word, rest) = name.split_once(' ').map_or((name, Value::Null), |(first, rest)| (first, rest.into()));
         let source = args.source.as_deref().unwrap_or(first_word);
         let arguments = if args.args.is_truthy() { &args.args } else { &rest };
-        let Some(finished) = args.options.run_script(source, arguments, &args.templating, host)? else {
+        let Some(finished) = options.run_script(source, arguments, &args.rendering, host)? else {
             let comment = format!("Unable to cache script {source} from saltenv '{}'", host.saltenv());
             return Ok(Outcome::failed(comment).with_changes(script_not_found()));
         };
         (finished, format!("Command '{name}' run"))
     } else {
-        let (mut options, line) =
-            (args.options.clone(), args.templating.render("the command", name, Map::new(), host)?);
         let mut command = match &args.root {
-            Some(root) => chroot_command(root, &line, &args.binds, &mut options, host),
-            None => options.command(&line.into(), true, host)?,
+            Some(root) => chroot_command(root, &line.to_string(), &args.binds, &mut options, host),
+            None => options.command(&line, true, host)?,
         };
         command.streams.merge_stderr = args.redirect_stderr;
         (options.run(command, name, host)?, format!("Command \"{name}\" run"))
@@ -128,7 +143,7 @@ fn execute(args: &Cmd, name: &str, kind: Kind, host: &Host) -> Result<Outcome> {
         finished.output.retcode = 0;
     }
     let outcome = Outcome::new(Some(finished.output.succeeded()), comment).with_changes(finished.into());
-    Ok(if is_stateful(args) { as_reported(outcome) } else { outcome })
+    Ok(if args.stateful.is_on { as_reported(outcome) } else { outcome })
 }
 
 /// Replaces an outcome's comment and changes with those that the command's output states.

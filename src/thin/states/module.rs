@@ -3,6 +3,7 @@
 use crate::function::Field;
 use crate::thin::prelude::*;
 use crate::thin::registry;
+use crate::wire::Return;
 
 arguments! {
     pub struct Module {
@@ -15,7 +16,7 @@ arguments! {
 }
 
 state! {
-    /// Call execution functions. A false return, or a failing `result` or `retcode` in it, fails the state.
+    /// Call execution functions, up to the first that fails. A false return, or a failing `result` or `retcode` in it, is a failure.
     "module.run" | "module.mod_watch" => run(Module),
     /// Do nothing, but call the functions when a watched state changes.
     "module.wait" | "module.watch" => wait(Module),
@@ -57,7 +58,7 @@ fn run_one(function: String, mut given: Map, host: &Host) -> Result<Plan> {
             arguments.keywords.into_iter().partition(|(key, _)| fields.iter().any(|field| key == field.name()));
         arguments.keywords = Map::from_pairs(known);
         for (key, _) in unknown {
-            entry.warn_of_unknown(&key.to_string(), host);
+            entry.pass_over(&key.to_string(), host)?;
         }
     }
     arguments.keywords.extend(extra);
@@ -88,7 +89,12 @@ fn run_several(calls: Map, host: &Host) -> Result<Plan> {
     let prediction = Outcome::pending(format!("Function{} {} to be executed.", plural(&known), known.join(", ")));
     Ok(Plan::predict(prediction.with_extra("name", &names), move |live| {
         let (mut failures, mut successes) = (Vec::new(), Vec::new());
-        for (key, given) in calls {
+        let count = calls.len();
+        for (index, (key, given)) in calls.into_iter().enumerate() {
+            if !failures.is_empty() {
+                failures.push(format!("'{key}' was not run"));
+                continue;
+            }
             let mut arguments = Arguments::default();
             for item in given.items() {
                 match item {
@@ -100,11 +106,16 @@ fn run_several(calls: Map, host: &Host) -> Result<Plan> {
                 Value::Map(map) => map.get("comment").map_or(default.into(), Value::to_string),
                 other => other.to_string(),
             };
-            match live.call(&function_of(&key), arguments) {
-                Err(error) => failures.push(format!("'{key}' failed: {error:#}")),
+            let Return { value, retcode } = live.call_for_return(&function_of(&key), arguments)?;
+            match value {
+                Err(error) => failures.push(format!("'{key}' failed: {error}")),
                 Ok(Value::Bool(false)) => failures.push(format!("'{key}': False")),
                 Ok(value) if !succeeded(&value) => {
                     failures.push(format!("'{key}' failed: {}", comment(&value, "(error message N/A)")))
+                }
+                // Salt overlooks a command's exit status here. What follows may count on the command's work.
+                Ok(value) if retcode != 0 && index + 1 < count => {
+                    failures.push(format!("'{key}' failed with status {retcode}: {value}"))
                 }
                 Ok(value) => {
                     successes.push(format!("{key}: {}", comment(&value, "Success")));

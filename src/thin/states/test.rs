@@ -5,12 +5,14 @@ use crate::thin::prelude::*;
 state! {
     /// Succeed and change nothing.
     "test.nop" => nop(Nop {
+        /// A state that only pretends takes any argument.
         _kwargs: Rest,
     }),
     /// Succeed and change nothing.
     "test.succeed_without_changes" => succeed_without_changes(Pretend {
         /// The comment to report.
         comment: Option<String>,
+        /// A state that only pretends takes any argument.
         _kwargs: Rest,
     }),
     /// Succeed, and report a change that was not made.

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 use super::process::default_shell;
 use super::source::Source;
 use super::templates::Templating;
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 
 arguments! {
@@ -50,16 +51,29 @@ arguments! {
         /// Leave `\n` in `stdin` as it is.
         stdin_raw_newlines: bool,
         /// Exit statuses that count as 0.
-        success_retcodes: Vec<String>,
-        /// Texts that make it a success if standard output holds one.
-        success_stdout: Vec<String>,
-        /// Texts that make it a success if standard error holds one.
-        success_stderr: Vec<String>,
+        success_retcodes: CommaList,
+        /// Texts that make it a success if standard output holds one: a list, or with commas between.
+        success_stdout: CommaList,
+        /// The same for standard error.
+        success_stderr: CommaList,
+        /// brine logs neither commands nor their output.
         _output_loglevel: Needless,
+        /// brine logs neither commands nor their output.
         _log_callback: Needless,
+        /// It streams output into a minion's log, and brine logs no output.
         _use_vt: Needless,
+        /// Only Windows needs one for `runas`.
         _password: Needless,
+        /// Only PowerShell takes an encoded command.
         _encoded_cmd: Needless,
+    }
+    pub struct Rendering {
+        templating: Templating,
+        /// Pillar for the template, merged over the host's.
+        pillar: Map,
+        _pillarenv: Unsupported,
+        /// Further variables for the template.
+        kwargs: Rest,
     }
 }
 
@@ -77,6 +91,37 @@ impl From<Finished> for Map {
     fn from(Finished { output, in_background }: Finished) -> Map {
         let retcode = (!in_background).then_some(output.retcode);
         map! {"pid" => output.pid, "retcode" => retcode, "stdout" => output.stdout, "stderr" => output.stderr}
+    }
+}
+
+impl Rendering {
+    /// Without a template, nothing reads the further keywords.
+    pub fn pass_over_unread(&self, function: &str, host: &Host) -> Result<()> {
+        if self.templating.is_wanted() { Ok(()) } else { host.pass_over(function, &self.kwargs.0) }
+    }
+
+    fn variables(&self, host: &Host) -> Result<Map> {
+        let mut variables = self.kwargs.0.clone();
+        if !self.pillar.is_empty() {
+            let mut pillar = Map::clone(&*host.pillar()?);
+            crate::data::merge::update(&mut pillar, self.pillar.clone(), false);
+            variables.insert("pillar", pillar);
+        }
+        Ok(variables)
+    }
+
+    /// Renders a command, and the folder that it runs in.
+    pub fn command(&self, line: &Value, options: &mut Options, host: &Host) -> Result<Value> {
+        if !self.templating.is_wanted() {
+            return Ok(line.clone());
+        }
+        let variables = self.variables(host)?;
+        let render = |text: &str| self.templating.render("the command", text, variables.clone(), host);
+        options.cwd = options.cwd.as_deref().map(render).transpose()?;
+        match line {
+            Value::List(words) => words.iter().map(|word| render(&word.to_string())).collect(),
+            line => Ok(render(&line.to_string())?.into()),
+        }
     }
 }
 
@@ -145,11 +190,11 @@ impl Options {
                 text.truncate(text.trim_end().len());
             }
         }
-        let mut codes = self.success_retcodes.iter().flat_map(|codes| codes.split(','));
+        let mut codes = self.success_retcodes.0.iter();
         let holds = |said: &str, texts: &[String]| texts.iter().any(|text| said.contains(text));
         if codes.any(|code| code.trim().parse() == Ok(output.retcode))
-            || holds(&output.stdout, &self.success_stdout)
-            || holds(&output.stderr, &self.success_stderr)
+            || holds(&output.stdout, &self.success_stdout.0)
+            || holds(&output.stderr, &self.success_stderr.0)
         {
             output.retcode = 0;
         }
@@ -193,14 +238,15 @@ impl Options {
         &self,
         source: &str,
         arguments: &Value,
-        templating: &Templating,
+        rendering: &Rendering,
         host: &Host,
     ) -> Result<Option<Finished>> {
         let source = Source::parse(source, host.saltenv())?;
         if matches!(&source, Source::Served(file) if host.served_info(file)?.is_none()) {
             return Ok(None);
         }
-        let script = templating.render_content(host.fetch(&source, true)?, &source, Map::new(), host)?.bytes(host)?;
+        let (fetched, variables) = (host.fetch(&source, true)?, rendering.variables(host)?);
+        let script = rendering.templating.render_content(fetched, &source, variables, host)?.bytes(host)?;
         let first_line = script.split(|&byte| byte == b'\n').next().unwrap_or_default();
         ensure!(
             !(first_line.starts_with(b"#!") && first_line.ends_with(b"\r")),

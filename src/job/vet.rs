@@ -1,0 +1,72 @@
+//! Judges a command line's arguments before any host is touched: one that is lost could make a dry run a real one.
+
+use anyhow::{Result, bail, ensure};
+
+use super::{ORCHESTRATE, Task};
+use crate::compile::{self, Master};
+use crate::data::{Map, Value};
+use crate::function::{Arguments, Binder, Field, asks_for_dry_run};
+use crate::thin::engine::keywords;
+use crate::thin::registry;
+
+impl Task {
+    /// A tree's own Python is left to judge its arguments itself.
+    pub fn vet(&self, master: &Master) -> Result<()> {
+        let Task::Function { name, arguments } = self else { return Ok(()) };
+        if let Some(test) = arguments.keywords.get("test").filter(|_| !name.starts_with("test.")) {
+            ensure!(test != "", "`test=` has no value; write test=True or test=False");
+        }
+        let compiled = if name == ORCHESTRATE { "state.sls" } else { name };
+        if let Some(mut given) = compile::vet_state_call(compiled, arguments.clone())? {
+            let single = given.remove("fun").map(|function| function.to_string());
+            let built_in = single.filter(|function| !master.may_have_python("state", function));
+            return built_in.map_or(Ok(()), |function| vet_state(&function, given));
+        }
+        match registry::find_exec(name).filter(|_| !master.may_have_python("function", name)) {
+            Some(entry) => vet_function(entry, name, arguments),
+            None => Ok(()),
+        }
+    }
+}
+
+fn vet_function(entry: &registry::Exec, name: &str, arguments: &Arguments) -> Result<()> {
+    let undeclared = entry.undeclared(&arguments.keywords);
+    if entry.body.needs_host && undeclared.iter().any(|keyword| asks_for_dry_run(keyword)) {
+        bail!("{name} has no dry run, so nothing was done; for one, use a state: state.single FUNCTION … test=True");
+    }
+    if let Some(keyword) = undeclared.first().filter(|_| !entry.reads_any_keyword(&arguments.keywords)) {
+        bail!(entry.unknown_keyword(keyword));
+    }
+    (entry.body.vet)(&mut Binder::new(name, arguments.clone(), |_| false))
+}
+
+fn vet_state(function: &str, given: Map) -> Result<()> {
+    let Some(entry) = registry::find_state(function) else { return Ok(()) };
+    let mut undeclared = entry.0.undeclared(&given);
+    undeclared.retain(|keyword| !keywords::is_global_or_of_guards(keyword));
+    if let Some(keyword) = undeclared.iter().find(|keyword| asks_for_dry_run(keyword)) {
+        bail!("state.single has no argument '{keyword}'. Did you mean 'test'?");
+    }
+    if let Some(keyword) = undeclared.first().filter(|_| !entry.0.reads_any_keyword(&given)) {
+        bail!(entry.0.unknown_keyword(keyword));
+    }
+    Ok(())
+}
+
+/// The name of each argument that is given by position, as far as brine knows the function.
+pub fn positional_names(function: &str) -> Vec<&'static str> {
+    let Some(entry) = registry::find_exec(function) else { return compile::state_call_parameters(function).to_vec() };
+    let declared =
+        Field::flatten(entry.fields).into_iter().take_while(|field| field.prefix.is_empty()).map(Field::name);
+    match registry::positions_in_salt(function) {
+        Some((kept, next)) => declared.take(kept).chain(next.split_whitespace()).collect(),
+        None => declared.collect(),
+    }
+}
+
+/// Each argument with its name, or with an empty one.
+pub fn named<'a>(function: &str, arguments: &'a Arguments) -> Vec<(String, &'a Value)> {
+    let names = positional_names(function).into_iter().chain(std::iter::repeat("")).map(String::from);
+    let keywords = arguments.keywords.iter().map(|(name, value)| (name.to_string(), value));
+    names.zip(&arguments.positional).chain(keywords).collect()
+}

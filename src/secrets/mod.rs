@@ -1,0 +1,57 @@
+//! The job's secrets. A value is marked where it enters, and masked where text leaves: screen, log and record.
+
+#[cfg(feature = "controller")]
+mod mask;
+mod names;
+#[cfg(feature = "controller")]
+mod spellings;
+
+use std::sync::{Mutex, PoisonError};
+
+#[cfg(feature = "controller")]
+pub use mask::{MASK, Mask, job_mask};
+pub use names::names_a_secret;
+
+use crate::data::{Map, Value};
+
+/// Marked since the mask was last used. A process runs one job.
+static MARKED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// Marks every text and number in a value. On a host this does nothing: all text leaves through the controller.
+pub fn mark(value: &Value) {
+    if cfg!(feature = "controller") {
+        MARKED.lock().unwrap_or_else(PoisonError::into_inner).extend(texts_in(value));
+    }
+}
+
+/// Marks what stands under keys that name a secret, at any depth, and private keys wherever they stand.
+pub fn mark_named(map: &Map) {
+    named_in(map).into_iter().for_each(mark);
+}
+
+pub fn named_in(map: &Map) -> Vec<&Value> {
+    map.iter().flat_map(|(key, value)| if is_named(key) { vec![value] } else { named_below(value) }).collect()
+}
+
+fn is_named(key: &Value) -> bool {
+    key.as_str().is_some_and(names_a_secret)
+}
+
+pub fn named_below(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::Map(map) => named_in(map),
+        Value::List(items) => items.iter().flat_map(named_below).collect(),
+        Value::Str(text) if text.contains("PRIVATE KEY-----") || text.contains("PRIVATE KEY BLOCK-----") => vec![value],
+        _ => Vec::new(),
+    }
+}
+
+pub fn texts_in(value: &Value) -> Vec<String> {
+    match value {
+        Value::Map(map) => map.values().flat_map(texts_in).collect(),
+        Value::List(items) => items.iter().flat_map(texts_in).collect(),
+        Value::Null | Value::Bool(_) => Vec::new(),
+        Value::Bytes(bytes) => vec![String::from_utf8_lossy(bytes).into_owned()],
+        scalar => vec![scalar.to_string()],
+    }
+}
