@@ -30,6 +30,8 @@ exec! {
     "debconf.set_file" => set_file(SetFile {
         /// The file, on the host or from any source.
         path: String,
+        /// The environment of a `salt://` file.
+        saltenv: Option<String>,
     }),
 }
 
@@ -53,6 +55,6 @@ fn set(Set { package, question, r#type, value, extra }: Set, live: &Live) -> Res
     live.set_debconf(&package, &[question, r#type, [vec![value], extra.texts()].concat().join(" ")]).map(|()| true)
 }
 
-fn set_file(SetFile { path }: SetFile, live: &Live) -> Result<bool> {
-    live.load_debconf(&live.source_text(&path)?).map(|()| true)
+fn set_file(SetFile { path, saltenv }: SetFile, live: &Live) -> Result<bool> {
+    live.load_debconf(&live.in_saltenv(saltenv.as_deref()).source_text(&path)?).map(|()| true)
 }

@@ -75,6 +75,6 @@ fn serial(Serial { zone, update }: Serial, live: &Live) -> Result<String> {
     if !update {
         return Ok(stored.unwrap_or(today).to_string());
     }
-    let next = stored.map_or(today, |stored| today.max(stored + 1)).to_string();
+    let next = stored.map_or(today, |stored| today.max(stored.saturating_add(1))).to_string();
     live.save_grains(map! {key => &next}, false).map(|_| next)
 }

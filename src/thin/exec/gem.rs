@@ -1,6 +1,8 @@
 //! The functions of `gem`.
 
 use crate::thin::prelude::*;
+use crate::thin::sys::fields::one_word;
+use crate::thin::sys::login_url::has_password;
 use crate::thin::sys::tools::{CommaList, plain_name};
 
 arguments! {
@@ -67,8 +69,18 @@ pub fn install(Install { gems, manner }: Install, live: &Live) -> Result<String>
         .map(|(kind, _)| *kind)
         .collect();
     let pages = if pages.is_empty() { "--no-document".to_owned() } else { format!("--document={}", pages.join(",")) };
-    let gem = gems.command(&["install", &pages])?.option("--version", manner.version).option("--source", manner.source);
-    live.must(gem.option("--http-proxy", manner.proxy).arg_if(manner.pre_releases, "--pre"))
+    let mut gem =
+        gems.command(&["install", &pages])?.option("--version", manner.version).arg_if(manner.pre_releases, "--pre");
+    // Both addresses may hold a password.
+    for variable in ["http_proxy", "https_proxy"] {
+        gem = manner.proxy.iter().fold(gem, |gem, proxy| gem.env(variable, proxy));
+    }
+    let Some(source) = manner.source.as_ref().filter(|source| has_password(source)) else {
+        return live.must(gem.option("--source", manner.source));
+    };
+    let folder = live.folder_for(gems.ruby.runas.as_deref())?;
+    let settings = format!("install: --source {}\n", one_word("`source`", source, &[])?);
+    live.must(gem.env("GEMRC", live.lend_file(&folder, "gemrc", settings.as_bytes())?))
 }
 
 pub fn uninstall(gems: Gems, live: &Live) -> Result<String> {

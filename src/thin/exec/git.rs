@@ -2,6 +2,7 @@
 
 use crate::thin::prelude::*;
 use crate::thin::sys::git::{Access, Repository, redact, said};
+use crate::thin::sys::login_url::{has_password, without_password};
 use crate::thin::sys::shell::split_words;
 use crate::thin::sys::tools::{CommaList, plain_name};
 
@@ -55,9 +56,17 @@ impl How {
         words: &[&str],
         operands: impl IntoIterator<Item = &'a String>,
     ) -> Result<String> {
-        let operands = operands.into_iter().map(|operand| plain_name(operand)).collect::<Result<Vec<_>>>()?;
-        let repository = self.open(host, at)?;
-        said(host.probe(&self.command(&repository, words)?.args(operands))?)
+        let operands = operands.into_iter().map(|operand| plain_name(operand).map(String::from));
+        let mut rest = [options(&self.opts)?, operands.collect::<Result<_>>()?].concat();
+        let mut repository = self.open(host, at)?;
+        // These may be given a remote by its address.
+        if ["pull", "push", "submodule"].contains(&words[0]) {
+            for word in &mut rest {
+                repository = repository.reaching(word)?;
+                *word = without_password(word);
+            }
+        }
+        said(host.probe(&repository.git(&[]).args(options(&self.git_opts)?).args(words).args(rest))?)
             .with_context(|| format!("git {} failed", words[0]))
     }
 }
@@ -196,6 +205,8 @@ exec! {
         /// Such as `update`.
         command: String,
         how: How,
+        /// Give `opts=--init` instead.
+        _init: Unsupported,
     }),
     /// A revision's commit.
     "git.revision" strict => revision(Revision {
@@ -272,7 +283,9 @@ exec! {
 
 fn clone(CloneInto { at, url, name, how }: CloneInto, live: &Live) -> Result<bool> {
     let target = name.map_or(at.cwd.to_path_buf(), |name| at.cwd.join(name));
-    how.run(live, Path::new("/"), &["clone"], [&url, &target.display().to_string()]).map(|_| true)
+    let repository = how.open(live, Path::new("/"))?.reaching(&url)?;
+    let clone = how.command(&repository, &["clone"])?.args(["--", &without_password(&url)]).arg(target);
+    said(live.run(&clone)?).context("git clone failed").map(|_| true)
 }
 
 fn init(Init { at, bare, template, separate_git_dir, shared, how }: Init, live: &Live) -> Result<String> {
@@ -307,14 +320,15 @@ fn tag(Tag { at, name, r#ref, message, how }: Tag, live: &Live) -> Result<String
 }
 
 fn fetch(Fetch { at, remote, force, refspecs, how }: Fetch, live: &Live) -> Result<Map> {
-    let repository = how.open(live, &at.cwd)?;
+    let repository = how.open(live, &at.cwd)?.reaching(remote.as_deref().unwrap_or_default())?;
+    let remote = remote.as_deref().map(without_password);
     Repository::fetch(
         live,
         how.command(&repository, &["fetch"])?.arg_if(force, "--force").arg("--").args(remote).args(refspecs.0),
     )
 }
 
-fn submodule(Submodule { at, command, how }: Submodule, live: &Live) -> Result<String> {
+fn submodule(Submodule { at, command, how, .. }: Submodule, live: &Live) -> Result<String> {
     how.run(live, &at.cwd, &["submodule", &command], None)
 }
 
@@ -374,18 +388,24 @@ fn remote_get(RemoteGet { at, remote, how }: RemoteGet, host: &Host) -> Result<V
 }
 
 fn remote_set(RemoteSet { at, url, remote, how }: RemoteSet, live: &Live) -> Result<Value> {
+    if has_password(&url) || how.access.https_pass.is_some() {
+        let advice =
+            "the password is not stored; give `https_user` and `https_pass` to git.fetch, git.pull and git.push";
+        live.log(crate::wire::Level::Warning, advice.into());
+    }
     how.open(live, &at.cwd)?.set_remote(live, &remote, &url)?;
     remote_get(RemoteGet { at, remote, how }, live)
 }
 
 fn remote_refs(RemoteRefs { url, heads, tags, how }: RemoteRefs, host: &Host) -> Result<Map> {
-    let repository = how.open(host, Path::new("/"))?;
+    let repository = how.open(host, Path::new("/"))?.reaching(&url)?;
     let listing = how.command(&repository, &["ls-remote"])?.arg_if(heads, "--heads").arg_if(tags, "--tags");
-    Repository::listed(host, listing.arg(plain_name(&url)?))
+    Repository::listed(host, listing.arg(plain_name(&without_password(&url))?))
 }
 
 fn ls_remote(LsRemote { cwd, remote, r#ref, how }: LsRemote, host: &Host) -> Result<Map> {
-    let repository = how.open(host, &cwd)?;
+    let repository = how.open(host, &cwd)?.reaching(&remote)?;
+    let remote = without_password(&remote);
     Repository::listed(host, how.command(&repository, &["ls-remote"])?.arg(plain_name(&remote)?).args(r#ref))
 }
 

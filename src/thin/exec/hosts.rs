@@ -45,9 +45,9 @@ exec! {
     }),
 }
 
-fn edit(live: &Live, change: impl FnOnce(&mut HostsFile)) -> Result<bool> {
+fn edit(live: &Live, change: impl FnOnce(&mut HostsFile) -> Result<()>) -> Result<bool> {
     let mut file = live.hosts_file()?;
-    change(&mut file);
+    change(&mut file)?;
     file.save(live).map(|()| true)
 }
 
@@ -76,11 +76,14 @@ fn has_pair(Pair { address, alias }: Pair, host: &Host) -> Result<bool> {
 }
 
 fn add_host(Pair { address, alias }: Pair, live: &Live) -> Result<bool> {
-    edit(live, |file| alias.iter().for_each(|name| file.add(&address.ip, name)))
+    edit(live, |file| alias.iter().try_for_each(|name| file.add(&address.ip, name)))
 }
 
 fn rm_host(Pair { address, alias }: Pair, live: &Live) -> Result<bool> {
-    edit(live, |file| alias.iter().for_each(|name| file.remove(&address.ip, name)))
+    edit(live, |file| {
+        alias.iter().for_each(|name| file.remove(&address.ip, name));
+        Ok(())
+    })
 }
 
 fn set_host(SetHost { pair, comment }: SetHost, live: &Live) -> Result<bool> {
@@ -88,6 +91,5 @@ fn set_host(SetHost { pair, comment }: SetHost, live: &Live) -> Result<bool> {
 }
 
 fn set_comment(SetComment { address: Address { ip }, comment }: SetComment, live: &Live) -> Result<bool> {
-    Ok(!live.hosts_file()?.row(&ip).address.is_empty()
-        && edit(live, |file| file.edit(&ip, |row| row.comment = comment))?)
+    Ok(!live.hosts_file()?.row(&ip).address.is_empty() && edit(live, |file| file.set_comment(&ip, &comment))?)
 }

@@ -40,6 +40,8 @@ exec! {
         test: bool,
         /// The fields by which the entry is known.
         match_on: Vec<String> = "auto",
+        /// Leave an entry that is there as it is.
+        not_change: bool,
     }),
     /// Remove an entry of `fstab`.
     "mount.rm_fstab" strict => rm_fstab(RemoveFstab {
@@ -92,8 +94,13 @@ fn fstab(fstab: Fstab, host: &Host) -> Result<Map> {
     Ok(fstab.entries(host)?.into_iter().map(describe).collect())
 }
 
-fn set_fstab(SetFstab { wanted, fstab, test, match_on }: SetFstab, live: &Live) -> Result<&'static str> {
-    if test { Ok(fstab.with(live, &wanted.into(), &match_on)?.0) } else { fstab.set(live, &wanted.into(), &match_on) }
+fn set_fstab(SetFstab { wanted, fstab, test, match_on, not_change }: SetFstab, live: &Live) -> Result<&'static str> {
+    let entry = Mount::from(wanted);
+    match fstab.with(live, &entry, &match_on)?.0 {
+        "change" if not_change => Ok("present"),
+        status if test => Ok(status),
+        _ => fstab.set(live, &entry, &match_on),
+    }
 }
 
 fn rm_fstab(RemoveFstab { named, device, fstab }: RemoveFstab, live: &Live) -> Result<bool> {

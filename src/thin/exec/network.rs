@@ -97,8 +97,10 @@ exec! {
         port: u16,
         /// Seconds to wait.
         timeout: u32 = 5,
-        /// Only TCP is tried.
-        _proto: Unsupported,
+        /// Only `tcp` is supported.
+        proto: String = "tcp",
+        /// `ipv4` or `ipv6`; by default either.
+        family: Option<String>,
     }),
     /// Whether an address is in a network.
     "network.ip_in_subnet" strict => ip_in_subnet(InSubnet { address: Address, network: Cidr }),
@@ -248,11 +250,17 @@ fn routes(Family { family }: Family, host: &Host) -> Result<Vec<Map>> {
         "Invalid address family {}",
         Value::from(family)
     );
+    ensure!(host.is_folder("/proc/net"), "routes are read from /proc/net, which this host does not have");
+    parse_routes(&host.lines_of("/proc/net/route")?, &host.lines_of("/proc/net/ipv6_route")?, family)
+}
+
+/// The first table has a heading, unless the kernel has no IPv4.
+fn parse_routes(table: &[String], table6: &[String], family: Option<String>) -> Result<Vec<Map>> {
     let v4 = |hex: &str| Ipv4Addr::from(u32::from_str_radix(hex, 16).unwrap_or(0).to_ne_bytes()).to_string();
     let v6 = |hex: &str| std::net::Ipv6Addr::from(u128::from_str_radix(hex, 16).unwrap_or(0)).to_string();
     let mut routes = Vec::new();
-    for line in [host.lines_of("/proc/net/route")?.split_off(1), host.lines_of("/proc/net/ipv6_route")?].concat() {
-        let (kind, to, gateway, mask, interface) = match words(&line)[..] {
+    for line in table.iter().skip(1).chain(table6) {
+        let (kind, to, gateway, mask, interface) = match words(line)[..] {
             [interface, to, gateway, _, _, _, _, mask, _, _, _] => ("inet", v4(to), v4(gateway), v4(mask), interface),
             [to, length, _, _, gateway, _, _, _, _, interface] if interface != "lo" => (
                 "inet6",
@@ -291,8 +299,15 @@ fn ping(Ping { host: name, timeout, return_boolean }: Ping, host: &Host) -> Resu
     Ok(if return_boolean { output.succeeded().into() } else { output.complaint().into() })
 }
 
-fn connect(Connect { host, port, timeout, .. }: Connect, _: &Host) -> Result<Map> {
-    let (result, comment) = match names::resolve(&host).first() {
+fn connect(Connect { host, port, timeout, proto, family }: Connect, _: &Host) -> Result<Map> {
+    ensure!(proto == "tcp", "brine supports only `proto=tcp`");
+    let of_family: fn(&&IpAddr) -> bool = match family.as_deref() {
+        None => |_| true,
+        Some("ipv4") => |address| address.is_ipv4(),
+        Some("ipv6") => |address| address.is_ipv6(),
+        Some(other) => bail!("`family` must be ipv4 or ipv6, not {other}"),
+    };
+    let (result, comment) = match names::resolve(&host).iter().find(of_family) {
         None => (false, format!("Unable to resolve host {host} on tcp port {port}")),
         Some(address) => {
             match TcpStream::connect_timeout(&SocketAddr::new(*address, port), Duration::from_secs(timeout.into())) {
@@ -335,4 +350,14 @@ fn reverse_ip(Address { ip_addr }: Address, _: &Scope) -> Result<String> {
             hex::encode(v6.octets()).chars().rev().map(|digit| format!("{digit}.")).collect::<String>() + "ip6.arpa"
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_without_tables_has_no_routes() {
+        assert_eq!(parse_routes(&[], &[], None).unwrap(), []);
+    }
 }

@@ -55,10 +55,9 @@ impl Project {
             .arg_if(self.dir.is_none(), "--global")
             .envs(&self.env)
             .runas(self.runas.clone());
-        Ok(npm
-            .option("--registry", self.registry.as_ref())
-            .cwd(self.dir.as_deref().unwrap_or(Path::new("/")))
-            .args(packages))
+        // The address may hold a password.
+        let npm = self.registry.iter().fold(npm, |npm, registry| npm.env("npm_config_registry", registry));
+        Ok(npm.cwd(self.dir.as_deref().unwrap_or(Path::new("/"))).args(packages))
     }
 }
 
@@ -75,5 +74,9 @@ pub fn uninstall(Uninstall { pkg, project }: Uninstall, live: &Live) -> Result<b
 pub fn list(List { pkg, project, depth }: List, host: &Host) -> Result<Value> {
     let output = host.probe(&project.npm(&["list", "--json", "--silent"], pkg.as_slice())?.option("--depth", depth))?;
     let listed = json::load(&output.stdout).with_context(|| format!("npm said: {}", output.complaint()))?;
+    // It also ends with 1 for a package that is missing or out of place, and then still lists the others.
+    let code = listed.get("error").and_then(|error| error.get("code"));
+    let has_listed = (0..=1).contains(&output.retcode) && code.is_none_or(|code| *code == *"ELSPROBLEMS");
+    ensure!(has_listed, "npm failed with status {}: {}", output.retcode, output.complaint());
     Ok(listed.get("dependencies").cloned().unwrap_or(Map::new().into()))
 }

@@ -15,6 +15,8 @@ exec! {
         _retired: Retired,
         /// pip never looks for a newer pip.
         _disable_version_check: Needless,
+        /// The environment of `salt://` files.
+        saltenv: Option<String>,
     }),
     /// Uninstall Python packages, and return what `cmd.run_all` would.
     "pip.uninstall" strict => uninstall(Uninstall {
@@ -47,9 +49,9 @@ exec! {
     }),
 }
 
-fn install(Install { pkgs, how, python, .. }: Install, live: &Live) -> Result<Map> {
+fn install(Install { pkgs, how, python, saltenv, .. }: Install, live: &Live) -> Result<Map> {
     pkgs.0.iter().try_for_each(|package| plain_name(package).map(drop))?;
-    Ok(live.reported(how.run(live, &python, &pkgs.0)?))
+    Ok(live.reported(how.run(&live.in_saltenv(saltenv.as_deref()), &python, &pkgs.0)?))
 }
 
 fn uninstall(Uninstall { pkgs, requirements, python }: Uninstall, live: &Live) -> Result<Map> {
@@ -87,5 +89,5 @@ fn create(Create { path, user, options: Rest(options) }: Create, live: &Live) ->
     if let Some((unknown, _)) = binder.leftovers().first() {
         bail!("virtualenv.create does not support `{unknown}`");
     }
-    Ok(live.reported(live.run(&environment.command(live).runas(user))?))
+    Ok(live.reported(live.run(&environment.command(live)?.runas(user))?))
 }

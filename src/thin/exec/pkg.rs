@@ -47,6 +47,8 @@ exec! {
         reinstall: bool,
         /// Drop the host's own architecture from names.
         normalize: bool = true,
+        /// The environment of `salt://` files.
+        saltenv: Option<String>,
     }),
     /// Remove packages, whose names may be patterns, and leave their configuration files.
     "pkg.remove" | "pkg.delete" => remove(Named),
@@ -59,8 +61,14 @@ exec! {
         /// Remove their configuration files too (apt).
         purge: bool,
     }),
-    /// Upgrade every package.
-    "pkg.upgrade" => upgrade(Upgrade),
+    /// Upgrade every package, or those that are named.
+    "pkg.upgrade" => upgrade(UpgradeSome {
+        upgrade: Upgrade,
+        /// A package, or several with commas between them.
+        name: Option<String>,
+        /// Several packages in place of `name`.
+        pkgs: Option<Targets>,
+    }),
     /// The new version of each package that can be upgraded.
     "pkg.list_upgrades" | "pkg.list_updates" => list_upgrades(Upgrade),
     /// Fetch the repositories' package lists.
@@ -68,6 +76,8 @@ exec! {
         /// Fail if any list could not be fetched (apt).
         failhard: bool,
         options: Options,
+        /// A limit on how long it may take.
+        _timeout: Unsupported,
     }),
     /// The installed version of a package, empty if there is none; a dict for several names or a pattern.
     "pkg.version" => version(Version {
@@ -160,7 +170,8 @@ fn shown(versions: &[String], as_list: bool) -> Value {
 }
 
 fn install(arguments: Install, live: &Live) -> Result<Map> {
-    let Install { name, refresh, options, version, pkgs, sources, reinstall, normalize } = arguments;
+    let Install { name, refresh, options, version, pkgs, sources, reinstall, normalize, saltenv } = arguments;
+    let live = &live.in_saltenv(saltenv.as_deref());
     ensure!(pkgs.is_none() || sources.is_none(), r#"Only one of "pkgs" and "sources" is permitted."#);
     let packages = live.packages()?;
     packages.refresh_if(refresh.0, &options)?;
@@ -196,10 +207,16 @@ fn autoremove(Autoremove { list_only, purge }: Autoremove, live: &Live) -> Resul
     Ok(names.into())
 }
 
-fn upgrade(Upgrade { refresh, options }: Upgrade, live: &Live) -> Result<Map> {
+fn upgrade(UpgradeSome { upgrade: Upgrade { refresh, options }, name, pkgs }: UpgradeSome, live: &Live) -> Result<Map> {
     let packages = live.packages()?;
+    let named = packages.normalized(Targets::choose(name.as_deref(), None, pkgs)?)?;
+    let inventory = packages.inventory()?;
+    for (name, version) in &named.0 {
+        ensure!(inventory.installed.contains_key(name), "{name} is not installed; use pkg.install");
+        ensure!(version.is_none(), "an upgrade takes the newest {name}; use pkg.install for a version");
+    }
     packages.refresh_if(refresh.0, &options)?;
-    packages.upgrade(live, Vec::new(), &options)?.checked(live)
+    packages.upgrade(live, named.names(), &options)?.checked(live)
 }
 
 fn list_upgrades(Upgrade { refresh, options }: Upgrade, host: &Host) -> Result<Map> {
@@ -208,7 +225,7 @@ fn list_upgrades(Upgrade { refresh, options }: Upgrade, host: &Host) -> Result<M
     Ok(packages.upgrades(&options)?.into_iter().collect())
 }
 
-fn refresh_db(Refresh { failhard, options }: Refresh, live: &Live) -> Result<Value> {
+fn refresh_db(Refresh { failhard, options, .. }: Refresh, live: &Live) -> Result<Value> {
     let packages = live.packages()?;
     if failhard && packages.is_apt() {
         live.must(Command::new("apt-get").args(["-q", "update", "-oAPT::Update::Error-Mode=any"]))

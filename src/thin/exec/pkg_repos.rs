@@ -3,12 +3,16 @@
 use crate::thin::prelude::*;
 use crate::thin::sys::packages::apt_repos::{self, AptRepo};
 use crate::thin::sys::packages::{Options, yum_repos};
-use crate::thin::sys::tools::is_true;
 
 arguments! {
     pub struct Named {
         /// For apt, the whole line or `ppa:OWNER/NAME`; elsewhere the repository's ID.
         repo: String,
+    }
+    pub struct Known {
+        named: Named,
+        /// `USER:PASSWORD` of a private PPA.
+        ppa_auth: Option<String>,
     }
 }
 
@@ -16,16 +20,18 @@ exec! {
     /// Every repository: for apt by address, elsewhere by ID.
     "pkg.list_repos" => list_repos(NoArguments),
     /// A repository's settings; empty if there is no such repository.
-    "pkg.get_repo" => get_repo(Named),
+    "pkg.get_repo" => get_repo(Known),
     /// Add or change a repository.
     "pkg.mod_repo" => mod_repo(ModRepo {
         named: Named,
         apt: AptRepo,
+        /// The environment of a `key_url` from `salt://`.
+        saltenv: Option<String>,
         /// `enabled`, `disabled`, `comments`, and the settings of a `.repo` file.
         settings: Rest,
     }),
     /// Remove a repository, and its file if nothing else is in it.
-    "pkg.del_repo" => del_repo(Named),
+    "pkg.del_repo" => del_repo(Known),
 }
 
 fn list_repos(_: NoArguments, host: &Host) -> Result<Map> {
@@ -39,22 +45,27 @@ fn list_repos(_: NoArguments, host: &Host) -> Result<Map> {
     Ok(yum_repos::all(host)?.into_iter().map(with_file).collect())
 }
 
-fn get_repo(Named { repo }: Named, host: &Host) -> Result<Map> {
+fn get_repo(Known { named: Named { repo }, ppa_auth }: Known, host: &Host) -> Result<Map> {
     if !host.packages()?.is_apt() {
         return Ok(yum_repos::find(host, &repo)?.map(|found| found.settings).unwrap_or_default());
     }
-    let line = apt_repos::parse(host, &repo, None)?;
+    let line = apt_repos::parse(host, &repo, ppa_auth.as_deref())?;
     Ok(apt_repos::find(host, &line)?.map(|found| found.describe(&line)).unwrap_or_default())
 }
 
-fn mod_repo(ModRepo { named: Named { repo }, apt, settings: Rest(settings) }: ModRepo, live: &Live) -> Result<Map> {
+fn mod_repo(
+    ModRepo { named: Named { repo }, apt, saltenv, settings: Rest(settings) }: ModRepo,
+    live: &Live,
+) -> Result<Map> {
+    let live = &live.in_saltenv(saltenv.as_deref());
     if !live.packages()?.is_apt() {
         let written = yum_repos::write(live, &repo, &settings)?;
         return Ok(map! {written.file.display().to_string() => map! {written.id => written.settings}});
     }
-    apt.check()?;
+    apt.check(&settings)?;
     let line = apt_repos::parse(live, &repo, apt.ppa_auth.as_deref())?;
-    let disabled = settings.get("disabled").map(is_true).or(settings.get("enabled").map(|enabled| !is_true(enabled)));
+    let flag = |key: &str| settings.get(key).map(Value::as_flag).transpose().with_context(|| format!("`{key}`"));
+    let disabled = flag("disabled")?.or(flag("enabled")?.map(|enabled| !enabled));
     let comments = Vec::from_value(settings.get("comments").cloned().unwrap_or_default())?;
     let wanted = apt.apply_to(line.clone(), disabled.unwrap_or(line.disabled), &comments);
     apt.write(live, &repo, &wanted, apt_repos::find(live, &line)?)?;
@@ -62,7 +73,7 @@ fn mod_repo(ModRepo { named: Named { repo }, apt, settings: Rest(settings) }: Mo
     Ok(map! {repo => apt_repos::find(live, &wanted)?.map(|found| found.describe(&wanted))})
 }
 
-fn del_repo(Named { repo }: Named, live: &Live) -> Result<String> {
+fn del_repo(Known { named: Named { repo }, ppa_auth }: Known, live: &Live) -> Result<String> {
     let packages = live.packages()?;
     if !packages.is_apt() {
         return yum_repos::remove(
@@ -70,6 +81,6 @@ fn del_repo(Named { repo }: Named, live: &Live) -> Result<String> {
             &yum_repos::find(live, &repo)?.with_context(|| format!("the {repo} repo does not exist"))?,
         );
     }
-    let told = apt_repos::remove(live, &repo, &apt_repos::parse(live, &repo, None)?)?;
+    let told = apt_repos::remove(live, &repo, &apt_repos::parse(live, &repo, ppa_auth.as_deref())?)?;
     packages.refresh(&Options::default()).map(|_| told)
 }

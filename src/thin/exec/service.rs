@@ -8,6 +8,8 @@ arguments! {
     pub struct Named {
         /// The service.
         name: String,
+        /// Another root file system.
+        _root: Unsupported,
     }
     pub struct Control {
         /// The service.
@@ -127,11 +129,11 @@ fn status(Status { name, sig }: Status, host: &Host) -> Result<Value> {
     if !is_glob(&name) {
         return Ok(runs(&name)?.into());
     }
-    let matching = host.init().all(host)?.into_iter().filter(|known| fnmatch(known, &name));
+    let matching = host.init()?.all(host)?.into_iter().filter(|known| fnmatch(known, &name));
     Ok(matching.map(|name| Ok((runs(&name)?, name)).map(|(runs, name)| (name, runs))).collect::<Result<Map>>()?.into())
 }
 
-fn enabled(Named { name }: Named, host: &Host) -> Result<bool> {
+fn enabled(Named { name, .. }: Named, host: &Host) -> Result<bool> {
     host.service(&name, None)?.enabled(host)
 }
 
@@ -139,7 +141,7 @@ fn disabled(name: Named, host: &Host) -> Result<bool> {
     Ok(!enabled(name, host)?)
 }
 
-fn available(Named { name }: Named, host: &Host) -> Result<bool> {
+fn available(Named { name, .. }: Named, host: &Host) -> Result<bool> {
     Ok(host.service(&name, None)?.status(host)?.available)
 }
 
@@ -159,7 +161,7 @@ fn masked(Mask { name, runtime }: Mask, host: &Host) -> Result<bool> {
     host.service(&name, None)?.masked(host, runtime)
 }
 
-fn show(Named { name }: Named, host: &Host) -> Result<Map> {
+fn show(Named { name, .. }: Named, host: &Host) -> Result<Map> {
     let shown = host.ask(Systemd::command_for("show", &host.service(&name, None)?.name))?;
     let parse = |key: &str, value: &str| -> Value {
         match value.strip_prefix('{') {
@@ -186,19 +188,19 @@ fn offline(_: NoArguments, host: &Host) -> Result<bool> {
 }
 
 fn get_all(_: NoArguments, host: &Host) -> Result<Vec<String>> {
-    host.init().all(host)
+    host.init()?.all(host)
 }
 
 fn get_enabled(_: NoArguments, host: &Host) -> Result<Vec<String>> {
-    host.init().all_enabled(host, true)
+    host.init()?.all_enabled(host, true)
 }
 
 fn get_disabled(_: NoArguments, host: &Host) -> Result<Vec<String>> {
-    host.init().all_enabled(host, false)
+    host.init()?.all_enabled(host, false)
 }
 
 fn get_running(_: NoArguments, host: &Host) -> Result<Vec<String>> {
-    host.init().all_running(host)
+    host.init()?.all_running(host)
 }
 
 fn get_static(_: NoArguments, host: &Host) -> Result<Vec<String>> {

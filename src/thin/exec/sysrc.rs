@@ -1,6 +1,7 @@
 //! The functions of `sysrc`: FreeBSD's `rc.conf`.
 
 use crate::thin::prelude::*;
+use crate::thin::sys::fields::{one_line, one_word};
 use crate::thin::sys::tools::plain_name;
 
 arguments! {
@@ -33,9 +34,14 @@ impl Variable {
         Command::new("sysrc").arg(flag).option("-f", self.file.as_ref()).option("-j", self.jail.as_ref())
     }
 
+    /// `sysrc` takes a word with `=` for an assignment, even where it was only to read.
+    fn checked_name(&self) -> Result<&str> {
+        one_word("a variable's name", plain_name(&self.name)?, &['=', '+'])
+    }
+
     /// The file that sets it, and its value.
     pub fn find(&self, host: &Host) -> Result<Option<(String, String)>> {
-        let said = host.overhear(self.sysrc("-v").arg(plain_name(&self.name)?))?;
+        let said = host.look_up(self.sysrc("-v").arg(self.checked_name()?), &[1])?;
         Ok(said
             .split_once(&format!(": {}:", self.name))
             .map(|(file, value)| (file.to_owned(), value.trim().to_owned())))
@@ -54,10 +60,11 @@ pub fn get(variable: Variable, host: &Host) -> Result<Option<Map>> {
 }
 
 pub fn set(setting: Setting, live: &Live) -> Result<Option<Map>> {
-    live.must(setting.variable.sysrc("-v").arg(format!("{}={}", plain_name(&setting.variable.name)?, setting.text())))?;
+    let assignment = format!("{}={}", setting.variable.checked_name()?, one_line("the value", &setting.text())?);
+    live.must(setting.variable.sysrc("-v").arg(assignment))?;
     get(setting.variable, live)
 }
 
 pub fn remove(variable: Variable, live: &Live) -> Result<String> {
-    live.must(variable.sysrc("-x").arg(plain_name(&variable.name)?)).map(|_| format!("{} removed", variable.name))
+    live.must(variable.sysrc("-x").arg(variable.checked_name()?)).map(|_| format!("{} removed", variable.name))
 }

@@ -1,6 +1,7 @@
 //! The functions of `system`: power, name and clock.
 
 use crate::thin::prelude::*;
+use crate::thin::sys::fields::one_word;
 use crate::thin::sys::tools::plain_name;
 
 arguments! {
@@ -69,12 +70,13 @@ fn halt(_: NoArguments, live: &Live) -> Result<String> {
 
 fn set_computer_name(Name { hostname }: Name, live: &Live) -> Result<bool> {
     let old = crate::thin::sys::os::hostname();
+    one_word("a host's name", &hostname, &['#'])?;
     live.must(Command::new("hostname").arg(plain_name(&hostname)?))?;
     live.write_file("/etc/hostname", format!("{hostname}\n"))?;
     let mut hosts = live.hosts_file()?;
     for row in hosts.rows().iter().filter(|row| old != "localhost" && row.names.contains(&old)) {
         let names: Vec<_> = row.names.iter().map(|name| if *name == old { &hostname } else { name }.as_str()).collect();
-        hosts.set(&row.address, &names.join(" "), &row.comment);
+        hosts.set(&row.address, &names.join(" "), &row.comment)?;
     }
     live.reload_grains();
     hosts.save(live).map(|()| true)

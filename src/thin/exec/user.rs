@@ -168,7 +168,7 @@ fn list_groups(account: Named, host: &Host) -> Result<Value> {
 }
 
 fn primary_group(Named { name, place }: Named, host: &Host) -> Result<Option<String>> {
-    Ok(host.group_by_gid(host.accounts(&place).existing_user(&name)?.gid).map(|group| group.name))
+    Ok(host.find_group_by_gid(host.accounts(&place).existing_user(&name)?.gid)?.map(|group| group.name))
 }
 
 fn chhome(Home { name, home, persist, place }: Home, live: &Live) -> Result<bool> {

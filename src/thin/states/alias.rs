@@ -1,6 +1,7 @@
 //! Mail aliases.
 
 use crate::thin::prelude::*;
+use crate::thin::sys::aliases::check_alias;
 
 state! {
     /// Keep a mail alias.
@@ -19,6 +20,7 @@ state! {
 
 fn present(Present { name, target }: Present, host: &Host) -> Result<Plan> {
     let recipients = Vec::<String>::from_value(target.clone())?.join(", ");
+    check_alias(&name, &recipients)?;
     if host.aliases()?.get_str(&name) == Some(&recipients) {
         return Ok(Plan::already_right(format!("Alias {name} already present")));
     }

@@ -64,13 +64,14 @@ fn user_exists(
     WebUser { name, password, htpasswd_file: file, options, force, update }: WebUser,
     host: &Host,
 ) -> Result<Plan> {
+    const WRONG_PASSWORD: i32 = 3;
     let htpasswd = |flags: String| {
         Ok::<_, anyhow::Error>(
             Command::new("htpasswd").arg(flags).arg(&*file).arg(plain_name(&name)?).stdin(&*password),
         )
     };
     let known = host.lines_of(&file)?.iter().any(|line| line.split(':').next() == Some(&name));
-    if known && !force && (!update || host.confirms(htpasswd("-vi".into())?)?) {
+    if known && !force && (!update || host.confirms(htpasswd("-vi".into())?, &[WRONG_PASSWORD])?) {
         return Ok(Plan::already_right("User already known"));
     }
     let write = htpasswd(format!("-i{options}{}", if host.exists(&file) { "" } else { "c" }))?;

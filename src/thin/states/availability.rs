@@ -4,6 +4,9 @@ use crate::thin::prelude::*;
 
 /// Why a module's states cannot run here yet, in Salt's words. Without this, one that removes would succeed unseen.
 pub fn obstacle(module: &str, host: &Host) -> Result<Option<String>> {
+    if let Err(error) = host.check_providers() {
+        return Ok(Some(format!("{error:#}")));
+    }
     let (program, reason) = match module {
         "cron" => ("crontab", "cron module could not be loaded"),
         "git" => ("git", "git module could not be loaded"),

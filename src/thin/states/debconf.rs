@@ -1,6 +1,7 @@
 //! Answers to the questions that Debian's packages ask.
 
 use crate::thin::prelude::*;
+use crate::thin::sys::debconf::selection;
 use crate::thin::sys::templates::Templating;
 
 state! {
@@ -13,7 +14,7 @@ state! {
     }),
     /// Load a file of answers, on every run.
     "debconf.set_file" => set_file(SetFile {
-        /// Not used.
+        /// `source` says what to load.
         _name: Needless,
         /// The file, as `debconf-set-selections` reads it.
         source: String,
@@ -29,8 +30,12 @@ fn set(Set { name, data }: Set, host: &Host) -> Result<Plan> {
             .get("type")
             .zip(given.get("value"))
             .with_context(|| format!("{question} needs a type and a value"))?;
-        let value = if *kind == *"boolean" { value.is_truthy().to_string() } else { value.to_string() };
+        let value = match *kind == *"boolean" {
+            true => value.as_flag().with_context(|| format!("the answer to {question}"))?.to_string(),
+            false => value.to_string(),
+        };
         let answer = [question.to_string(), kind.to_string(), value];
+        selection(&name, &answer)?;
         if current.contains(&answer) {
             unchanged += &format!("{question} ");
             continue;

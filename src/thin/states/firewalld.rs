@@ -105,7 +105,7 @@ fn present(zone: Zone, host: &Host) -> Result<Plan> {
         }
     }
     if let Some(wanted) = zone.masquerade
-        && wanted != (exists && host.confirms(edit("--query-masquerade".into()))?)
+        && wanted != (exists && host.confirms(edit("--query-masquerade".into()), &[1])?)
     {
         commands.push(edit(format!("--{}-masquerade", if wanted { "add" } else { "remove" })));
         changes.insert(

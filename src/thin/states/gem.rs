@@ -28,7 +28,11 @@ impl Gem {
         let ruby = Ruby { runas: self.user.or(self.ruby.runas), ..self.ruby };
         let query =
             ruby.gem(&["list", "--installed", &format!("^{}$", escape(&self.name))]).option("--version", version);
-        Ok((host.has_program(&ruby.gem_bin) && host.confirms(query)?, Gems { gems: CommaList(vec![self.name]), ruby }))
+        // Its own errors end with 1 too.
+        let missing =
+            |output: &Output| output.retcode == 1 && (output.stdout.trim() == "false" || output.stderr.is_empty());
+        let there = host.has_program(&ruby.gem_bin) && host.probe(&query)?.answer_unless(missing)?.is_some();
+        Ok((there, Gems { gems: CommaList(vec![self.name]), ruby }))
     }
 }
 

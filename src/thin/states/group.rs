@@ -8,7 +8,7 @@ state! {
     "group.present" strict => present(Present {
         /// The group.
         name: String,
-        /// Its number.
+        /// Its number. For a group that exists, 0 means any, unless `non_unique` is set.
         gid: Option<u32>,
         /// Take a new group's number from the range for services.
         system: bool,
@@ -61,7 +61,7 @@ fn present(wanted: Present, host: &Host) -> Result<Plan> {
             Ok(Outcome::ok(format!("New group {name} created")).with_changes(changes))
         }));
     };
-    let gid = gid.filter(|gid| *gid != group.gid);
+    let gid = gid.filter(|gid| *gid != group.gid && (*gid != 0 || non_unique));
     let new =
         members.clone().unwrap_or_else(|| [outside(&group.members, &delete), outside(&add, &group.members)].concat());
     let (joining, leaving) = (outside(&new, &group.members), outside(&group.members, &new));

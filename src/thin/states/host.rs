@@ -53,7 +53,7 @@ fn present(Present { name, ip, comment, clean }: Present, host: &Host) -> Result
     };
     for address in &ip {
         if !file.has(address, &name) {
-            file.add(address, &name);
+            file.add(address, &name)?;
             note(
                 "added",
                 address,
@@ -64,7 +64,7 @@ fn present(Present { name, ip, comment, clean }: Present, host: &Host) -> Result
         }
     }
     for address in uncommented {
-        file.edit(address, |row| row.comment = comment.clone());
+        file.set_comment(address, &comment)?;
         let subject = format!("{address} ({comment})");
         note(
             "comment_added",
@@ -133,7 +133,7 @@ fn only(Only { name, hostnames }: Only, host: &Host) -> Result<Plan> {
     if old == new {
         return Ok(Plan::already_right(format!(r#"IP address {name} already set to "{new}""#)));
     }
-    file.set(&name, &new, "");
+    file.set(&name, &hostnames.join(" "), "")?;
     let change = format!(r#"{name} from "{old}" to "{new}""#);
     let changes = map! {name => old_new(old, new)};
     Ok(Plan::step(format!("Would change {change}"), format!("successfully changed {change}"), changes, move |live| {

@@ -81,7 +81,11 @@ fn chain_absent(Chain { name, table }: Chain, host: &Host) -> Result<Plan> {
 }
 
 fn save(live: &Live, table: &Table, save: &Value, always: bool) -> Result<Option<String>> {
-    if save.is_truthy() { table.save(live, save.as_str(), always) } else { Ok(None) }
+    match save.as_flag() {
+        Ok(false) => Ok(None),
+        Ok(true) => table.save(live, None, always),
+        Err(_) => table.save(live, Some(save.as_str().context("`save` must be True, False or a file")?), always),
+    }
 }
 
 fn append(rule: Rule, host: &Host) -> Result<Plan> {
@@ -148,7 +152,7 @@ fn set_policy(
     if table.policy(host, &chain)?.as_ref() == Some(&policy) {
         return Ok(Plan::already_right(format!("{subject} already set to {policy}")));
     }
-    let verb = if saving.is_truthy() { "Set and saved" } else { "Set" };
+    let verb = if saving.as_flag().unwrap_or(true) { "Set and saved" } else { "Set" };
     let done = format!("{verb} default policy for {chain} to {policy} family {}", table.family);
     Ok(Plan::step(format!("{subject} needs to be set to {policy}"), done, map! {"locale" => name}, move |live| {
         table.change(live, "-P", &chain, &policy)?;

@@ -1,7 +1,7 @@
 //! Kernel modules.
 
 use crate::thin::prelude::*;
-use crate::thin::sys::kmod::normal;
+use crate::thin::sys::kmod::{check_module, normal};
 
 arguments! {
     pub struct Modules {
@@ -35,11 +35,16 @@ fn sentence(names: &[String], ending: &str) -> Option<String> {
     (!names.is_empty()).then(|| format!("Kernel {subject} {verb} {ending}"))
 }
 
+fn named(name: String, mods: Vec<String>) -> Result<Vec<String>> {
+    let modules = if mods.is_empty() { vec![name] } else { mods };
+    modules.iter().try_for_each(|module| check_module(module).map(drop))?;
+    Ok(modules)
+}
+
 fn present(Modules { name, persist, mods }: Modules, host: &Host) -> Result<Plan> {
     let (loaded, saved) = (host.loaded_modules()?, host.saved_modules()?);
     let is_there = |module: &String| loaded.contains(&normal(module)) && (!persist || saved.contains(&normal(module)));
-    let (there, missing): (Vec<_>, Vec<_>) =
-        if mods.is_empty() { vec![name] } else { mods }.into_iter().partition(is_there);
+    let (there, missing): (Vec<_>, Vec<_>) = named(name, mods)?.into_iter().partition(is_there);
     let with = |last: Option<String>| {
         sentence(&there, "already present").into_iter().chain(last).collect::<Vec<_>>().join("\n")
     };
@@ -61,8 +66,7 @@ fn present(Modules { name, persist, mods }: Modules, host: &Host) -> Result<Plan
 fn absent(Absent { modules: Modules { name, persist, mods }, comment }: Absent, host: &Host) -> Result<Plan> {
     let (loaded, saved) = (host.loaded_modules()?, host.saved_modules()?);
     let is_there = |module: &String| loaded.contains(&normal(module)) || persist && saved.contains(&normal(module));
-    let (there, gone): (Vec<_>, Vec<_>) =
-        if mods.is_empty() { vec![name] } else { mods }.into_iter().partition(is_there);
+    let (there, gone): (Vec<_>, Vec<_>) = named(name, mods)?.into_iter().partition(is_there);
     let Some(predicted) = sentence(&there, "set to be removed") else {
         return Ok(Plan::already_right(sentence(&gone, "already removed").unwrap_or_default()));
     };

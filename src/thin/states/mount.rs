@@ -3,7 +3,7 @@
 use crate::data::pattern::Pattern;
 use crate::function::Binder;
 use crate::thin::prelude::*;
-use crate::thin::sys::mounts::{Fstab, Mount, Wanted};
+use crate::thin::sys::mounts::{Fstab, Mount, Wanted, mount_point};
 use crate::thin::sys::tools::{CommaList, plain_name, words};
 
 /// Options that the kernel does not list, so that their absence from its table means nothing.
@@ -162,6 +162,8 @@ fn mounted(arguments: Mounted, host: &Host) -> Result<Plan> {
             };
             let mut same = real(tagged.as_ref().unwrap_or(device)) == real(&active.device)
                 || active.device.starts_with("/dev/loop");
+            // There the device is only a label, and mounting anew would lose all the files.
+            same |= *fstype == active.fstype && ["tmpfs", "ramfs"].contains(&fstype.as_str());
             same |= opts.iter().any(|option| option.ends_with("bind"));
             for pattern in &arguments.device_name_regex {
                 same |= Pattern::new(pattern, 0)?.match_start(&active.device)?.is_some();
@@ -250,11 +252,12 @@ fn mounted(arguments: Mounted, host: &Host) -> Result<Plan> {
 
 fn unmounted(Unmounted { name, device, fstab, persist, user }: Unmounted, host: &Host) -> Result<Plan> {
     let active = host.mounted_at(&name)?.is_some();
-    let listed = fstab.entries(host)?.into_iter().rfind(|entry| entry.name == name);
-    let (purge, ending) = match (listed, &device) {
+    let mut listed = fstab.entries(host)?;
+    listed.retain(|entry| mount_point(&entry.name) == mount_point(&name));
+    let (purge, ending) = match &device {
         _ if !persist => (false, String::new()),
-        (None, _) => (false, ". fstab entry not found".into()),
-        (Some(entry), Some(device)) if entry.device != *device => {
+        _ if listed.is_empty() => (false, ". fstab entry not found".into()),
+        Some(device) if listed.iter().all(|entry| entry.device != *device) => {
             (false, format!(". fstab entry for device {device} not found"))
         }
         _ => (true, ". Removed target from fstab".into()),

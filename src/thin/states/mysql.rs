@@ -269,8 +269,12 @@ impl Grant {
             }
             other => bail!("Invalid SSL option : '{other}'"),
         };
-        let parts =
-            self.ssl_option.iter().filter(|(_, value)| value.is_truthy()).map(part).collect::<Result<Vec<_>>>()?;
+        let parts = self
+            .ssl_option
+            .iter()
+            .filter(|(_, value)| value.as_flag().unwrap_or(true))
+            .map(part)
+            .collect::<Result<Vec<_>>>()?;
         Ok(if parts.is_empty() {
             String::new()
         } else {

@@ -39,7 +39,7 @@ fn installed(Installed { name, pkgs, mut project, user, force_reinstall }: Insta
         Some((name, version)) => {
             present.get(name).and_then(|package| package.get("version")).is_some_and(|own| own == version)
         }
-        None => present.get(wanted).is_some(),
+        None => present.get(wanted).is_some_and(|package| package.get("missing").is_none()),
     };
     let wanted = if pkgs.is_empty() { vec![name] } else { pkgs };
     let missing: Vec<_> = wanted.iter().filter(|package| force_reinstall || !is_there(package)).cloned().collect();

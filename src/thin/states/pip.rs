@@ -55,7 +55,7 @@ state! {
     }),
     /// Keep every Python package upgraded.
     "pip.uptodate" strict => uptodate(UpToDate {
-        /// Not used.
+        /// The state is about every package.
         _name: Needless,
         python: Python,
     }),
@@ -135,16 +135,29 @@ fn installed(Installed { name, pkgs, pip_bin, mut python, how, .. }: Installed, 
         move |result, lines: Vec<String>| Outcome::new(result, redact(&lines.join("\n"))).with_extra("name", &label);
     let wanted = texts.iter().map(|text| Requirement::parse(text)).collect::<Result<Vec<_>>>()?;
     let place: Vec<_> = how.target.iter().flat_map(|folder| ["--path".to_owned(), folder.clone()]).collect();
-    let list =
-        move |host: &Host, python: &Python| python.listed(host, &place.iter().map(String::as_str).collect::<Vec<_>>());
-    // A missing pip fails the real run below, in pip's own words.
-    let before = if python.exists(host) { list(host, &python).unwrap_or_default() } else { Default::default() };
-    let is_current = |requirement: &Requirement| {
-        let trial = || host.probe(&how.command(&python, std::slice::from_ref(&requirement.text)).arg("--dry-run"));
-        let newest = || trial().is_ok_and(|output| output.succeeded() && !output.stdout.contains("Would install"));
-        !how.force_reinstall && !how.ignore_installed && requirement.is_met(&before) && (!how.upgrade || newest())
+    let list = move |host: &Host, python: &Python| {
+        python.listed_so_far(host, &place.iter().map(String::as_str).collect::<Vec<_>>())
     };
-    let (met, unmet): (Vec<_>, Vec<_>) = wanted.into_iter().partition(is_current);
+    // A missing pip fails the real run below, in pip's own words.
+    let before = list(host, &python)?;
+    let is_newest = |requirement: &Requirement| -> Result<bool> {
+        let trial = how.command(&python, std::slice::from_ref(&requirement.text)).arg("--dry-run");
+        // Before 22.2, pip cannot tell without installing.
+        let too_old = |output: &Output| output.complains_of(&["no such option: --dry-run"]);
+        let said = python.with_requirements(host, trial, &[])?.answer_unless(too_old);
+        Ok(said
+            .map_err(|error| anyhow!(redact(&error.to_string())))?
+            .is_some_and(|said| !said.contains("Would install")))
+    };
+    let (mut met, mut unmet) = (Vec::new(), Vec::new());
+    for requirement in wanted {
+        let is_met = !how.force_reinstall && !how.ignore_installed && requirement.is_met(&before);
+        if is_met && (!how.upgrade || is_newest(&requirement)?) {
+            met.push(requirement)
+        } else {
+            unmet.push(requirement)
+        }
+    }
     let mut lines: Vec<_> = met.iter().map(|it| format!("Python package {} was already installed", it.text)).collect();
     if unmet.is_empty() {
         lines.push(format!(
@@ -179,6 +192,10 @@ fn installed(Installed { name, pkgs, pip_bin, mut python, how, .. }: Installed, 
 }
 
 fn removed(Removed { name, requirements, python }: Removed, host: &Host) -> Result<Plan> {
+    if let Some(lacking) = python.lacks(host)?.filter(|_| python.exists(host)) {
+        let predicted = format!("{lacking} is not available; if created in this run, {name} would be removed");
+        return Ok(Plan::change(predicted, Map::new(), move |_| bail!("{lacking} is not available")));
+    }
     if !python.exists(host) || !python.installed(host)?.contains_key(&normalize(plain_name(&name)?)) {
         return Ok(Plan::already_right("Package is not installed."));
     }
@@ -208,7 +225,19 @@ fn uptodate(UpToDate { python, .. }: UpToDate, host: &Host) -> Result<Plan> {
 }
 
 impl Environment {
-    pub fn command(&self, host: &Host) -> Command {
+    /// `--clear` empties any folder, whatever it holds.
+    fn check_clearable(&self, host: &Host) -> Result<()> {
+        let is_environment = ["pyvenv.cfg", "bin/activate"].iter().any(|mark| host.is_file(self.name.join(mark)));
+        ensure!(
+            !self.clear || is_environment || host.children(&self.name)?.is_empty(),
+            "{} is not a virtual environment, so `clear` will not empty it; name another folder, or remove this one",
+            self.name
+        );
+        Ok(())
+    }
+
+    pub fn command(&self, host: &Host) -> Result<Command> {
+        self.check_clearable(host)?;
         let program =
             self.venv_bin.as_deref().unwrap_or(if host.has_program("virtualenv") { "virtualenv" } else { "venv" });
         let command = match program {
@@ -218,13 +247,13 @@ impl Environment {
             }
             _ => Command::new(program).option("--python", self.python.as_ref()),
         };
-        command
+        Ok(command
             .args(self.extra_search_dir.0.iter().map(|folder| format!("--extra-search-dir={folder}")))
             .option("--prompt", self.prompt.as_ref())
             .arg_if(self.never_download, "--never-download")
             .arg_if(self.clear, "--clear")
             .arg_if(self.system_site_packages, "--system-site-packages")
-            .arg(&*self.name)
+            .arg(&*self.name))
     }
 }
 
@@ -235,6 +264,7 @@ fn managed(wanted: Managed, host: &Host) -> Result<Plan> {
     how.no_cache_dir |= wanted.pip_no_cache_dir;
     how.exists_action = how.exists_action.or(wanted.pip_exists_action);
     how.cache_dir = how.cache_dir.or(wanted.pip_cache_dir).or(wanted.pip_download_cache);
+    environment.check_clearable(host)?;
     let name = environment.name.clone();
     pip.bin_env = Some(name.to_string());
     let exists = host.exists(name.join("bin/python"));
@@ -255,7 +285,7 @@ fn managed(wanted: Managed, host: &Host) -> Result<Plan> {
             live.record("cleared_packages", freeze()?.into_iter().collect::<Value>());
         }
         if !exists || environment.clear {
-            live.must(environment.command(live).runas(pip.user.clone()))?;
+            live.must(environment.command(live)?.runas(pip.user.clone()))?;
             // Salt means to give the Python's version, and reads the wrong stream for it.
             live.record("new", "");
         }

@@ -95,8 +95,8 @@ fn managed(
     let (name, repo) = (&which.name, which.repo(uses_apt(host)?));
     let configured = format!("Package repo '{}' already configured", redact(name));
     if !uses_apt(host)? {
-        let import_keys =
-            settings.remove("gpgautoimport").is_some_and(|it| it.is_truthy()) && host.has_program("zypper");
+        let import_keys = settings.remove("gpgautoimport").unwrap_or_default().as_flag().context("`gpgautoimport`")?;
+        let import_keys = import_keys && host.has_program("zypper");
         settings.extend(map! {"name" => humanname.as_ref().unwrap_or(name), "enabled" => enabled});
         settings.extend((!comments.is_empty()).then(|| ("comments".into(), comments.into())));
         let old = yum_repos::find(host, &repo)?.map(|found| found.settings);
@@ -114,7 +114,7 @@ fn managed(
     for key in settings.keys() {
         host.log(crate::wire::Level::Warning, format!("apt has no setting '{key}'. It is ignored, as in Salt."));
     }
-    apt.check()?;
+    apt.check(&settings)?;
     let named = apt_repos::parse(host, &repo, apt.ppa_auth.as_deref())?;
     let mut wanted = apt.apply_to(named.clone(), !enabled, &comments);
     let found =

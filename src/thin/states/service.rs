@@ -62,8 +62,6 @@ state! {
     }),
 }
 
-const OFFLINE: &str = "Running in OFFLINE mode. Nothing to do";
-
 /// A dry run allows for a state before this one that would bring the service.
 fn unavailable(name: &str, would_be: &str, harmless: bool) -> Plan {
     let outcome = Outcome::new(Some(harmless), format!("The named service {name} is not available"));
@@ -110,10 +108,6 @@ fn keep(Wanted { name, enable, sig, init_delay, manner, enabled, .. }: Wanted, h
         r#"Service {name} uses non-existent option "enabled".  Perhaps "enable" option was intended?"#
     );
     let service = host.service(&name, sig)?;
-    if service.offline {
-        host.log(crate::wire::Level::Warning, format!("systemd is not running, so {name} was left as it is"));
-        return Ok(Plan::already_right(OFFLINE));
-    }
     let status = service.status(host)?;
     if !status.available {
         return Ok(unavailable(&name, if run { "started" } else { "stopped" }, !run));
@@ -141,6 +135,7 @@ fn keep(Wanted { name, enable, sig, init_delay, manner, enabled, .. }: Wanted, h
             Ok(Outcome::ok(comment + &unmask(live)?))
         }));
     }
+    service.check_controllable()?;
     let predicted = format!("Service {name} is set to {}{note}", if run { "start" } else { "be killed" });
     Ok(Plan::change(predicted, Map::new(), move |live| {
         let note = unmask(live)?;
@@ -215,7 +210,6 @@ fn mod_watch(Watch { wanted, sfun }: Watch, host: &Host) -> Result<Plan> {
     let Wanted { name, sig, init_delay, manner, reload, force, .. } = wanted;
     let service = host.service(&name, sig)?;
     let (verb, done) = match (sfun.as_str(), service.status(host)?.running) {
-        ("dead" | "running", _) if service.offline => return Ok(Plan::already_right(OFFLINE)),
         ("dead", false) => return Ok(Plan::already_right("Service is already stopped")),
         ("dead", true) => ("stop", "stopped"),
         ("running", false) => ("start", "started"),
@@ -224,6 +218,7 @@ fn mod_watch(Watch { wanted, sfun }: Watch, host: &Host) -> Result<Plan> {
         ("running", true) => ("restart", "restarted"),
         _ => bail!("Unable to trigger watch for service.{sfun}"),
     };
+    service.check_controllable()?;
     Ok(Plan::step(
         format!("Service is set to be {done}"),
         format!("Service {done}"),

@@ -1,8 +1,9 @@
 //! The host keys that an account, or the whole host, trusts.
 
 use crate::thin::prelude::*;
+use crate::thin::sys::fields::one_word;
 use crate::thin::sys::ssh_keys::{KeyFile, host_entries, or_none, with_port};
-use crate::thin::sys::tools::{old_new, plain_name, words};
+use crate::thin::sys::tools::{old_new, plain_name};
 
 state! {
     /// Keep a server's key known, taking it from the server unless it is given.
@@ -55,7 +56,9 @@ impl Present {
         let Present { name, port, enc, .. } = self;
         if let Some((key, enc)) = self.key.as_ref().zip(enc.as_ref()) {
             let line = format!("{} {enc} {key}", with_port(name, *port));
-            ensure!(words(&line).len() == 3, "the name, `enc` and `key` must each be one word");
+            for (what, word) in [("a host's name", &**name), ("`enc`", enc), ("`key`", key.trim_end())] {
+                one_word(what, word, &['#'])?;
+            }
             return Ok((line, vec![map! {"hostname" => name, "enc" => enc, "key" => key}]));
         }
         let scanned = host.scan_keys(name, enc.as_deref(), *port, self.hash_known_hosts, self.timeout)?;

@@ -1,7 +1,7 @@
 //! Kernel parameters.
 
 use crate::thin::prelude::*;
-use crate::thin::sys::sysctl::same;
+use crate::thin::sys::sysctl::{check_setting, same};
 
 state! {
     /// Keep a kernel parameter at a value, now and after a reboot.
@@ -17,6 +17,7 @@ state! {
 
 fn present(Present { name, value, config }: Present, host: &Host) -> Result<Plan> {
     let (config, text) = (host.sysctl_config(config), String::from_value(value.clone()).context("`value`")?);
+    check_setting(&name, &text)?;
     let (current, saved) = (host.sysctl(&name)?, host.sysctls(Some(&config))?);
     let (running, saved) = (same(current.as_deref(), &text), saved.get_str(&name));
     let predicted = match (current.is_some(), saved.is_some()) {

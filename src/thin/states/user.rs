@@ -6,6 +6,7 @@ use crate::thin::prelude::*;
 use crate::thin::sys::accounts::User;
 use crate::thin::sys::users::{Accounts, Edit, GECOS, NewUser, Place, Shadow, gecos_parts, hash_like, merge_gecos};
 
+const NO_HOME: &str = "/dev/null";
 const REDACTED: &str = "XXX-REDACTED-XXX";
 /// The arguments for `Shadow::AGES`.
 const AGES: [&str; 6] = ["date", "mindays", "maxdays", "warndays", "inactdays", "expire"];
@@ -26,7 +27,7 @@ state! {
         hash_password: bool,
         /// Set `password` again if it has been changed.
         enforce_password: bool = true,
-        /// Let the account log in without a password.
+        /// Let the account log in without a password. Together with `password`, it never opens a locked account.
         empty_password: bool,
         /// Whether the password is locked.
         password_lock: Option<bool>,
@@ -77,6 +78,28 @@ impl Present {
         self.password.as_ref().filter(|password| !password.is_empty() && !self.empty_password)
     }
 
+    /// Whether the state asks both for a password and for none.
+    fn is_torn(&self) -> bool {
+        self.empty_password && self.password.as_ref().is_some_and(|password| !password.is_empty())
+    }
+
+    fn must_empty(&self, shadow: &Shadow) -> bool {
+        let stays_locked =
+            self.is_torn() && shadow.is_locked() || self.password_lock == Some(true) && shadow.is_bare_lock();
+        self.empty_password && !shadow.hash.is_empty() && !stays_locked
+    }
+
+    /// An account without a password has none to unlock: lifting its lock would let anyone in.
+    fn lock_change(&self, shadow: &Shadow) -> Option<bool> {
+        self.password_lock.filter(|lock| *lock != shadow.is_locked() && !shadow.is_bare_lock())
+    }
+
+    /// The account's password and ages, if the state is about them. Without a line in `shadow`, no age is set.
+    fn shadow(&self, accounts: &Accounts, user: &User) -> Result<Option<Shadow>> {
+        let unlisted = || Shadow { hash: user.password.clone(), ages: [-1; 6], class: None };
+        self.minds_shadow().then(|| Ok(accounts.shadow(&user.name)?.unwrap_or_else(unlisted))).transpose()
+    }
+
     fn minds_shadow(&self) -> bool {
         let flags = self.empty_password || self.password_lock.is_some() || self.user.loginclass.is_some();
         flags || self.password().is_some() || self.ages().iter().any(Option::is_some)
@@ -116,26 +139,26 @@ impl Present {
         let other = |wanted: &Option<String>, have: &str| {
             wanted.as_ref().filter(|it| !it.is_empty() && *it != have).map(Value::from)
         };
-        note("uid", wanted.uid.filter(|uid| *uid != user.uid).map(Value::from));
+        note("uid", wanted.uid.filter(|uid| *uid != user.uid && *uid != 0).map(Value::from));
         let primary = self.primary(&accounts)?;
         let gid = primary.as_ref().map_or(Ok(Some(user.gid)), |group| accounts.gid_of(&group.to_string()))?;
         note("gid", primary.filter(|_| gid != Some(user.gid)));
         note("groups", self.regrouping(&accounts, user, gid.unwrap_or(user.gid))?.map(Value::from));
         note("home", other(&wanted.home, &user.home));
         let home = wanted.home.as_ref().filter(|home| !home.is_empty()).unwrap_or(&user.home);
-        note("homeDoesNotExist", (wanted.createhome && !host.is_folder(home)).then(|| home.into()));
+        note("homeDoesNotExist", (wanted.createhome && home != NO_HOME && !host.is_folder(home)).then(|| home.into()));
         note("shell", other(&wanted.shell, &user.shell));
-        if let Some(shadow) = self.minds_shadow().then(|| accounts.shadow(&user.name)).transpose()?.flatten() {
+        if let Some(shadow) = self.shadow(&accounts, user)? {
             let kept = !self.enforce_password && shadow.hash != "!";
             // A lock that the state asks for is not a changed password.
             let same =
                 |hash: &str| shadow.hash == hash || self.password_lock == Some(true) && shadow.hash.ends_with(hash);
             note("passwd", self.password().filter(|hash| !kept && !same(hash)).map(|_| REDACTED.into()));
-            note("empty_password", (self.empty_password && !shadow.hash.is_empty()).then_some(true.into()));
+            note("empty_password", self.must_empty(&shadow).then_some(true.into()));
             for place in [0, 1, 2, 4, 3, 5] {
                 note(AGES[place], self.ages()[place].filter(|days| *days != shadow.ages[place]).map(Value::from));
             }
-            note("password_lock", self.password_lock.filter(|lock| *lock != shadow.is_locked()).map(Value::from));
+            note("password_lock", self.lock_change(&shadow).map(Value::from));
             note("loginclass", shadow.class.and_then(|class| other(&wanted.loginclass, &class)));
         }
         for ((key, wanted), have) in GECOS.into_iter().zip(wanted.gecos()).zip(gecos_parts(&user.gecos)) {
@@ -179,21 +202,21 @@ impl Present {
         if GECOS.iter().any(|key| differences.contains_key(key)) {
             edit(Edit::Gecos(merge_gecos(&user.gecos, self.user.gecos())))?;
         }
-        self.settle_ages_and_lock(live)
+        self.settle_ages_and_lock(live, self.ages())
     }
 
     /// These come last, since setting a password changes both.
-    fn settle_ages_and_lock(&self, live: &Live) -> Result<()> {
+    fn settle_ages_and_lock(&self, live: &Live, ages: [Option<i64>; 6]) -> Result<()> {
         let (accounts, name) = (live.accounts(&self.place), &self.user.name);
-        let Some(shadow) = self.minds_shadow().then(|| accounts.shadow(name)).transpose()?.flatten() else {
+        let Some(shadow) = self.shadow(&accounts, &accounts.existing_user(name)?)? else {
             return Ok(());
         };
-        for (place, days) in self.ages().into_iter().enumerate() {
+        for (place, days) in ages.into_iter().enumerate() {
             if let Some(days) = days.filter(|days| *days != shadow.ages[place]) {
                 accounts.edit(live, name, Edit::Age(place, days))?;
             }
         }
-        self.password_lock.map_or(Ok(()), |locked| accounts.set_locked(live, name, locked))
+        self.lock_change(&shadow).map_or(Ok(()), |locked| accounts.set_locked(live, name, locked))
     }
 
     fn update(&self, live: &Live, user: &User, differences: &Map) -> Result<Outcome> {
@@ -221,14 +244,17 @@ impl Present {
         if !self.user.createhome {
             live.record("home", "");
         }
-        if self.password().is_some() || self.empty_password {
+        if self.password().is_some() || self.empty_password && !self.is_torn() {
             let set = accounts.edit(live, name, Edit::Password(self.password().cloned().unwrap_or_default()));
             set.with_context(|| format!("User {name} created but failed to set password to {REDACTED}"))?;
             live.record("password", if self.empty_password { "" } else { REDACTED });
         }
-        self.settle_ages_and_lock(live)?;
-        for (key, days) in AGES.into_iter().zip(self.ages()) {
-            days.filter(|days| *days != 0 || key == "date").into_iter().for_each(|days| live.record(key, days));
+        // As in Salt, a period of 0 days leaves a new account at the system's default. The first is a date.
+        let mut ages = self.ages();
+        ages[1..].iter_mut().for_each(|days| *days = days.filter(|days| *days != 0));
+        self.settle_ages_and_lock(live, ages)?;
+        for (key, days) in AGES.into_iter().zip(ages) {
+            days.into_iter().for_each(|days| live.record(key, days));
         }
         Ok(Outcome::ok(format!("New user {name} created")))
     }
@@ -258,12 +284,19 @@ fn present(mut wanted: Present, host: &Host) -> Result<Plan> {
         let existing = accounts.shadow(&name)?.map(|shadow: Shadow| shadow.hash).unwrap_or_default();
         wanted.password = Some(hash_like(host, password, &existing)?);
     }
-    let exists = |group: &&String| matches!(accounts.group(group), Ok(Some(_)));
-    let missing: Vec<_> =
-        wanted.user.groups.iter().flat_map(|named| &named.0).filter(|it| !exists(it)).cloned().collect();
+    if wanted.is_torn() {
+        let advice = "has both `password` and `empty_password`, so the password is not set; give only one";
+        host.log(crate::wire::Level::Warning, format!("user {name} {advice}"));
+    }
+    let mut missing = Vec::new();
+    for group in wanted.user.groups.iter().flat_map(|named| &named.0) {
+        missing.extend(accounts.group(group)?.is_none().then_some(group.as_str()));
+    }
     let missing = missing.join(",");
-    for group in wanted.optional_groups.iter().filter(exists) {
-        wanted.user.groups.get_or_insert_default().0.push(group.clone());
+    for group in &wanted.optional_groups {
+        if accounts.group(group)?.is_some() {
+            wanted.user.groups.get_or_insert_default().0.push(group.clone());
+        }
     }
     let pending = |text: String| if missing.is_empty() { String::new() } else { text };
     let (predicted, existing) = match accounts.user(&name)? {

@@ -1,8 +1,11 @@
 //! Looks up users and groups. A static program has no NSS, so those not in `/etc` come from `getent`.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 
-use super::process::Command;
+use super::files::unless_missing;
+use super::process::{Command, find_program, search_path};
 use crate::thin::host::Host;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,19 +46,48 @@ impl Group {
 }
 
 /// The line of `/etc/passwd` or `/etc/group` whose field number `column` is `key`, else what `getent` says.
-pub fn find_line(database: &str, column: usize, key: &str) -> Option<String> {
+fn look_up(database: &str, column: usize, key: &str) -> Result<Option<String>> {
+    const NO_SUCH_KEY: i32 = 2;
     let find = |text: &str| text.lines().find(|line| line.split(':').nth(column) == Some(key)).map(String::from);
-    let local = std::fs::read(format!("/etc/{database}")).unwrap_or_default();
-    find(&String::from_utf8_lossy(&local)).or_else(|| {
-        let said = Command::new("getent").args([database, "--", key]).run_plainly().ok()?.stdout;
-        // A directory may answer to another spelling of a name, but a number must not be taken for a name.
-        find(&said).or_else(|| said.lines().next().filter(|_| key.parse::<u32>().is_err()).map(String::from))
-    })
+    let file = Path::new("/etc").join(database);
+    let local = unless_missing(std::fs::read(&file), &file)?.unwrap_or_default();
+    let found = find(&String::from_utf8_lossy(&local));
+    if found.is_some() || find_program("getent", &search_path()).is_none() {
+        return Ok(found);
+    }
+    let said = Command::new("getent").args([database, "--", key]).run_plainly()?.answer(&[NO_SUCH_KEY]);
+    let said = said.with_context(|| format!("cannot tell whether '{key}' is in {database}"))?.unwrap_or_default();
+    // A directory may answer to another spelling of a name, but a number must not be taken for a name.
+    Ok(find(&said).or_else(|| said.lines().next().filter(|_| key.parse::<u32>().is_err()).map(String::from)))
 }
 
+fn find_entry<T>(database: &str, column: usize, key: &str, parse: fn(&str) -> Option<T>) -> Result<Option<T>> {
+    let damaged = || format!("the entry for '{key}' in {database} is damaged; mend it first");
+    look_up(database, column, key)?.map(|line| parse(&line).with_context(damaged)).transpose()
+}
+
+/// For showing a name or a number, where a look-up that fails is as good as none.
+pub fn find_line(database: &str, column: usize, key: &str) -> Option<String> {
+    look_up(database, column, key).ok()?
+}
+
+/// The `find_` methods tell a missing account from a look-up that failed, and so are the ones to decide a change by.
+/// The others are for a caller that fails either way, or that only shows the answer.
 impl Host {
+    pub fn find_user(&self, name: &str) -> Result<Option<User>> {
+        find_entry("passwd", 0, name, User::parse)
+    }
+
+    pub fn find_group(&self, name: &str) -> Result<Option<Group>> {
+        find_entry("group", 0, name, Group::parse)
+    }
+
+    pub fn find_group_by_gid(&self, gid: u32) -> Result<Option<Group>> {
+        find_entry("group", 2, &gid.to_string(), Group::parse)
+    }
+
     pub fn user(&self, name: &str) -> Option<User> {
-        User::parse(&find_line("passwd", 0, name)?)
+        self.find_user(name).ok()?
     }
 
     pub fn user_by_uid(&self, uid: u32) -> Option<User> {
@@ -63,17 +95,18 @@ impl Host {
     }
 
     pub fn group(&self, name: &str) -> Option<Group> {
-        Group::parse(&find_line("group", 0, name)?)
+        self.find_group(name).ok()?
     }
 
     pub fn group_by_gid(&self, gid: u32) -> Option<Group> {
-        Group::parse(&find_line("group", 2, &gid.to_string())?)
+        self.find_group_by_gid(gid).ok()?
     }
 
     /// The user that the thin runs as.
     pub fn own_user(&self) -> Result<User> {
         let uid = nix::unistd::geteuid().as_raw();
-        self.user_by_uid(uid).with_context(|| format!("the user with uid {uid} has no account"))
+        let found = find_entry("passwd", 2, &uid.to_string(), User::parse)?;
+        found.with_context(|| format!("the user with uid {uid} has no account"))
     }
 
     /// The IDs of all of a user's groups, as a login would get them.

@@ -1,6 +1,6 @@
 //! The mail aliases file.
 
-use super::tools::plain_name;
+use super::fields::{one_line, one_word};
 use crate::thin::prelude::*;
 
 /// A line's alias, its target, and its comment with the space before it.
@@ -8,6 +8,13 @@ fn split(line: &str) -> Option<(&str, &str, &str)> {
     let (alias, rest) = line.split_once(':').filter(|_| !line.starts_with(['#', ' ', '\t']))?;
     let target = rest.split_once(" #").or(rest.split_once("\t#")).map_or(rest, |(target, _)| target).trim_end();
     Some((alias.trim(), target.trim_start(), rest[target.len()..].trim_end()))
+}
+
+pub fn check_alias(alias: &str, target: &str) -> Result<()> {
+    let quoted = alias.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    one_word("an alias", &quoted.map_or(alias.to_owned(), |inner| inner.replace(' ', "_")), &[':', ',', '#'])?;
+    ensure!(!one_line("an alias's target", target)?.is_empty(), "an alias's target cannot be empty");
+    Ok(())
 }
 
 impl Host {
@@ -25,7 +32,8 @@ impl Live {
     /// No target removes the alias.
     pub fn set_alias(&self, alias: &str, target: Option<&str>) -> Result<()> {
         let path = self.aliases_path()?;
-        let mut pending = target.map(|target| plain_name(target).map(|it| format!("{alias}: {it}"))).transpose()?;
+        target.map_or(Ok(()), |target| check_alias(alias, target))?;
+        let mut pending = target.map(|target| format!("{alias}: {target}"));
         let (mut lines, mut replacing) = (Vec::new(), false);
         for line in self.lines_of(&path)? {
             let own = split(&line).filter(|(own, ..)| *own == alias);
@@ -37,7 +45,6 @@ impl Live {
                 None => lines.push(line),
             }
         }
-        plain_name(alias)?;
         lines.extend(pending);
         self.write_lines(path, &lines)?;
         if self.has_program("newaliases") {

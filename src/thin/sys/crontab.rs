@@ -1,5 +1,6 @@
 //! Crontabs in the form that Salt keeps them: other people's lines, a marker, then variables and jobs.
 
+use super::fields::{one_line, one_word};
 use super::tools::{plain_name, unlines};
 use crate::thin::prelude::*;
 
@@ -127,8 +128,17 @@ impl Crontab {
 
     /// A job that changes moves to the end, and keeps its comment unless it is given another.
     pub fn set_job(&mut self, mut job: Job) -> Result<Edited> {
-        let broken = job.schedule.iter().chain([&job.command]).chain(&job.identifier).any(|text| text.contains('\n'));
+        let broken =
+            job.schedule.iter().chain([&job.command]).chain(&job.identifier).any(|text| text.contains(['\n', '\r']));
         ensure!(!broken, "a cron job cannot hold a line break; put it in a script");
+        for field in &mut job.schedule {
+            *field = one_word("each part of a job's time", field.trim(), &['#', '='])?.to_owned();
+        }
+        let starts_with_word = job.schedule.first().is_some_and(|first| first.starts_with('@'));
+        ensure!(
+            starts_with_word == job.is_special(),
+            "`special`, and no other part of a job's time, must start with @"
+        );
         job.schedule.iter_mut().for_each(|field| field.make_ascii_lowercase());
         let namesake = self.jobs.iter().position(|old| old.identifier.is_some() && old.identifier == job.identifier);
         let place = namesake.or(self.jobs.iter().position(|old| old.answers_to(&job.command, None)));
@@ -148,7 +158,8 @@ impl Crontab {
     }
 
     pub fn set_variable(&mut self, name: &str, value: &str) -> Result<Edited> {
-        ensure!(!value.contains('\n'), "the value of {name} cannot hold a line break");
+        one_word("a variable's name", name, &['=', '#'])?;
+        one_line(&format!("the value of {name}"), value)?;
         let variable = (plain_name(name)?.to_owned(), if value.is_empty() { "\"\"" } else { value }.to_owned());
         if self.variables.contains(&variable) {
             return Ok(Edited::Present);
@@ -172,7 +183,7 @@ fn crontab(host: &Host, user: &str) -> Result<Command> {
 impl Host {
     /// Empty if there is none, or as yet no such user or no cron: in a dry run, earlier states have not made them.
     pub fn crontab_text(&self, user: &str) -> Result<String> {
-        if self.user(user).is_none() || !self.has_program("crontab") {
+        if self.find_user(user)?.is_none() || !self.has_program("crontab") {
             return Ok(String::new());
         }
         let output = self.probe(&crontab(self, user)?.arg("-l"))?;
@@ -231,5 +242,9 @@ mod tests {
     #[test]
     fn a_command_cannot_smuggle_in_a_second_job() {
         assert!(Crontab::default().set_job(job("@daily", "a\n* * * * * b", None)).is_err());
+        let shifted =
+            Job { schedule: ["1 2", "*", "*", "*", "*"].map(String::from).into(), ..job("@daily", "a", None) };
+        assert!(Crontab::default().set_job(shifted).is_err());
+        assert!(Crontab::default().set_variable("* * * * * b A", "1").is_err());
     }
 }

@@ -5,12 +5,14 @@ use std::rc::Rc;
 
 use tempfile::TempDir;
 
+use super::fields::one_line;
+use super::login_url::{LoginUrl, without_password};
 use super::tools::plain_name;
 use crate::thin::prelude::*;
 
 /// Answers git's questions from the environment, so that no password is on a command line or in a repository.
 const CREDENTIAL_HELPER: &str =
-    r#"credential.helper=!f() { printf 'username=%s\npassword=%s\n' "$BRINE_GIT_USER" "$BRINE_GIT_PASS"; }; f"#;
+    r#"!f() { printf 'username=%s\npassword=%s\n' "$BRINE_GIT_USER" "$BRINE_GIT_PASS"; }; f"#;
 
 arguments! {
     #[derive(Clone, Default)]
@@ -68,12 +70,20 @@ pub fn redact(text: &str) -> String {
         .map_or_else(|_| "<redacted>".into(), |(text, _)| text)
 }
 
+/// Gives git a login for the servers that a setting such as `credential.helper` is about. The helpers that are
+/// configured are switched off, or they would store it.
+fn with_login(git: Command, setting: &str, user: &str, password: &str) -> Result<Command> {
+    Ok(git
+        .args(["-c", &format!("{setting}="), "-c", &format!("{setting}={CREDENTIAL_HELPER}")])
+        .env("BRINE_GIT_USER", one_line("git's user name", user)?)
+        .env("BRINE_GIT_PASS", one_line("git's password", password.trim_end_matches('\n'))?))
+}
+
 impl Host {
     pub fn repository(&self, path: impl Into<PathBuf>, access: &Access) -> Result<Repository> {
         let mut base = Command::new("git").runas(access.user.clone()).env("GIT_TERMINAL_PROMPT", "0");
         if let Some(user) = &access.https_user {
-            base = base.args(["-c", "credential.helper=", "-c", CREDENTIAL_HELPER]).env("BRINE_GIT_USER", user);
-            base = base.env("BRINE_GIT_PASS", access.https_pass.as_deref().unwrap_or(""));
+            base = with_login(base, "credential.helper", user, access.https_pass.as_deref().unwrap_or(""))?;
         }
         let mut ssh = "ssh -oBatchMode=yes -oIdentitiesOnly=yes -oStrictHostKeyChecking=accept-new".to_owned();
         let mut keys = None;
@@ -102,7 +112,21 @@ pub fn said(output: Output) -> Result<String> {
     output.checked()
 }
 
+/// The same for a question, to which git says no by ending with 1.
+fn answered(output: Output) -> Result<Option<String>> {
+    let complaint = redact(output.complaint());
+    output.answer(&[1]).map_err(|error| if complaint.is_empty() { error } else { anyhow!(complaint) })
+}
+
 impl Repository {
+    /// Takes the login for a remote from its address, if it has one. Git is only ever given the address without it.
+    pub fn reaching(mut self, url: &str) -> Result<Repository> {
+        if let Some(LoginUrl { user, password, server, .. }) = LoginUrl::parse(url) {
+            self.base = with_login(self.base, &format!("credential.{server}.helper"), &user, &password)?;
+        }
+        Ok(self)
+    }
+
     /// Git outside any repository.
     pub fn outside(&self) -> Command {
         self.base.clone()
@@ -127,7 +151,7 @@ impl Repository {
 
     pub fn commit(&self, host: &Host, rev: &str) -> Result<Option<String>> {
         let parse = self.git(&["rev-parse", "--verify", "--quiet", &format!("{}^{{commit}}", plain_name(rev)?)]);
-        Ok(host.probe(&parse)?.checked().ok())
+        answered(host.probe(&parse)?)
     }
 
     pub fn refs(&self, host: &Host) -> Result<Refs> {
@@ -157,24 +181,41 @@ impl Repository {
     }
 
     pub fn remote_url(&self, host: &Host, remote: &str) -> Result<Option<String>> {
-        Ok(host.probe(&self.git(&["config", "--get", &format!("remote.{remote}.url")]))?.checked().ok())
+        answered(host.probe(&self.config(false).args(["--includes", "--get", &format!("remote.{remote}.url")]))?)
     }
 
     pub fn set_remote(&self, live: &Live, remote: &str, url: &str) -> Result<()> {
         let verb = if self.remote_url(live, remote)?.is_some() { "set-url" } else { "add" };
-        self.change(live, &["remote", verb, plain_name(remote)?, plain_name(url)?]).map(drop)
+        self.change(live, &["remote", verb, plain_name(remote)?, plain_name(&without_password(url))?]).map(drop)
     }
 
+    /// Whether a tracked file differs from `HEAD`, in the working tree or only in the index.
     pub fn has_edits(&self, host: &Host) -> Result<bool> {
-        Ok(host.probe(&self.git(&["diff", "--quiet", "HEAD", "--"]).env("GIT_OPTIONAL_LOCKS", "0"))?.retcode == 1)
+        let status = self.git(&["status", "--porcelain", "--untracked-files=no"]).env("GIT_OPTIONAL_LOCKS", "0");
+        Ok(!said(host.probe(&status)?)?.is_empty())
+    }
+
+    /// Takes the files that no commit has out of the index, so that a hard reset leaves them on disk.
+    pub fn unstage_new_files(&self, live: &Live) -> Result<()> {
+        // Without `-z`, git quotes any name that is not ASCII, and reads it back so.
+        let list =
+            ["-c", "core.quotePath=true", "diff", "--no-renames", "--name-only", "--diff-filter=A", "HEAD", "--"];
+        let added = self.read(live, &list)? + "\n";
+        said(live.run(&self.git(&["update-index", "--force-remove", "--stdin"]).stdin(added.trim_start_matches('\n')))?)
+            .map(drop)
     }
 
     pub fn is_ancestor(&self, host: &Host, older: &str, newer: &str) -> Result<bool> {
-        host.confirms(self.git(&["merge-base", "--is-ancestor", older, newer]))
+        Ok(answered(host.probe(&self.git(&["merge-base", "--is-ancestor", older, newer]))?)?.is_some())
+    }
+
+    pub fn remote_refs(&self, host: &Host, url: &str) -> Result<Map> {
+        let ls_remote = self.outside().args(["ls-remote", plain_name(&without_password(url))?]);
+        Repository::listed(host, ls_remote).context("Failed to check remote refs")
     }
 
     pub fn clone_from(&self, live: &Live, url: &str, options: &[&str]) -> Result<()> {
-        let clone = self.outside().arg("clone").args(options).args(["--", url]).arg(&self.path);
+        let clone = self.outside().arg("clone").args(options).args(["--", &without_password(url)]).arg(&self.path);
         said(live.run(&clone)?).context("Clone failed").map(drop)
     }
 
@@ -225,7 +266,7 @@ impl Repository {
         values: Option<&str>,
     ) -> Result<BTreeMap<String, Vec<String>>> {
         let output = host.probe(&self.config(global).args(["--null", "--get-regexp", "--", keys]).args(values))?;
-        let listing = if output.retcode == 1 { String::new() } else { said(output)? };
+        let listing = answered(output)?.unwrap_or_default();
         let mut settings = BTreeMap::<String, Vec<String>>::new();
         for (key, value) in listing.split_terminator('\0').map(|entry| entry.split_once('\n').unwrap_or((entry, ""))) {
             settings.entry(key.to_owned()).or_default().push(value.to_owned());
@@ -235,11 +276,7 @@ impl Repository {
 
     pub fn values(&self, host: &Host, global: bool, key: &str) -> Result<Option<Vec<String>>> {
         let output = host.probe(&self.config(global).args(["--null", "--get-all", "--", key]))?;
-        if output.retcode == 1 {
-            Ok(None)
-        } else {
-            Ok(Some(said(output)?.split_terminator('\0').map(String::from).collect()))
-        }
+        Ok(answered(output)?.map(|listing| listing.split_terminator('\0').map(String::from).collect()))
     }
 
     pub fn set_values(&self, live: &Live, global: bool, key: &str, values: &[String], replace: bool) -> Result<()> {

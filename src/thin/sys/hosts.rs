@@ -1,5 +1,6 @@
 //! `/etc/hosts`, edited into the same bytes as Salt leaves.
 
+use super::fields::{one_line, one_word};
 use super::tools::words;
 use crate::thin::prelude::*;
 
@@ -70,7 +71,7 @@ impl HostsFile {
     }
 
     /// Changes an address's row, which lays the whole file out anew.
-    pub fn edit(&mut self, address: &str, change: impl FnOnce(&mut Row)) {
+    fn edit(&mut self, address: &str, change: impl FnOnce(&mut Row)) {
         let mut rows = self.rows();
         let place = rows.iter().position(|row| row.address == address).unwrap_or_else(|| {
             rows.push(Row { address: address.to_owned(), ..Row::default() });
@@ -80,10 +81,19 @@ impl HostsFile {
         self.lines = rows.iter().map(Row::line).collect();
     }
 
-    pub fn add(&mut self, address: &str, name: &str) {
+    pub fn add(&mut self, address: &str, name: &str) -> Result<()> {
+        one_word("an address", address, &['#'])?;
+        one_word("a host's name", name, &['#'])?;
         if !self.has(address, name) {
             self.edit(address, |row| row.names.push(name.to_owned()));
         }
+        Ok(())
+    }
+
+    pub fn set_comment(&mut self, address: &str, comment: &str) -> Result<()> {
+        one_line("a comment", comment)?;
+        self.edit(address, |row| row.comment = comment.to_owned());
+        Ok(())
     }
 
     pub fn remove(&mut self, address: &str, name: &str) {
@@ -99,21 +109,22 @@ impl HostsFile {
     }
 
     /// Gives an address just these names; none removes it.
-    pub fn set(&mut self, address: &str, names: &str, comment: &str) {
+    pub fn set(&mut self, address: &str, names: &str, comment: &str) -> Result<()> {
+        one_word("an address", address, &['#'])?;
+        one_line("a comment", comment)?;
+        for name in words(one_line("a host's name", names.trim())?) {
+            one_word("a host's name", name, &['#'])?;
+        }
         let row = Row { comment: comment.to_owned(), ..Row::parse(&format!("{address} {names}")) };
         let first = self.lines.iter().position(|line| Row::parse(line).address == address);
         self.lines.retain(|line| Row::parse(line).address != address);
         if !row.names.is_empty() {
             self.lines.insert(first.unwrap_or(self.lines.len()), row.line());
         }
+        Ok(())
     }
 
     pub fn save(&self, live: &Live) -> Result<()> {
-        ensure!(
-            !self.lines.iter().any(|line| line.contains('\n')),
-            "an entry of {} cannot hold a line break",
-            self.path
-        );
         live.write_lines(&self.path, &self.lines)
     }
 }

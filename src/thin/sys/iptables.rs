@@ -118,7 +118,11 @@ impl Table {
 
     /// No rule is there until iptables is, which a dry run has not installed.
     pub fn has_rule(&self, host: &Host, chain: &str, rule: &str) -> Result<bool> {
-        Ok(host.has_program(self.program()) && host.confirms(self.command("-C", chain, rule)?)?)
+        // Nor is one that names a chain or a set that is still to be made.
+        let unmade = ["does not exist", "doesn't exist", "Couldn't load target"];
+        let missing = |output: &Output| output.retcode == 1 || output.retcode == 2 && output.complains_of(&unmade);
+        Ok(host.has_program(self.program())
+            && host.probe(&self.command("-C", chain, rule)?)?.answer_unless(missing)?.is_some())
     }
 
     /// The table as commands, such as `-N CHAIN`.

@@ -9,6 +9,14 @@ pub fn normal(module: &str) -> String {
     module.split_whitespace().next().unwrap_or_default().replace('-', "_")
 }
 
+/// A module's name, then its parameters as `NAME=VALUE`.
+pub fn check_module(module: &str) -> Result<&str> {
+    let is_parameter = |word: &str| word.contains('=') && !word.starts_with('-');
+    let is_one = plain_name(module)?.split_whitespace().skip(1).all(is_parameter);
+    ensure!(is_one, "'{module}' is not one module; list several in `mods`");
+    Ok(module)
+}
+
 impl Host {
     pub fn loaded_modules(&self) -> Result<BTreeSet<String>> {
         Ok(self.ask(Command::new("lsmod"))?.lines().skip(1).map(normal).collect())
@@ -29,7 +37,7 @@ impl Live {
     /// Returns the modules that it loaded or saved.
     pub fn load_module(&self, module: &str, persist: bool) -> Result<BTreeSet<String>> {
         let before = self.loaded_modules()?;
-        self.must(Command::new("modprobe").args(plain_name(module)?.split_whitespace()))?;
+        self.must(Command::new("modprobe").args(check_module(module)?.split_whitespace()))?;
         let mut changed = &self.loaded_modules()? - &before;
         if persist && !self.saved_modules()?.contains(&normal(module)) {
             self.set_line(self.modules_file(), &|line| line.trim_start_matches(['#', ' ']) == module, module)?;
@@ -40,7 +48,7 @@ impl Live {
 
     /// Returns the modules that it unloaded or took out of the file.
     pub fn remove_module(&self, module: &str, persist: bool, comment: bool) -> Result<BTreeSet<String>> {
-        let (before, name) = (self.loaded_modules()?, normal(plain_name(module)?));
+        let (before, name) = (self.loaded_modules()?, normal(check_module(module)?));
         if before.contains(&name) {
             self.must(Command::new("rmmod").arg(&name))?;
         }

@@ -1,5 +1,6 @@
 //! Mounted file systems, swap, and `fstab`.
 
+use super::fields::{one_line, one_word};
 use super::tools::{CommaList, plain_name, words};
 use crate::thin::prelude::*;
 
@@ -36,16 +37,20 @@ arguments! {
     }
 }
 
+/// The spelling by which mount points are compared.
+pub fn mount_point(name: &str) -> &str {
+    Some(name.trim_end_matches('/')).filter(|trimmed| !trimmed.is_empty()).unwrap_or(name)
+}
+
 impl From<Wanted> for Mount {
     fn from(Wanted { name, device, fstype, opts, dump, pass_num }: Wanted) -> Mount {
-        let name = if name == "/" { name } else { name.trim_end_matches('/').to_owned() };
-        Mount { device, name, fstype, opts: opts.0, dump, pass_num }
+        Mount { device, name: mount_point(&name).to_owned(), fstype, opts: opts.0, dump, pass_num }
     }
 }
 
 impl Mount {
     fn parse(line: &str) -> Option<Mount> {
-        let mut fields = words(line).into_iter().map(|field| field.replace("\\040", " "));
+        let mut fields = words(line).into_iter().map(|field| field.replace("\\040", " ").replace("\\011", "\t"));
         let (device, name, fstype, opts) =
             (fields.next().filter(|it| !it.starts_with('#'))?, fields.next()?, fields.next()?, fields.next()?);
         let [dump, pass_num] = [(); 2].map(|()| fields.next().unwrap_or("0".into()));
@@ -54,15 +59,40 @@ impl Mount {
 
     fn line(&self) -> String {
         let Mount { dump, pass_num, fstype, .. } = self;
-        let [device, name, opts] =
-            [&self.device, &self.name, &self.opts.join(",")].map(|it| it.replace("\\ ", " ").replace(' ', "\\040"));
+        let [device, name, opts] = [&self.device, &self.name, &self.opts.join(",")]
+            .map(|it| it.replace("\\ ", " ").replace(' ', "\\040").replace('\t', "\\011"));
         format!("{device}\t\t{name}\t{fstype}\t{opts}\t{dump} {pass_num}")
+    }
+
+    /// The entry as its line reads back.
+    fn as_written(&self) -> Result<Mount> {
+        for (what, text) in
+            [("the device", &self.device), ("the mount point", &self.name), ("`opts`", &self.opts.join(","))]
+        {
+            ensure!(!one_line(what, text)?.is_empty(), "{what} cannot be empty");
+        }
+        for (what, word) in [("`fstype`", &self.fstype), ("`dump`", &self.dump), ("`pass_num`", &self.pass_num)] {
+            one_word(what, word, &[])?;
+        }
+        Mount::parse(&self.line()).context("a device cannot start with '#'")
+    }
+
+    /// Whether the device is a disk or an image, which one line is about. A word such as `none`, a share, a volume
+    /// with several parts and the source of a bind mount can each be on many lines.
+    fn is_known_by_device(&self) -> bool {
+        let is_path = self.device.starts_with('/') && !self.device.starts_with("//");
+        let is_tag =
+            ["UUID=", "LABEL=", "PARTUUID=", "PARTLABEL=", "ID="].iter().any(|tag| self.device.starts_with(tag));
+        let is_part = |option: &String| option == "bind" || option == "rbind" || option.starts_with("subvol");
+        let is_shared = words(SHARED_DEVICES).contains(&self.fstype.as_str()) || self.opts.iter().any(is_part);
+        self.fstype == "swap" || (is_path || is_tag) && !is_shared
     }
 
     fn field(&self, key: &str) -> Option<String> {
         let mut opts = self.opts.clone();
         opts.sort();
-        let fields = [&self.device, &self.name, &self.fstype, &opts.join(","), &self.dump, &self.pass_num];
+        let name = mount_point(&self.name).to_owned();
+        let fields = [&self.device, &name, &self.fstype, &opts.join(","), &self.dump, &self.pass_num];
         KEYS.iter().zip(fields).find(|(own, _)| **own == key).map(|(_, field)| field.clone())
     }
 
@@ -77,7 +107,39 @@ impl Mount {
 const KEYS: [&str; 6] = ["device", "name", "fstype", "opts", "dump", "pass_num"];
 /// Types whose device does not tell one mount from another.
 const SHARED_DEVICES: &str =
-    "none tmpfs sysfs proc fusectl debugfs securityfs devtmpfs cgroup nfs nfs4 glusterfs btrfs ceph";
+    "none tmpfs sysfs proc fusectl debugfs securityfs devtmpfs cgroup nfs nfs4 glusterfs btrfs ceph ramfs bind overlay";
+
+fn put(mut lines: Vec<String>, entry: &Mount, match_on: &[String]) -> Result<(&'static str, Vec<String>)> {
+    ensure!(
+        match_on.iter().all(|key| key == "auto" || KEYS.contains(&key.as_str())),
+        "Unrecognized keys in match_on; use some of {}",
+        KEYS.join(", ")
+    );
+    ensure!(!match_on.is_empty(), "`match_on` is empty, which would match any line; leave it out");
+    let wanted = entry.as_written()?;
+    let agrees = |own: &Mount, key: &str| match key {
+        "auto" if wanted.is_known_by_device() => own.is_known_by_device() && own.device == wanted.device,
+        "auto" => own.field("name") == wanted.field("name"),
+        key => own.field(key) == wanted.field(key),
+    };
+    let entries: Vec<_> = lines.iter().map(|line| Mount::parse(line)).collect();
+    if entries.iter().flatten().any(|own| KEYS.iter().all(|key| agrees(own, key))) {
+        return Ok(("present", lines));
+    }
+    let matching = entries.iter().enumerate().filter_map(|(place, own)| Some((place, own.as_ref()?)));
+    let matching = matching.filter(|(_, own)| match_on.iter().all(|key| agrees(own, key)));
+    // Of several lines for one disk, the one for this mount point is meant.
+    match matching.max_by_key(|(_, own)| agrees(own, "name")) {
+        Some((place, _)) => {
+            lines[place] = entry.line();
+            Ok(("change", lines))
+        }
+        None => {
+            lines.push(entry.line());
+            Ok(("new", lines))
+        }
+    }
+}
 
 impl Fstab {
     pub fn entries(&self, host: &Host) -> Result<Vec<Mount>> {
@@ -86,32 +148,7 @@ impl Fstab {
 
     /// Salt's `present`, `change` or `new`, and the lines of the file with the entry in it.
     pub fn with(&self, host: &Host, entry: &Mount, match_on: &[String]) -> Result<(&'static str, Vec<String>)> {
-        let by_default = if words(SHARED_DEVICES).contains(&entry.fstype.as_str()) { "name" } else { "device" };
-        let keys: Vec<_> = match_on.iter().map(|key| if key == "auto" { by_default } else { key }).collect();
-        ensure!(
-            keys.iter().all(|key| KEYS.contains(key)),
-            "Unrecognized keys in match_on; use some of {}",
-            KEYS.join(", ")
-        );
-        let wanted = Mount::parse(&entry.line())
-            .filter(|_| !entry.line().contains('\n'))
-            .context("the entry is not one whole line")?;
-        let agrees = |line: &str, keys: &[&str]| {
-            Mount::parse(line).is_some_and(|own| keys.iter().all(|key| own.field(key) == wanted.field(key)))
-        };
-        let mut lines = host.lines_of(&self.config)?;
-        let status = match lines.iter().rposition(|line| agrees(line, &keys)) {
-            _ if lines.iter().any(|line| agrees(line, &KEYS)) => "present",
-            Some(place) => {
-                lines[place] = entry.line();
-                "change"
-            }
-            None => {
-                lines.push(entry.line());
-                "new"
-            }
-        };
-        Ok((status, lines))
+        put(host.lines_of(&self.config)?, entry, match_on)
     }
 
     pub fn set(&self, live: &Live, entry: &Mount, match_on: &[String]) -> Result<&'static str> {
@@ -122,7 +159,9 @@ impl Fstab {
     pub fn remove(&self, live: &Live, name: &str, device: Option<&str>) -> Result<()> {
         let mut lines = live.lines_of(&self.config)?;
         lines.retain(|line| {
-            Mount::parse(line).is_none_or(|own| own.name != name || device.is_some_and(|it| it != own.device))
+            Mount::parse(line).is_none_or(|own| {
+                mount_point(&own.name) != mount_point(name) || device.is_some_and(|it| it != own.device)
+            })
         });
         live.write_lines(&self.config, &lines)
     }
@@ -158,5 +197,44 @@ impl Host {
 impl Live {
     pub fn unmount(&self, name: &str, user: Option<&str>, lazy: bool) -> Result<()> {
         self.must(Command::new("umount").arg_if(lazy, "-l").arg(plain_name(name)?).runas(user)).map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after(entries: &[&str]) -> Vec<String> {
+        let add = |lines, line: &&str| put(lines, &Mount::parse(line).unwrap(), &["auto".into()]).unwrap().1;
+        entries.iter().fold(Vec::new(), add).iter().map(|line| words(line)[..2].join(" ")).collect()
+    }
+
+    #[test]
+    fn mounts_that_share_a_source_keep_a_line_each() {
+        for (device, rest) in
+            [("none", "ramfs ro"), ("//nas/a", "cifs ro"), ("/srv", "auto bind"), ("x", "hugetlbfs ro")]
+        {
+            let [a, b] = ["/a", "/b"].map(|place| format!("{device} {place} {rest}"));
+            assert_eq!(after(&[&a, &b, &a]), [format!("{device} /a"), format!("{device} /b")]);
+        }
+        assert_eq!(after(&["/one none swap sw", "/two none swap sw"]), ["/one none", "/two none"]);
+    }
+
+    #[test]
+    fn a_disk_that_moves_takes_its_line_along() {
+        assert_eq!(after(&["/dev/sdb /a ext4 ro", "/dev/sdb /b ext4 ro"]), ["/dev/sdb /b"]);
+    }
+
+    #[test]
+    fn an_entry_is_refused_or_is_one_line_that_reads_back() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..500 {
+            let mut text = || format!("a{}b", random.choice(["", "", "", "", "é", " ", "\t", "\n", "\r"]).unwrap());
+            let [device, name, fstype, option, dump, pass_num] = [(); 6].map(|()| text());
+            let entry = Mount { device, name, fstype, opts: vec![option], dump, pass_num };
+            if let Ok((_, lines)) = put(Vec::new(), &entry, &["auto".into()]) {
+                assert_eq!(lines.concat().lines().map(Mount::parse).collect::<Vec<_>>(), [Some(entry)]);
+            }
+        }
     }
 }

@@ -1,7 +1,10 @@
 //! Python packages, through the host's pip.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 
+use super::fields::one_line;
+use super::login_url::has_password;
 use super::tools::{CommaList, plain_name};
 use crate::thin::prelude::*;
 
@@ -141,11 +144,50 @@ impl Requirement {
     }
 }
 
+fn versions(described: &Value) -> BTreeMap<String, String> {
+    let pair = |package: &Value| Some((normalize(package.get("name")?.as_str()?), package.get("version")?.to_string()));
+    described.items().iter().filter_map(pair).collect()
+}
+
+/// Takes the addresses that hold a password off pip's command line. Returns them as the lines of a requirements file.
+fn take_passwords(pip: &mut Command) -> Result<String> {
+    const IN_FILES: &str =
+        "-e --editable -f --find-links -i --index-url --extra-index-url -r --requirement -c --constraint";
+    let mut lines = String::new();
+    for word in std::mem::take(&mut pip.argv) {
+        let Some(secret) = word.to_str().filter(|word| has_password(word)) else {
+            pip.argv.push(word);
+            continue;
+        };
+        let takes_it =
+            |option: &mut OsString| *option == "--proxy" || IN_FILES.split(' ').any(|known| *option == known);
+        let line = match pip.argv.pop_if(takes_it) {
+            Some(option) => format!("{} {secret}", option.display()),
+            None if secret.starts_with("--") => secret.replacen('=', " ", 1),
+            None => secret.to_owned(),
+        };
+        match one_line("an address", &line)?.strip_prefix("--proxy ") {
+            Some(proxy) => pip.env.push(("PIP_PROXY".into(), proxy.into())),
+            None => lines += &format!("{line}\n"),
+        }
+    }
+    Ok(lines)
+}
+
 impl Python {
-    /// Whether there is a pip to ask. In a dry run, earlier states have not made it.
+    /// What pip needs to run and the host lacks. In a dry run, earlier states have not made it.
+    pub fn lacks(&self, host: &Host) -> Result<Option<String>> {
+        if let Some(user) = &self.user
+            && host.find_user(user)?.is_none()
+        {
+            return Ok(Some(format!("User '{user}'")));
+        }
+        Ok(self.cwd.as_ref().filter(|folder| !host.is_folder(folder)).map(|folder| format!("The folder {folder}")))
+    }
+
+    /// Whether the Python is there. One that is not has no packages.
     pub fn exists(&self, host: &Host) -> bool {
-        let user = self.user.as_ref().is_none_or(|user| host.user(user).is_some());
-        user && self.bin_env.as_ref().is_none_or(|place| host.exists(place) || host.has_program(place))
+        self.pip(&[]).argv.first().is_some_and(|program| host.has_program(&program.to_string_lossy()))
     }
 
     pub fn pip(&self, words: &[&str]) -> Command {
@@ -176,9 +218,17 @@ impl Python {
 
     /// The installed version of each, by its normalized name.
     pub fn listed(&self, host: &Host, options: &[&str]) -> Result<BTreeMap<String, String>> {
-        let pair =
-            |package: &Value| Some((normalize(package.get("name")?.as_str()?), package.get("version")?.to_string()));
-        Ok(self.described(host, options)?.items().iter().filter_map(pair).collect())
+        Ok(versions(&self.described(host, options)?))
+    }
+
+    /// The same, and empty where there is as yet no pip to ask.
+    pub fn listed_so_far(&self, host: &Host, options: &[&str]) -> Result<BTreeMap<String, String>> {
+        if !self.exists(host) || self.lacks(host)?.is_some() {
+            return Ok(BTreeMap::new());
+        }
+        let output = host.probe(&self.pip(&["list", "--format=json"]).args(options))?;
+        let listing = output.answer_unless(|output| output.stderr.trim_end().ends_with("No module named pip"))?;
+        Ok(versions(&crate::data::json::load(listing.as_deref().unwrap_or("[]"))?))
     }
 
     pub fn installed(&self, host: &Host) -> Result<BTreeMap<String, String>> {
@@ -193,6 +243,10 @@ impl Python {
                 true => host.lend_file(&folder, &format!("{number}.txt"), &host.fetch_bytes(file)?)?,
                 false => file.into(),
             });
+        }
+        let secret = take_passwords(&mut pip)?;
+        if !secret.is_empty() {
+            pip = pip.arg("--requirement").arg(host.lend_file(&folder, "addresses.txt", secret.as_bytes())?);
         }
         host.probe(&pip)
     }
@@ -271,6 +325,17 @@ arguments! {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn addresses_with_passwords_leave_the_command_line() {
+        let words =
+            "install --find-links=https://u:p@a/x -i https://u:p@b --proxy http://u:p@c git+https://u:p@d/x#egg=x six";
+        let mut pip = Command::new("pip").args(words.split(' '));
+        let lines = take_passwords(&mut pip).unwrap();
+        assert_eq!(lines, "--find-links https://u:p@a/x\n-i https://u:p@b\ngit+https://u:p@d/x#egg=x\n");
+        assert_eq!(pip.argv, ["pip", "install", "six"]);
+        assert_eq!(pip.env, [("PIP_PROXY".into(), "http://u:p@c".into())]);
+    }
 
     #[test]
     fn requirements_are_met_as_pip_would_judge() {

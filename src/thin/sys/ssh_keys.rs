@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use base64::Engine;
 
 use super::accounts::User;
+use super::fields::{one_line, one_word};
 use super::hash::Algorithm;
 use super::tools::{plain_name, unlines, words};
 use crate::thin::prelude::*;
@@ -61,16 +62,25 @@ impl Key {
             other => other,
         };
         ensure!(is_key_type(enc), "Incorrect encryption key type '{enc}'.");
+        one_word("`enc`", enc, &[])?;
+        one_line("a key", given.trim())?;
         let mut key =
             Key::parse(given).or_else(|| Key::parse(&format!("{enc} {given}"))).context("the key is empty")?;
         if key.options.is_empty() {
-            key.options = options.join(",");
+            key.set_options(options)?;
         }
         if key.comment.is_empty() {
             key.comment = words(comment).join(" ");
         }
-        ensure!(!key.options.contains('\n'), "a key's options cannot hold a line break");
         Ok(key)
+    }
+
+    /// A space outside quotes would end the options, and make a key of what follows it.
+    fn set_options(&mut self, options: &[String]) -> Result<()> {
+        self.options = one_line("a key's options", &options.join(","))?.to_owned();
+        let reads_back = Key::parse(&self.line()).is_some_and(|read| read == *self);
+        ensure!(reads_back, "a key's options can hold spaces only between quotes; list each option by itself");
+        Ok(())
     }
 
     pub fn is_valid(&self) -> bool {
@@ -92,7 +102,7 @@ pub struct KeyFile {
 impl Host {
     /// `None` if there is no such user. `config` may hold `%u` and `%h`, and is below the home folder unless absolute.
     pub fn key_file(&self, user: Option<&str>, config: &str) -> Result<Option<KeyFile>> {
-        let (path, owner) = match user.map(|name| self.user(name)) {
+        let (path, owner) = match user.map(|name| self.find_user(name)).transpose()? {
             Some(None) => return Ok(None),
             Some(Some(user)) => {
                 let parts: Vec<_> =
@@ -126,7 +136,7 @@ impl Host {
     pub fn keys_in_source(&self, source: &str, options: &[String]) -> Result<Vec<Key>> {
         let mut keys: Vec<_> = self.source_text(source)?.lines().filter_map(Key::parse).filter(Key::is_valid).collect();
         ensure!(!keys.is_empty(), "No keys detected in {source}. Is file properly formatted?");
-        keys.iter_mut().filter(|_| !options.is_empty()).for_each(|key| key.options = options.join(","));
+        keys.iter_mut().filter(|_| !options.is_empty()).try_for_each(|key| key.set_options(options))?;
         Ok(keys)
     }
 
@@ -140,7 +150,7 @@ impl Host {
         timeout: u32,
     ) -> Result<String> {
         let scan = Command::new("ssh-keyscan").option("-p", port).option("-t", enc).option("-T", Some(timeout));
-        self.overhear(scan.arg_if(hashed, "-H").arg(plain_name(name)?))
+        self.look_up(scan.arg_if(hashed, "-H").arg(one_word("a host's name", plain_name(name)?, &[])?), &[1])
     }
 }
 
@@ -198,7 +208,7 @@ impl KeyFile {
         if self.lines.is_empty() {
             return Ok(String::new());
         }
-        host.overhear(Command::new("ssh-keygen").args(["-F", &with_port(name, port), "-f"]).arg(&self.path))
+        host.look_up(Command::new("ssh-keygen").args(["-F", &with_port(name, port), "-f"]).arg(&self.path), &[1])
     }
 
     /// Swaps those of the `old` lines that have this type of key, or any type, for the `new` ones.

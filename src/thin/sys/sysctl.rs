@@ -1,5 +1,6 @@
 //! Kernel parameters: through `/proc` on Linux, through `sysctl` elsewhere.
 
+use super::fields::{one_line, one_word};
 use super::tools::{plain_name, words};
 use crate::thin::prelude::*;
 
@@ -18,6 +19,11 @@ fn setting(line: &str) -> Option<(&str, &str)> {
         .map(|(key, value)| (key.trim(), value.trim()))
 }
 
+pub fn check_setting(name: &str, value: &str) -> Result<()> {
+    one_word("a kernel parameter's name", name, &['=', '#', ';'])?;
+    one_line("a kernel parameter's value", value.trim_end()).map(drop)
+}
+
 pub fn same(a: Option<&str>, b: &str) -> bool {
     a.is_some_and(|a| words(a) == words(b))
 }
@@ -26,7 +32,7 @@ impl Host {
     pub fn sysctl(&self, name: &str) -> Result<Option<String>> {
         match LINUX {
             true => Ok(self.read_text(proc_file(name)?)?.map(|value| value.trim_end().to_owned())),
-            false => Ok(self.probe(&Command::new("sysctl").args(["-n", plain_name(name)?]))?.checked().ok()),
+            false => self.probe(&Command::new("sysctl").args(["-n", plain_name(name)?]))?.answer(&[1]),
         }
     }
 
@@ -38,7 +44,7 @@ impl Host {
     pub fn sysctls(&self, config: Option<&str>) -> Result<Map> {
         let text = match config {
             Some(config) => self.read_text(config)?.unwrap_or_default(),
-            None => self.overhear(Command::new("sysctl").arg("-a"))?,
+            None => self.readable_rows(Command::new("sysctl").arg("-a"))?,
         };
         Ok(text.lines().filter_map(setting).collect())
     }
@@ -55,7 +61,7 @@ impl Live {
 
     /// Returns whether anything changed. As in Salt, a value is saved even if the running kernel refuses it.
     pub fn persist_sysctl(&self, name: &str, value: &str, config: &str) -> Result<bool> {
-        ensure!(!value.trim_end().contains('\n'), "the value cannot hold a line break");
+        check_setting(name, value)?;
         let (running, saved) =
             (same(self.sysctl(name)?.as_deref(), value), same(self.sysctls(Some(config))?.get_str(name), value));
         if !self.exists(config) {

@@ -9,20 +9,13 @@ use tempfile::TempDir;
 use super::templates::Templating;
 use crate::thin::prelude::*;
 
-/// A flag that Salt reads with `is_true`, so that the text `False` is false.
+/// A `bool` for which `None` stands for the default rather than for no.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Flag(pub bool);
 
-pub fn is_true(value: &Value) -> bool {
-    match value.as_str() {
-        Some(text) => text.trim().parse::<i64>().map_or(text.eq_ignore_ascii_case("true"), |number| number > 0),
-        None => value.is_truthy(),
-    }
-}
-
 impl FromValue for Flag {
     fn from_value(value: Value) -> Result<Flag> {
-        Ok(Flag(is_true(&value)))
+        value.as_flag().map(Flag)
     }
 }
 
@@ -76,20 +69,6 @@ impl Command {
 }
 
 impl Host {
-    /// The output of a command that reads, and must succeed.
-    pub fn ask(&self, command: Command) -> Result<String> {
-        self.probe(&command)?.checked()
-    }
-
-    /// The output of a command that reads, whatever its status.
-    pub fn overhear(&self, command: Command) -> Result<String> {
-        Ok(self.probe(&command)?.stdout.trim_end().to_owned())
-    }
-
-    pub fn confirms(&self, command: Command) -> Result<bool> {
-        Ok(self.probe(&command)?.succeeded())
-    }
-
     pub fn has_program(&self, name: &str) -> bool {
         self.which(name).is_some()
     }
@@ -119,7 +98,8 @@ impl Host {
     /// A scratch folder for files that a command run as `user` must read, and nobody else.
     pub fn folder_for(&self, user: Option<&str>) -> Result<TempDir> {
         let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir()?;
-        if let Some(user) = user.or(self.invocation.runas.as_deref()).and_then(|name| self.user(name)) {
+        let name = user.or(self.invocation.runas.as_deref());
+        if let Some(user) = name.map_or(Ok(None), |name| self.find_user(name))? {
             std::os::unix::fs::chown(folder.path(), Some(user.uid), Some(user.gid))?;
         }
         Ok(folder)
@@ -202,9 +182,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn text_is_true_only_if_it_says_so() {
-        let answers = ["True", "1", "False", "0", "yes"].map(|text| is_true(&text.into()));
-        assert_eq!(answers, [true, true, false, false, false]);
+    fn a_quoted_flag_means_what_it_says() {
+        let answers = ["True", "yes", "False", "0", "maybe"].map(|text| Flag::from_value(text.into()).ok());
+        assert_eq!(answers.map(|flag| flag.map(|it| it.0)), [Some(true), Some(true), Some(false), Some(false), None]);
     }
 
     #[test]

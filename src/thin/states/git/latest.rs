@@ -25,7 +25,7 @@ state! {
         force_clone: bool,
         /// Fetch branches whose history was rewritten.
         force_fetch: bool,
-        /// Discard edits and local commits; with `remote-changes`, only when the remote has moved.
+        /// Discard edits and local commits; with `remote-changes`, only when the remote has moved, and new files stay.
         force_reset: Value = false,
         /// Update the submodules too.
         submodules: bool,
@@ -123,8 +123,10 @@ impl Goal {
 }
 
 fn latest(mut wanted: Latest, host: &Host) -> Result<Plan> {
-    let known = matches!(wanted.force_reset, Value::Bool(_)) || wanted.force_reset == *"remote-changes";
-    ensure!(known, "'force_reset' must be one of True, False, or 'remote-changes'");
+    if wanted.force_reset != *"remote-changes" {
+        let flag = wanted.force_reset.as_flag().ok();
+        wanted.force_reset = flag.context("'force_reset' must be one of True, False, or 'remote-changes'")?.into();
+    }
     wanted.bare |= wanted.mirror;
     ensure!(wanted.rev == "HEAD" || !wanted.bare, "'rev' is not compatible with the 'mirror' and 'bare' arguments");
     [&wanted.name, &wanted.rev, &wanted.remote]
@@ -133,9 +135,8 @@ fn latest(mut wanted: Latest, host: &Host) -> Result<Plan> {
         .try_for_each(|it| plain_name(it).map(drop))?;
     let secure = wanted.access.https_user.is_none() || wanted.name.starts_with("https://");
     ensure!(secure, "Basic Auth only supported for HTTPS");
-    let repository = host.repository(&*wanted.target, &wanted.access)?;
-    let remote_refs = Repository::listed(host, repository.outside().args(["ls-remote", &wanted.name]));
-    let remote_refs = remote_refs.context("Failed to check remote refs")?;
+    let repository = host.repository(&*wanted.target, &wanted.access)?.reaching(&wanted.name)?;
+    let remote_refs = repository.remote_refs(host, &wanted.name)?;
     let goal = if wanted.bare { None } else { Goal::find(&wanted, &remote_refs)? };
     if repository.exists(host, wanted.bare) {
         return Checkout::plan(host, wanted, repository, goal, remote_refs);

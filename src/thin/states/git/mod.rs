@@ -6,6 +6,7 @@ mod update;
 
 use crate::thin::prelude::*;
 use crate::thin::sys::git::{Access, Repository, redact, said};
+use crate::thin::sys::login_url::without_password;
 use crate::thin::sys::tools::{old_new, plain_name};
 
 state! {
@@ -86,6 +87,19 @@ fn arrow(url: &str, repository: &Repository) -> String {
     format!("{} => {}", redact(url), repository.path.display())
 }
 
+/// `force` and `force_clone` remove what is not a repository. A bare one is one too, and so is a working tree.
+fn refuse_other_kind(host: &Host, path: &Path) -> Result<()> {
+    let is_bare = host.is_file(path.join("HEAD")) && host.is_folder(path.join("objects"));
+    ensure!(
+        !is_bare && host.entry(path.join(".git"))? == Entry::Missing,
+        "Target '{}' holds a {} repository, which is not the kind that this state asks for. Change `bare`, or \
+         remove it first",
+        path.display(),
+        if is_bare { "bare" } else { "non-bare" }
+    );
+    Ok(())
+}
+
 /// The plan to clone into a folder that holds no repository; `clone` starts with the folder empty.
 fn plan_clone(
     host: &Host,
@@ -94,7 +108,8 @@ fn plan_clone(
     force: bool,
     clone: impl FnOnce(&Live, &Repository, &mut Story) -> Result<Outcome> + 'static,
 ) -> Result<Plan> {
-    let (url, target) = (redact(url), repository.path.display());
+    let (address, url, target) = (url.to_owned(), redact(url), repository.path.display());
+    refuse_other_kind(host, &repository.path)?;
     ensure!(!host.is_file(&repository.path), "Target '{target}' exists and is a regular file, cannot proceed");
     let (contents, forced) = (host.children(&repository.path)?, force && host.is_folder(&repository.path));
     ensure!(
@@ -112,6 +127,9 @@ fn plan_clone(
     let mut changes: Map = forced.then_some(("forced clone", true)).into_iter().collect();
     changes.insert("new", arrow(&url, &repository));
     Ok(Plan::change(predicted, changes, move |live| {
+        if !contents.is_empty() {
+            repository.remote_refs(live, &address)?;
+        }
         contents.iter().try_for_each(|path| live.remove(path).map(drop))?;
         if forced {
             live.record("forced clone", true);
@@ -121,7 +139,7 @@ fn plan_clone(
 }
 
 fn cloned(Cloned { name, target, branch, access }: Cloned, host: &Host) -> Result<Plan> {
-    let repository = host.repository(&*target, &access)?;
+    let repository = host.repository(&*target, &access)?.reaching(&name)?;
     if host.children(&target)?.is_empty() {
         let place = format!(
             "cloned to {target}{}",
@@ -203,7 +221,7 @@ impl Detached {
 }
 
 fn detached(wanted: Detached, host: &Host) -> Result<Plan> {
-    let repository = host.repository(&*wanted.target, &wanted.access)?;
+    let repository = host.repository(&*wanted.target, &wanted.access)?.reaching(&wanted.name)?;
     let (url, remote, target) = (wanted.name.clone(), plain_name(&wanted.remote)?.to_owned(), wanted.target.clone());
     if !repository.exists(host, false) {
         let plan = plan_clone(host, &url, repository, wanted.force_clone, move |live, repository, story| {
@@ -217,7 +235,8 @@ fn detached(wanted: Detached, host: &Host) -> Result<Plan> {
         });
     }
     let (head, old_url) = (repository.commit(host, "HEAD")?, repository.remote_url(host, &remote)?);
-    let moved = !is_hash(&wanted.rev) && !old_url.as_ref().is_some_and(|old| old.contains(&url));
+    let is_here = is_hash(&wanted.rev) && wanted.commit(host, &repository)?.is_some();
+    let moved = !is_here && old_url.as_deref().map(without_password) != Some(without_password(&url));
     let predicted = match wanted.commit(host, &repository)? {
         _ if moved => Outcome::pending(format!("Remote {remote} would be set to {}", redact(&url))),
         _ if wanted.must_fetch(host, &repository)? => {
@@ -247,6 +266,7 @@ fn present(
     if host.exists(name.join(if bare { "HEAD" } else { ".git" })) {
         return Ok(Plan::already_right(""));
     }
+    refuse_other_kind(host, &name)?;
     let (forced, kind) = (force && host.is_folder(&name), if bare { "bare " } else { "" });
     ensure!(
         forced || host.children(&name)?.is_empty(),

@@ -4,6 +4,7 @@ use super::Story;
 use super::latest::{Goal, Kind, Latest, short};
 use crate::thin::prelude::*;
 use crate::thin::sys::git::{Refs, Repository, redact, said};
+use crate::thin::sys::login_url::{has_password, without_password};
 use crate::thin::sys::tools::old_new;
 
 /// A clone as it was found, beside what is wanted of it.
@@ -31,18 +32,14 @@ fn up_to_date(target: &AbsPath, story: &Story, tense: &str) -> Outcome {
 }
 
 /// Returns whether any ref moved.
-fn fetch(live: &Live, wanted: &Latest, repository: &Repository) -> Result<bool> {
+fn fetch(live: &Live, wanted: &Latest, repository: &Repository, force: bool) -> Result<bool> {
     let Latest { remote, refspec_branch: branches, refspec_tag: tags, .. } = wanted;
     // A bare repository has the remote's branches as its own.
     let copies = if wanted.bare { "refs/heads".to_owned() } else { format!("refs/remotes/{remote}") };
     let refspecs =
         [format!("refs/heads/{branches}:{copies}/{branches}"), format!("+refs/tags/{tags}:refs/tags/{tags}")];
     let refspecs = refspecs.iter().take(if wanted.mirror { 0 } else { 1 + usize::from(wanted.fetch_tags) });
-    let fetch = repository
-        .git(&["fetch"])
-        .arg_if(wanted.force_fetch || !wanted.fetch_tags, "--force")
-        .arg(remote)
-        .args(refspecs);
+    let fetch = repository.git(&["fetch"]).arg_if(wanted.force_fetch || force, "--force").arg(remote).args(refspecs);
     let moved = Repository::fetch(live, fetch).map_err(|error| {
         anyhow!(
             "Fetch failed. Set 'force_fetch' to True to force the fetch if the failure was due to not being able to \
@@ -57,8 +54,9 @@ fn plan_bare(wanted: Latest, repository: Repository, old: Option<String>) -> Pla
     let (predicted, done) =
         (up_to_date(&wanted.target, &Story(vec![fetched("would be")]), "that would be "), fetched("was"));
     Plan::predict(predicted, move |live| {
-        let story =
-            Story(vec![done + if fetch(live, &wanted, &repository)? { ", resulting in updated refs" } else { "" }]);
+        let story = Story(vec![
+            done + if fetch(live, &wanted, &repository, false)? { ", resulting in updated refs" } else { "" },
+        ]);
         Ok(match repository.commit(live, "HEAD")? {
             new if new == old => up_to_date(&wanted.target, &story, ""),
             new => Outcome::ok(story.text()).with_changes(map! {"revision" => old_new(old, new)}),
@@ -193,12 +191,14 @@ impl Checkout {
         format!("Repository would be updated {from}to {to}{after}, but {reason}.{hint}")
     }
 
-    /// Salt kept the HTTPS password in the address, which makes it no other remote.
+    /// A password in the address makes it no other remote.
     fn has_moved(&self) -> bool {
-        let plain = |url: &String| redact(url).replace("<redacted>@", "");
-        self.url.as_ref().is_none_or(|url| {
-            *url != self.wanted.name && (self.wanted.access.https_user.is_none() || plain(url) != self.wanted.name)
-        })
+        self.url.as_deref().is_none_or(|url| without_password(url) != without_password(&self.wanted.name))
+    }
+
+    /// Whether the clone stores a password that the state gives it anyway.
+    fn stores_password(&self) -> bool {
+        self.url.as_deref().is_some_and(has_password) && has_password(&self.wanted.name)
     }
 
     fn is_new_branch(&self) -> bool {
@@ -308,16 +308,22 @@ impl Checkout {
 
     fn move_head(&self, live: &Live, forward: bool, story: &mut Story) -> Result<()> {
         let Checkout { repository, goal, wanted, .. } = self;
-        if !forward || self.edited {
+        let spares_new_files = self.edited && wanted.force_reset == *"remote-changes";
+        if spares_new_files && forward {
+            // This leaves what is staged, as Salt does. The merge below fails rather than overwrite it.
+            repository.change(live, &["checkout", "--", "."])?;
+        } else if !forward || self.edited {
+            if spares_new_files {
+                repository.unstage_new_files(live)?;
+            }
             repository.change(live, &["reset", "--hard", if forward { "HEAD" } else { &goal.commit }])?;
-            story.0.extend(self.edited.then(|| "Uncommitted changes were discarded".into()));
         }
+        story.0.extend(self.edited.then(|| "Uncommitted changes were discarded".into()));
         if !forward {
             live.record("forced update", true);
             story.add(format!("Repository was hard-reset to {}", goal.label));
         }
-        let retracking = if self.has_moved() && goal.upstream.is_some() { None } else { self.retracking() };
-        if let Some((what, option)) = retracking.filter(|_| !self.is_new_branch()) {
+        if let Some((what, option)) = self.retracking().filter(|_| !self.is_new_branch()) {
             repository.change(live, &["branch", &option])?;
             story.add(format!("Tracking branch was {what}"));
         }
@@ -340,6 +346,8 @@ impl Checkout {
         let Checkout { repository, goal, wanted: wanted @ Latest { name, remote, rev, .. }, .. } = self;
         if self.has_moved() {
             repository.set_remote(live, remote, name)?;
+            // A shallow clone follows only the branch that it was made from.
+            repository.change(live, &["remote", "set-branches", remote, "*"])?;
             match &self.url {
                 Some(old) => story.add(format!("Remote '{remote}' changed from {old} to {name}")),
                 None => {
@@ -347,10 +355,14 @@ impl Checkout {
                     live.record("new", format!("{} => {remote}", redact(name)));
                 }
             }
+        } else if self.stores_password() {
+            repository.set_remote(live, remote, name)?;
+            story.add(format!("The password was removed from the stored address of '{remote}'"));
         }
         let mut forward = self.fast_forward == Some(true);
         if self.sync_tags(live, story)? || !self.fetched {
-            if fetch(live, wanted, repository)? {
+            // The copies of another remote's branches are no history to keep.
+            if fetch(live, wanted, repository, self.has_moved() || !wanted.fetch_tags)? {
                 story.add(format!("{name} was fetched, resulting in updated refs"));
             }
             let arrived = repository.commit(live, &goal.commit)?.is_some();

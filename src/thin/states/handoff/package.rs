@@ -197,10 +197,11 @@ impl Source {
     }
 
     fn installed_version(&self, host: &Host) -> Result<String> {
-        let said = host.overhear(match self.manager {
+        let query = match self.manager {
             Manager::Apt => Command::new("dpkg-query").args(["-W", "-f=${db:Status-Status} ${Version}", PACKAGE]),
             Manager::Dnf => Command::new("rpm").args(["-q", "--qf=installed %{VERSION}", PACKAGE]),
-        })?;
+        };
+        let said = host.look_up(query, &[1])?;
         Ok(said.strip_prefix("installed ").unwrap_or_default().trim().to_owned())
     }
 

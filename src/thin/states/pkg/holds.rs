@@ -1,15 +1,15 @@
 //! Packages that upgrades must leave alone.
 
 use crate::thin::prelude::*;
-use crate::thin::sys::packages::Targets;
+use crate::thin::sys::packages::{Options, Targets};
 
 state! {
     /// Keep packages at the version that is installed.
     "pkg.held" => held(Held {
         /// The package.
         name: String,
-        /// A hold is on the installed version, whichever it is.
-        _version: Needless,
+        /// The version to hold it at. The state fails if another is installed.
+        version: Option<String>,
         /// Several packages in place of `name`.
         pkgs: Option<Targets>,
         /// Free all the others.
@@ -19,8 +19,8 @@ state! {
     "pkg.unheld" => unheld(Unheld {
         /// The package.
         name: String,
-        /// A hold is on the installed version, whichever it is.
-        _version: Needless,
+        /// Free it only if it is held at this version.
+        version: Option<String>,
         /// Several packages in place of `name`.
         pkgs: Option<Targets>,
         /// Free every package.
@@ -28,23 +28,49 @@ state! {
     }),
 }
 
-fn held(Held { name, pkgs, replace, .. }: Held, host: &Host) -> Result<Plan> {
-    let wanted = pkgs.map_or_else(|| Targets::choose(Some(&name), None, None), Ok)?;
+/// Whether a package is at the version that is named for it, if one is.
+fn is_at(host: &Host, (name, version): &(String, Option<String>)) -> Result<bool> {
+    let packages = host.packages()?;
+    Ok(version.is_none()
+        || packages.meets(packages.inventory()?.versions(name), version.as_deref(), &Options::default())?)
+}
+
+fn held(Held { name, version, pkgs, replace }: Held, host: &Host) -> Result<Plan> {
+    let wanted = pkgs.map_or_else(|| Targets::choose(Some(&name), version, None), Ok)?;
     if wanted.is_empty() && !replace {
         return Ok(Plan::already_right("No packages to be held provided"));
+    }
+    wanted.check_names()?;
+    for target @ (name, version) in &wanted.0 {
+        if !is_at(host, target)? {
+            let (version, installed) = (Value::from(version.clone()), host.packages()?.inventory()?.version(name));
+            let found = if installed.is_empty() { "is not installed".to_owned() } else { format!("is at {installed}") };
+            let refusal = format!(
+                "Package {name} {found}, so it cannot be held at {version}. Use pkg.installed with `version` and `hold`"
+            );
+            // An earlier state of a real run may install it.
+            let predicted = format!("Package {name} {found}; it would be held if this run installs {version}");
+            return Ok(Plan::change(predicted, Map::new(), move |_| Ok(Outcome::failed(refusal))));
+        }
     }
     let holds = host.packages()?.manager.holds(host)?;
     let hold = wanted.names().into_iter().filter(|name| !holds.contains(name)).collect();
     Ok(plan(hold, holds.into_iter().filter(|name| replace && !wanted.has(name)).collect()))
 }
 
-fn unheld(Unheld { name, pkgs, all, .. }: Unheld, host: &Host) -> Result<Plan> {
-    let wanted = pkgs.map_or_else(|| Targets::choose(Some(&name), None, None), Ok)?;
+fn unheld(Unheld { name, version, pkgs, all }: Unheld, host: &Host) -> Result<Plan> {
+    let wanted = pkgs.map_or_else(|| Targets::choose(Some(&name), version, None), Ok)?;
     if wanted.is_empty() && !all {
         return Ok(Plan::already_right("No packages to be unheld provided"));
     }
-    let holds = host.packages()?.manager.holds(host)?;
-    Ok(plan(Vec::new(), holds.into_iter().filter(|name| all || wanted.has(name)).collect()))
+    let mut free = Vec::new();
+    for name in host.packages()?.manager.holds(host)? {
+        let named = wanted.0.iter().find(|(own, _)| *own == name);
+        if all || named.map_or(Ok(false), |target| is_at(host, target))? {
+            free.push(name);
+        }
+    }
+    Ok(plan(Vec::new(), free))
 }
 
 fn plan(hold: Vec<String>, free: Vec<String>) -> Plan {

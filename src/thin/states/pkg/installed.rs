@@ -59,6 +59,7 @@ fn installed(arguments: Installed, host: &Host) -> Result<Plan> {
     let from_files = sources.is_some();
     let desired = Targets::choose(Some(&name), version, pkgs.or(sources))?;
     let desired = if normalize { packages.normalized(desired)? } else { desired };
+    desired.check_names()?;
     let refresh = packages.refresh_is_due(refresh.map(|it| it.0));
     let (missing, again, doomed) = Default::default();
     let mut need = Need { desired, from_files, missing, again, doomed, refresh, hold, options };

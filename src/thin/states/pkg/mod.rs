@@ -43,7 +43,7 @@ state! {
     "pkg.purged" => purged(Absent),
     /// Keep every package upgraded.
     "pkg.uptodate" => uptodate(UpToDate {
-        /// Not used.
+        /// The state is about every package, or those in `pkgs`.
         _name: Needless,
         /// Refresh the package lists first.
         refresh: bool,
@@ -90,7 +90,9 @@ fn latest(Latest { name, refresh, pkgs, options, .. }: Latest, host: &Host) -> R
         return Ok(Plan::already_right("No packages to install provided"));
     }
     let packages = host.packages()?;
-    let names = packages.normalized(Targets::choose(Some(&name), None, pkgs)?)?.names();
+    let wanted = packages.normalized(Targets::choose(Some(&name), None, pkgs)?)?;
+    wanted.check_names()?;
+    let names = wanted.names();
     let refreshed = packages.refresh_if(packages.refresh_is_due(refresh.map(|it| it.0)), &options);
     let newer = refreshed.and_then(|()| packages.newer(&names, &options));
     let mut newer =
@@ -153,7 +155,8 @@ fn lingering(host: &Host, unwanted: &Targets, purge: bool, options: &Options) ->
     let inventory = packages.inventory()?;
     let mut found = Vec::new();
     for (name, condition) in &unwanted.0 {
-        let leftovers = purge && inventory.removed.contains_key(name);
+        let left = inventory.removed.get(name).filter(|_| purge).map_or(&[][..], Vec::as_slice);
+        let leftovers = packages.meets(left, condition.as_deref(), options)?;
         if leftovers || packages.meets(inventory.versions(name), condition.as_deref(), options)? {
             found.push((name.clone(), condition.clone()));
         }
@@ -223,7 +226,9 @@ fn downloaded(Downloaded { name, version, pkgs, mut options }: Downloaded, host:
     if pkgs.as_ref().is_some_and(Targets::is_empty) {
         return Ok(Plan::already_right("No packages to download provided"));
     }
-    let targets = not_downloaded(host, Targets::choose(Some(&name), version, pkgs)?, &options)?;
+    let wanted = Targets::choose(Some(&name), version, pkgs)?;
+    wanted.check_names()?;
+    let targets = not_downloaded(host, wanted, &options)?;
     if targets.is_empty() {
         return Ok(Plan::already_right("All specified packages are already downloaded"));
     }

@@ -88,6 +88,7 @@ impl Grant {
             "language" => ("pg_language", "lan", 'l', "quote_ident(lanname)", ""),
             other => bail!("Invalid object_type: {other} provided"),
         };
+        let owner = if catalog == "pg_database" { "datdba".to_owned() } else { format!("{prefix}owner") };
         let named = if self.is_whole_schema() {
             "true".into()
         } else {
@@ -97,10 +98,10 @@ impl Grant {
             format!("{prefix}namespace = (SELECT oid FROM pg_namespace WHERE nspname = {})", literal(&self.prepend));
         let condition = if kinds.is_empty() { named } else { format!("{named} AND {kinds} AND {schema}") };
         let sql = format!(
-            "SELECT {spelling} AS spelt, {prefix}owner = {grantee} AS owns,
-             (SELECT string_agg(privilege_type, ' ') FROM aclexplode(coalesce({prefix}acl, acldefault('{code}', {prefix}owner)))
+            "SELECT {spelling} AS spelt, {owner} = {grantee} AS owns,
+             (SELECT string_agg(privilege_type, ' ') FROM aclexplode(coalesce({prefix}acl, acldefault('{code}', {owner})))
               WHERE grantee = {grantee} AND (is_grantable OR NOT {})) AS held,
-             (SELECT string_agg(privilege_type, ' ') FROM aclexplode(acldefault('{code}', {prefix}owner))) AS possible
+             (SELECT string_agg(privilege_type, ' ') FROM aclexplode(acldefault('{code}', {owner}))) AS possible
              FROM {catalog} WHERE {condition}",
             self.grant_option
         );

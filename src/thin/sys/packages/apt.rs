@@ -1,5 +1,7 @@
 //! apt and dpkg.
 
+use std::collections::BTreeSet;
+
 use super::version::Scheme;
 use super::{Action, Inventory, Manager, Newest, Options, Versions};
 use crate::thin::prelude::*;
@@ -64,7 +66,8 @@ impl Manager for Apt {
 
     fn offered(&self, host: &Host, names: &[String], _: &Options) -> Result<Versions> {
         let verb = if names.is_empty() { "dumpavail" } else { "show" };
-        let shown = host.overhear(Command::new("apt-cache").arg(verb).args(names))?;
+        let shown = host.probe(&Command::new("apt-cache").arg(verb).args(names))?;
+        let shown = shown.answer_unless(|output| output.complains_of(&["No packages found"]))?.unwrap_or_default();
         let mut offered = Versions::new();
         for [name, version, architecture] in paragraphs(&shown, ["Package", "Version", "Architecture"]) {
             let qualified = format!("{name}:{architecture}");
@@ -113,6 +116,26 @@ impl Manager for Apt {
             Some((bare, arch)) if ["all", "any", &host.grain_text("osarch")?].contains(&arch) => bare.to_owned(),
             _ => name.to_owned(),
         })
+    }
+
+    /// Where no package has the name, apt reads `.` and `+` as a regular expression, or a last `+` as "install".
+    fn check_names(&self, host: &Host, names: &[String]) -> Result<()> {
+        let is_file = |name: &&String| name.starts_with('/') && name.ends_with(".deb");
+        let names = names.iter().filter(|name| !is_file(name));
+        if let Some(name) = names.clone().find(|name| name.contains('/')) {
+            bail!("'{name}' is not a package's name; give a release as `fromrepo`, and a file in `sources`");
+        }
+        let doubtful: Vec<_> = names.filter(|name| name.contains(['.', '+', '(', ')'])).collect();
+        if doubtful.is_empty() {
+            return Ok(());
+        }
+        let policy = host.ask(Command::new("apt-cache").args(["-q", "policy"]).args(&doubtful))?;
+        let headings = policy.lines().filter(|line| !line.starts_with(' '));
+        let known: BTreeSet<_> = headings.filter_map(|heading| heading.split(':').next()).collect();
+        for name in doubtful {
+            ensure!(name.split(':').next().is_some_and(|bare| known.contains(bare)), "Unable to locate package {name}");
+        }
+        Ok(())
     }
 
     fn candidates(&self, host: &Host, names: &[String], options: &Options) -> Result<Newest> {
@@ -168,7 +191,7 @@ impl Manager for Apt {
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let found = host.overhear(Command::new("dpkg-query").args(["--search", "--", path]))?;
+        let found = host.look_up(Command::new("dpkg-query").args(["--search", "--", path]), &[1])?;
         Ok(found.split(':').next().unwrap_or_default().to_owned())
     }
 

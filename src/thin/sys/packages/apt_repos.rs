@@ -5,6 +5,7 @@ use base64::Engine;
 use super::Options;
 use super::apt_sources::{MAIN_LIST, Source, SourceFile};
 use crate::thin::prelude::*;
+use crate::thin::sys::fields::{one_line, one_word};
 use crate::thin::sys::tools::{CommaList, Flag, plain_name};
 
 arguments! {
@@ -168,12 +169,27 @@ impl AptRepo {
         self.signedby.iter().for_each(|keyring| line.set_option("signed-by", keyring));
         self.trusted.iter().for_each(|trusted| line.set_option("trusted", if *trusted { "yes" } else { "" }));
         if !comments.is_empty() {
-            line.comment = comments.join(" ").trim().replace('\n', " ");
+            line.comment = comments.join(" ").trim().replace(['\n', '\r'], " ");
         }
         line
     }
 
-    pub fn check(&self) -> Result<()> {
+    pub fn check(&self, other_settings: &Map) -> Result<()> {
+        for setting in ["type", "types", "uris", "suites", "keydir"] {
+            ensure!(
+                !other_settings.is_set(setting),
+                "brine does not support `{setting}` for apt; write it in the line"
+            );
+        }
+        for (what, word) in [("`uri`", &self.uri), ("`dist`", &self.dist), ("`signedby`", &self.signedby)] {
+            word.iter().filter(|word| !word.is_empty()).try_for_each(|word| one_word(what, word, &['#']).map(drop))?;
+        }
+        for architecture in self.architectures.iter().flat_map(|all| &all.0) {
+            one_word("an architecture", architecture, &['#', ']'])?;
+        }
+        for component in self.comps.iter().flat_map(|all| &all.0) {
+            one_line("a component", component)?;
+        }
         let ways = [self.key_url.is_some(), self.key_text.is_some(), !self.keyid.is_empty()];
         ensure!(
             ways.iter().filter(|given| **given).count() < 2,

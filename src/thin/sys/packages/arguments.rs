@@ -1,5 +1,6 @@
 //! The arguments that the states and functions of `pkg` share.
 
+use super::names::{check_name, split_condition};
 use crate::thin::prelude::*;
 use crate::thin::sys::tools::{CommaList, plain_name};
 
@@ -54,6 +55,32 @@ arguments! {
         resolve_capabilities: bool,
         /// Variables for the package manager.
         env: Map,
+        _unsupported: UnsupportedOptions,
+    }
+    #[derive(Clone, Default)]
+    pub struct UnsupportedOptions {
+        /// Another root file system (zypper, FreeBSD).
+        _root: Option<Unsupported>,
+        /// A jail (FreeBSD).
+        _jail: Option<Unsupported>,
+        /// A chroot (FreeBSD).
+        _chroot: Option<Unsupported>,
+        /// Only pretend (zypper, FreeBSD); use a state with `test=True`.
+        _dryrun: Option<Unsupported>,
+        /// Packages to leave out (dnf); hold them instead.
+        _exclude: Option<Unsupported>,
+        /// Only security updates (dnf); use `pkg.patch_installed`.
+        _security: Option<Unsupported>,
+        /// Only the updates that mend something (dnf).
+        _minimal: Option<Unsupported>,
+        /// A branch of the repositories (yum).
+        _branch: Option<Unsupported>,
+        /// Keep each package's vendor (zypper).
+        _novendorchange: Option<Unsupported>,
+        /// Upgrade the whole system while installing (pacman); use `pkg.uptodate`.
+        _sysupgrade: Option<Unsupported>,
+        /// Also remove what depends on the package (FreeBSD).
+        _recurse: Option<Unsupported>,
     }
 }
 
@@ -78,9 +105,7 @@ impl FromValue for Targets {
         for item in value.items() {
             let pairs = item.as_map().cloned().unwrap_or_else(|| map! {item.clone() => ()});
             for (name, version) in pairs {
-                let name = String::from_value(name)?;
-                ensure!(!targets.has(plain_name(&name)?), "names {name} twice; give each version a state of its own");
-                targets.0.push((name, Option::<String>::from_value(version)?.filter(|it| !it.is_empty())));
+                targets.add(&String::from_value(name)?, Option::<String>::from_value(version)?)?;
             }
         }
         Ok(targets)
@@ -93,9 +118,26 @@ impl Targets {
         if let Some(pkgs) = pkgs.filter(|pkgs| !pkgs.0.is_empty()) {
             return Ok(pkgs);
         }
+        let mut targets = Targets::default();
+        for name in name.into_iter().flat_map(|names| names.split(',')) {
+            targets.add(name.trim(), version.clone())?;
+        }
+        Ok(targets)
+    }
+
+    /// The word may carry the version, as in `vim=9.0`.
+    fn add(&mut self, word: &str, version: Option<String>) -> Result<()> {
+        let (name, condition) = split_condition(word);
         let version = version.filter(|version| !version.is_empty());
-        let names = name.into_iter().flat_map(|names| names.split(','));
-        names.map(|name| Ok((plain_name(name)?.to_owned(), version.clone()))).collect::<Result<_>>().map(Targets)
+        ensure!(condition.is_none() || version.is_none(), "gives {name} two versions; keep one");
+        ensure!(!self.has(plain_name(name)?), "names {name} twice; give each version a state of its own");
+        self.0.push((name.to_owned(), condition.filter(|it| !it.is_empty()).map(String::from).or(version)));
+        Ok(())
+    }
+
+    /// Fails unless each is a package's name and no more.
+    pub fn check_names(&self) -> Result<()> {
+        self.0.iter().try_for_each(|(name, _)| check_name(name))
     }
 
     pub fn of(names: impl IntoIterator<Item = String>) -> Targets {

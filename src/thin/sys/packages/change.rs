@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::names::{check_name, check_version};
 use super::{Action, Options, Packages, Remembered, Targets, Versions, patiently};
 use crate::data::pattern::fnmatch;
 use crate::thin::prelude::*;
@@ -63,8 +64,14 @@ impl Packages<'_> {
         Ok(done)
     }
 
+    fn check_names(&self, names: &[String]) -> Result<()> {
+        names.iter().try_for_each(|name| check_name(name))?;
+        self.manager.check_names(self.host, names)
+    }
+
     /// Installs from the repositories, choosing for each condition the newest version that meets it.
     pub fn install(&self, live: &Live, targets: &Targets, again: bool, options: &Options) -> Result<Transaction> {
+        self.check_names(&targets.names())?;
         let old = self.inventory()?;
         let mut steps = Steps::new();
         for (name, condition) in &targets.0 {
@@ -74,7 +81,10 @@ impl Packages<'_> {
                 Some(condition) => {
                     let version = match self.best_offer(name, condition, options)? {
                         Some(version) => version,
-                        None if !condition.contains(['<', '>', '!']) => condition.trim_start_matches('=').to_owned(),
+                        None if !condition.contains(['<', '>', '!']) => {
+                            check_version(condition)?;
+                            condition.trim_start_matches('=').to_owned()
+                        }
                         None => return self.nothing_matches(name, condition, options),
                     };
                     (self.manager.pin(name, &version), have.map(|have| self.manager.scheme().compare(&version, have)))
@@ -152,16 +162,19 @@ impl Packages<'_> {
         Ok(done)
     }
 
-    /// Names may be patterns. On rpm systems a version picks one of several that are installed.
+    /// Names may be patterns. Only the versions that meet a name's condition go.
     pub fn remove(&self, live: &Live, targets: &Targets, purge: bool, options: &Options) -> Result<Transaction> {
         let old = self.inventory()?;
         let mut packages = Vec::new();
         for (name, versions) in old.installed.iter().chain(old.removed.iter().filter(|_| purge)) {
-            match targets.0.iter().find(|(pattern, _)| fnmatch(name, pattern)) {
-                Some((_, Some(version))) if versions.len() > 1 => packages.push(self.manager.pin(name, version)),
-                Some(_) => packages.push(name.clone()),
-                None => {}
+            let Some((_, condition)) = targets.0.iter().find(|(pattern, _)| fnmatch(name, pattern)) else { continue };
+            let mut unwanted = Vec::new();
+            for version in versions {
+                if self.meets(std::slice::from_ref(version), condition.as_deref(), options)? {
+                    unwanted.push(self.manager.pin(name, version));
+                }
             }
+            packages.extend(if unwanted.len() == versions.len() { vec![name.clone()] } else { unwanted });
         }
         if packages.is_empty() {
             return Ok(Transaction::default());
@@ -177,6 +190,7 @@ impl Packages<'_> {
 
     /// Upgrades the named packages, or all if none is named.
     pub fn upgrade(&self, live: &Live, names: Vec<String>, options: &Options) -> Result<Transaction> {
+        self.check_names(&names)?;
         let action = if names.is_empty() { Action::Upgrade } else { Action::Install };
         self.transact(live, [(action, names)].into(), options, "upgrading")
     }
@@ -192,6 +206,7 @@ impl Packages<'_> {
     }
 
     pub fn set_hold(&self, live: &Live, name: &str, held: bool) -> Result<()> {
+        self.check_names(&[name.to_owned()])?;
         patiently(live, &self.manager.hold_command(live, name, held)?)?.checked().map(drop)
     }
 

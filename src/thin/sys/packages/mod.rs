@@ -5,6 +5,7 @@ pub mod apt_repos;
 mod apt_sources;
 mod arguments;
 mod change;
+mod names;
 mod rpm;
 mod small;
 pub mod version;
@@ -95,6 +96,11 @@ pub trait Manager: Sync {
         Ok(name.to_owned())
     }
 
+    /// Fails for a name that this manager would read as something else, going by what its repositories have.
+    fn check_names(&self, _: &Host, _: &[String]) -> Result<()> {
+        Ok(())
+    }
+
     /// The version of each that an install would pick.
     fn candidates(&self, host: &Host, names: &[String], options: &Options) -> Result<Newest> {
         let newest = |versions: Vec<String>| versions.into_iter().max_by(|a, b| self.scheme().compare(a, b));
@@ -180,17 +186,19 @@ pub struct Packages<'a> {
 
 impl Host {
     pub fn packages(&self) -> Result<Packages<'_>> {
-        let chosen = self.opts().get("providers").and_then(|providers| providers.get("pkg"));
-        let family = chosen.map_or_else(|| self.family(), |provider| Ok(provider.to_string()))?;
+        let family = self.provider("pkg")?.map_or_else(|| self.family(), Ok)?;
         let manager: &dyn Manager = match family.as_str() {
-            "Debian" | "aptpkg" => &apt::Apt,
-            "RedHat" | "yumpkg" => &rpm::Dnf,
-            "Suse" | "zypperpkg" => &rpm::Zypper,
-            "Arch" | "pacmanpkg" => &small::Pacman,
-            "Alpine" | "apkpkg" => &small::Apk,
+            "Debian" | "aptpkg" | "apt" => &apt::Apt,
+            "RedHat" | "yumpkg" | "yum" | "dnf" => &rpm::Dnf,
+            "Suse" | "zypperpkg" | "zypper" => &rpm::Zypper,
+            "Arch" | "pacmanpkg" | "pacman" => &small::Pacman,
+            "Alpine" | "apkpkg" | "apk" => &small::Apk,
             "FreeBSD" | "pkgng" => &small::FreeBsd,
             "NetBSD" | "pkgin" => &small::Pkgin,
-            _ => bail!("brine knows no package manager for '{family}'; name one with `providers: {{pkg: aptpkg}}`"),
+            _ => bail!(
+                "brine knows no package manager for '{family}'; as `provider`, or under `providers: {{pkg: …}}`, name \
+                 one of aptpkg, yumpkg, zypperpkg, pacmanpkg, apkpkg, pkgng and pkgin"
+            ),
         };
         Ok(Packages { host: self, manager })
     }

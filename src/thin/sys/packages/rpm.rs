@@ -51,7 +51,7 @@ fn version_in_file(host: &Host, file: &Path) -> Result<Option<String>> {
 
 fn owner(host: &Host, path: &str) -> Result<String> {
     let query = Command::new("rpm").args(["-qf", "--queryformat", "%{NAME}\\n", "--", path]);
-    Ok(host.probe(&query)?.checked().unwrap_or_default().lines().next().unwrap_or_default().to_owned())
+    Ok(host.look_up(query, &[1])?.lines().next().unwrap_or_default().to_owned())
 }
 
 impl Dnf {

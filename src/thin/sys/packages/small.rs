@@ -3,6 +3,9 @@
 use super::{Action, Inventory, Manager, Options, Versions, version_table};
 use crate::thin::prelude::*;
 
+/// How `pkg` ends when nothing matches: 1, or in older releases `EX_DATAERR` or `EX_UNAVAILABLE`.
+const NO_MATCH: &[i32] = &[1, 65, 69];
+
 pub struct Pacman;
 pub struct Apk;
 pub struct FreeBsd;
@@ -36,10 +39,9 @@ impl Manager for Pacman {
     }
 
     fn inventory(&self, host: &Host) -> Result<Inventory> {
-        let output = host.probe(&Command::new("pacman").arg("-Q"))?;
-        // It also ends with 1 when nothing is installed.
-        ensure!(output.succeeded() || !output.stderr.contains("error"), "pacman failed: {}", output.complaint());
-        Ok(installed(version_table(&output.stdout)))
+        let nothing_installed = |output: &Output| output.retcode == 1 && !output.complains_of(&["error"]);
+        let listing = host.probe(&Command::new("pacman").arg("-Q"))?.answer_unless(nothing_installed)?;
+        Ok(installed(version_table(&listing.unwrap_or_default())))
     }
 
     fn offered(&self, host: &Host, names: &[String], options: &Options) -> Result<Versions> {
@@ -63,7 +65,7 @@ impl Manager for Pacman {
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        host.overhear(Command::new("pacman").args(["-Qqo", "--", path]))
+        host.look_up(Command::new("pacman").args(["-Qqo", "--", path]), &[1])
     }
 
     fn files_command(&self) -> Command {
@@ -102,7 +104,7 @@ impl Manager for Apk {
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let said = host.overhear(Command::new("apk").args(["info", "--who-owns", "--", path]))?;
+        let said = host.look_up(Command::new("apk").args(["info", "--who-owns", "--", path]), &[1])?;
         let owner = said.rsplit_once(" is owned by ").and_then(|(_, full)| split_name(full, 1));
         Ok(owner.map_or("", |(name, _)| name).to_owned())
     }
@@ -123,7 +125,7 @@ impl Manager for FreeBsd {
 
     fn offered(&self, host: &Host, names: &[String], options: &Options) -> Result<Versions> {
         let query = Command::new("pkg").args(["rquery", "-U"]).option("-r", options.repository());
-        Ok(version_table(&host.overhear(query.arg_if(names.is_empty(), "-a").arg("%n %v").args(names))?))
+        Ok(version_table(&host.look_up(query.arg_if(names.is_empty(), "-a").arg("%n %v").args(names), NO_MATCH)?))
     }
 
     fn command(&self, _: &Host, action: Action, options: &Options) -> Result<Command> {
@@ -149,7 +151,7 @@ impl Manager for FreeBsd {
     /// An origin such as `www/nginx` stands for the package that is built from it.
     fn normalize(&self, host: &Host, name: &str) -> Result<String> {
         for verb in ["query", "rquery"].into_iter().filter(|_| name.contains('/')) {
-            if let Some(found) = host.overhear(Command::new("pkg").args([verb, "%n", name]))?.lines().next() {
+            if let Some(found) = host.look_up(Command::new("pkg").args([verb, "%n", name]), NO_MATCH)?.lines().next() {
                 return Ok(found.to_owned());
             }
         }
@@ -157,7 +159,7 @@ impl Manager for FreeBsd {
     }
 
     fn holds(&self, host: &Host) -> Result<Vec<String>> {
-        let locked = host.overhear(Command::new("pkg").args(["query", "-e", "%k = 1", "%n"]))?;
+        let locked = host.look_up(Command::new("pkg").args(["query", "-e", "%k = 1", "%n"]), NO_MATCH)?;
         Ok(locked.lines().map(String::from).collect())
     }
 
@@ -166,7 +168,7 @@ impl Manager for FreeBsd {
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let full = host.overhear(Command::new("pkg").args(["which", "-q", "--", path]))?;
+        let full = host.look_up(Command::new("pkg").args(["which", "-q", "--", path]), NO_MATCH)?;
         Ok(split_name(&full, 0).map_or("", |(name, _)| name).to_owned())
     }
 
@@ -211,7 +213,7 @@ impl Manager for Pkgin {
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let full = host.overhear(pkgsrc("pkg_info").args(["-Fe", path]))?;
+        let full = host.look_up(pkgsrc("pkg_info").args(["-Fe", path]), &[1])?;
         Ok(split_name(&full, 0).map_or("", |(name, _)| name).to_owned())
     }
 

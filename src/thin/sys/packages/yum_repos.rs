@@ -1,7 +1,8 @@
 //! The `.repo` files of dnf, yum and zypper.
 
 use crate::thin::prelude::*;
-use crate::thin::sys::tools::{is_true, plain_name};
+use crate::thin::sys::fields::one_word;
+use crate::thin::sys::tools::plain_name;
 
 const LINKS: [&str; 3] = ["baseurl", "mirrorlist", "metalink"];
 
@@ -69,8 +70,10 @@ pub fn merged(old: &Map, wanted: &Map) -> Result<Map> {
     let mut new = old.clone();
     new.retain(|key, _| links == 0 || !LINKS.iter().any(|link| key == *link && !wanted.is_set(link)));
     for (key, value) in wanted {
+        one_word("the name of a repository's setting", &key.to_string(), &['=', '[', '#', ';'])?;
+        ensure!(!spelt(value).to_string().contains('\r'), "`{key}` cannot hold a carriage return");
         let unchanged = match (value, (**old).get(key)) {
-            (Value::Bool(flag), Some(old)) => is_true(old) == *flag,
+            (Value::Bool(flag), Some(old)) => old.as_flag().is_ok_and(|old| old == *flag),
             (Value::Bool(true), None) => *key == *"enabled" && !old.is_empty(),
             _ => false,
         };

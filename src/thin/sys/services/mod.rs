@@ -34,17 +34,24 @@ pub trait Init: Sync {
 
     /// The services that start at boot, or those that do not.
     fn all_enabled(&self, host: &Host, enabled: bool) -> Result<Vec<String>> {
-        let all = self.all(host)?.into_iter();
-        Ok(all.filter(|name| self.enabled(host, name).is_ok_and(|found| found == enabled)).collect())
+        those(self.all(host)?, |name| Ok(self.enabled(host, name)? == enabled))
     }
 
     fn all_running(&self, host: &Host) -> Result<Vec<String>> {
-        Ok(self.all(host)?.into_iter().filter(|name| self.status(host, name).is_ok_and(|it| it.running)).collect())
+        those(self.all(host)?, |name| Ok(self.status(host, name)?.running))
+    }
+
+    fn is_systemd(&self) -> bool {
+        false
     }
 
     fn reread(&self, _: &Live) -> Result<()> {
         Ok(())
     }
+}
+
+fn those(names: Vec<String>, holds: impl Fn(&str) -> Result<bool>) -> Result<Vec<String>> {
+    names.into_iter().filter_map(|name| holds(&name).map(|holds| holds.then_some(name)).transpose()).collect()
 }
 
 #[derive(Clone)]
@@ -54,7 +61,7 @@ pub struct Service {
     /// A pattern for the command line of its process, where the init system cannot be asked.
     signature: Option<String>,
     /// systemd is installed but not running, as in an image that is being built.
-    pub offline: bool,
+    offline: bool,
 }
 
 impl Host {
@@ -67,22 +74,42 @@ impl Host {
         identity("/proc/1/root").is_some_and(|init| Some(init) != identity("/"))
     }
 
-    pub fn init(&self) -> &'static dyn Init {
-        match () {
-            () if self.runs_systemd() => &Systemd,
-            () if self.is_folder("/run/openrc") => &scripts::OpenRc,
-            () if self.is_file("/etc/rc.subr") => &scripts::BsdRc,
-            () => &scripts::SysV,
-        }
+    fn chosen_init(&self) -> Result<Option<&'static dyn Init>> {
+        let Some(provider) = self.provider("service")? else { return Ok(None) };
+        Ok(Some(match provider.as_str() {
+            "systemd_service" | "systemd" => &Systemd,
+            "debian_service" | "rh_service" | "linux_service" | "service" => &scripts::SysV,
+            "gentoo_service" => &scripts::OpenRc,
+            "freebsdservice" | "netbsdservice" => &scripts::BsdRc,
+            _ => bail!(
+                "brine has no service `provider` '{provider}'; name one of systemd_service, debian_service, \
+                 rh_service, gentoo_service, freebsdservice and netbsdservice"
+            ),
+        }))
+    }
+
+    pub fn init(&self) -> Result<&'static dyn Init> {
+        Ok(match self.chosen_init()? {
+            Some(chosen) => chosen,
+            None if self.runs_systemd() => &Systemd,
+            None if self.is_folder("/run/openrc") => &scripts::OpenRc,
+            None if self.is_file("/etc/rc.subr") => &scripts::BsdRc,
+            None => &scripts::SysV,
+        })
     }
 
     pub fn service(&self, name: &str, signature: Option<String>) -> Result<Service> {
         ensure!(!plain_name(name)?.contains('/'), "{name} is a path; give the service's name alone");
-        let (systemd, name) = (self.runs_systemd(), name.to_owned());
-        let scripted = || self.is_file(Path::new("/etc/init.d").join(&name)) && !self.is_chroot();
-        let offline = !systemd && self.has_program("systemctl") && Systemd::has_unit_file(self, &name) && !scripted();
-        let init = if offline { &Systemd } else { self.init() };
-        Ok(Service { name, init, signature: signature.filter(|_| !systemd), offline })
+        let scripted = || self.is_file(Path::new("/etc/init.d").join(name)) && !self.is_chroot();
+        let only_a_unit = || self.has_program("systemctl") && Systemd::has_unit_file(self, name) && !scripted();
+        let init = match self.chosen_init()? {
+            Some(chosen) => chosen,
+            None if !self.runs_systemd() && only_a_unit() => &Systemd,
+            None => self.init()?,
+        };
+        let offline = init.is_systemd() && !self.runs_systemd();
+        let signature = signature.filter(|_| offline || !init.is_systemd());
+        Ok(Service { name: name.to_owned(), init, signature, offline })
     }
 
     /// The processes, other than this one, whose command line matches a regular expression.
@@ -101,10 +128,10 @@ impl Host {
 
 impl Service {
     pub fn status(&self, host: &Host) -> Result<Status> {
-        if self.offline {
-            return Ok(Status { available: true, ..Status::default() });
-        }
-        let mut status = self.init.status(host, &self.name)?;
+        let mut status = match self.offline {
+            true => Status { available: Systemd::has_unit_file(host, &self.name), ..Status::default() },
+            false => self.init.status(host, &self.name)?,
+        };
         if let Some(signature) = &self.signature {
             status.running = !host.processes_matching(signature)?.is_empty();
         }
@@ -125,8 +152,20 @@ impl Service {
         self.init.set_enabled(live, &self.name, enabled)
     }
 
+    /// Fails if nothing can start or stop it. In a chroot, `systemctl` would do nothing and report success.
+    pub fn check_controllable(&self) -> Result<()> {
+        ensure!(
+            !self.offline,
+            "systemd is not running, so the unit {} cannot be started or stopped. Boot the host with systemd, or use \
+             service.enabled to have it start then",
+            self.name
+        );
+        Ok(())
+    }
+
     /// The error is what the init system said.
     pub fn control(&self, live: &Live, verb: &str, no_block: bool) -> Result<()> {
+        self.check_controllable()?;
         self.freshen(live)?;
         let output = live.run(&self.init.command(live, &self.name, verb, no_block))?;
         match output.complaint() {

@@ -6,6 +6,9 @@ use crate::thin::prelude::*;
 const INIT_D: &[&str] = &["/etc/init.d"];
 const RC_D: &[&str] = &["/etc/rc.d", "/usr/local/etc/rc.d"];
 
+/// The statuses of a service that is not running: the LSB's, then OpenRC's for starting, inactive and crashed.
+const NOT_RUNNING: &[i32] = &[1, 2, 3, 8, 16, 32];
+
 pub struct SysV;
 pub struct OpenRc;
 pub struct BsdRc;
@@ -26,7 +29,7 @@ fn scripts(host: &Host, folders: &[&str]) -> Result<Vec<String>> {
 
 fn status(init: &dyn Init, host: &Host, folders: &[&str], name: &str) -> Result<Status> {
     let available = script(host, folders, name).is_some();
-    let running = available && host.confirms(init.command(host, name, "status", false))?;
+    let running = available && host.confirms(init.command(host, name, "status", false), NOT_RUNNING)?;
     Ok(Status { available, running, stale: false })
 }
 

@@ -23,7 +23,19 @@ impl Systemd {
     }
 
     pub fn has_unit_file(host: &Host, name: &str) -> bool {
-        UNIT_FOLDERS.iter().any(|folder| host.is_file(Path::new(folder).join(Systemd::unit(name))))
+        let unit = Systemd::unit(name);
+        let template =
+            unit.split_once('@').zip(unit.rsplit_once('.')).map(|((stem, _), (_, kind))| format!("{stem}@.{kind}"));
+        let mut files = [&unit].into_iter().chain(&template);
+        files.any(|file| UNIT_FOLDERS.iter().any(|folder| host.is_file(Path::new(folder).join(file))))
+    }
+
+    /// What `is-enabled` calls a unit that counts as enabled. For another it prints a state too, unless it is unknown.
+    fn boot_state(host: &Host, name: &str) -> Result<Option<String>> {
+        let unknown =
+            |output: &Output| output.complains_of(&["unit file state"]) && output.complains_of(&["No such file"]);
+        let output = host.probe(&Systemd::command_for("is-enabled", name))?;
+        output.answer_unless(|output| output.retcode > 0 && (!output.stdout.is_empty() || unknown(output)))
     }
 
     /// The units in a listing whose column number `column` is `value`, or all of them.
@@ -60,12 +72,17 @@ impl Init for Systemd {
         if links.iter().any(|link| host.is_file(link)) && !host.is_link(format!("/etc/systemd/system/{unit}")) {
             return Ok(true);
         }
-        let answer = host.probe(&Systemd::command_for("is-enabled", name))?;
-        if answer.stdout.trim() != "alias" {
-            return Ok(answer.succeeded());
+        match Systemd::boot_state(host, name)?.as_deref() {
+            Some("alias") => {
+                let real = host.ask(Systemd::command_for("show", name).arg("--property=Id"))?;
+                Ok(Systemd::boot_state(host, real.trim_start_matches("Id="))?.is_some())
+            }
+            state => Ok(state.is_some()),
         }
-        let real = host.ask(Systemd::command_for("show", name).arg("--property=Id"))?;
-        host.confirms(Systemd::command_for("is-enabled", real.trim_start_matches("Id=")))
+    }
+
+    fn is_systemd(&self) -> bool {
+        true
     }
 
     fn set_enabled(&self, live: &Live, name: &str, enabled: bool) -> Result<()> {

@@ -12,7 +12,7 @@ pub struct NetBsd;
 fn edit_master(accounts: &Accounts, live: &Live, name: &str, edit: Edit) -> Result<()> {
     let (column, value) = match edit {
         Edit::Password(hash) => (1, hash),
-        Edit::Age(5, days) => (6, (days.max(0) * 86_400).to_string()),
+        Edit::Age(5, days) => (6, days.max(0).saturating_mul(86_400).to_string()),
         _ => bail!("of the ageing settings, the BSDs have only `expire`"),
     };
     let draft = accounts.file("master.passwd.brine");

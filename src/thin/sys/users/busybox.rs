@@ -24,7 +24,8 @@ impl Tools for BusyBox {
             "BusyBox's adduser has neither `root` nor `unique: False`"
         );
         let given = user.gid.as_ref().map(Value::to_string).or((user.usergroup == Some(false)).then(|| "users".into()));
-        let by_number = given.as_ref().and_then(|gid| accounts.host.group_by_gid(gid.parse().ok()?));
+        let by_number = given.as_ref().and_then(|gid| gid.parse().ok());
+        let by_number = by_number.map_or(Ok(None), |gid| accounts.host.find_group_by_gid(gid))?;
         Ok(Command::new("adduser")
             .args(["-D", "-g", &merge_gecos("", user.gecos())])
             .option("-u", user.uid)
@@ -71,7 +72,7 @@ impl Tools for BusyBox {
     }
 
     fn set_gid(&self, accounts: &Accounts, live: &Live, name: &str, gid: u32, non_unique: bool) -> Result<()> {
-        ensure!(non_unique || accounts.host.group_by_gid(gid).is_none(), "another group has the gid {gid}");
+        ensure!(non_unique || accounts.host.find_group_by_gid(gid)?.is_none(), "another group has the gid {gid}");
         let old = accounts.existing_group(name)?.gid;
         accounts.set_field(live, "group", name, 2, &gid.to_string())?;
         let mut followers = accounts.users()?.into_iter().filter(|user| user.gid == old);

@@ -21,7 +21,7 @@ arguments! {
     pub struct NewUser {
         /// The account.
         name: String,
-        /// Its number.
+        /// Its number. For an account that exists, 0 means any.
         uid: Option<u32>,
         /// Its primary group, by name or number.
         gid: Option<Value>,
@@ -183,7 +183,7 @@ impl Accounts<'_> {
         Ok(if self.is_confined() {
             self.users()?.into_iter().find(|user| user.name == name)
         } else {
-            self.host.user(name)
+            self.host.find_user(name)?
         })
     }
 
@@ -191,7 +191,7 @@ impl Accounts<'_> {
         Ok(if self.is_confined() {
             self.groups()?.into_iter().find(|it| it.name == name)
         } else {
-            self.host.group(name)
+            self.host.find_group(name)?
         })
     }
 
@@ -214,7 +214,10 @@ impl Accounts<'_> {
             true => {
                 self.groups()?.into_iter().filter(|it| it.gid == user.gid || it.members.contains(&user.name)).collect()
             }
-            false => self.host.group_ids(user)?.into_iter().filter_map(|gid| self.host.group_by_gid(gid)).collect(),
+            false => {
+                let named = |gid| self.host.find_group_by_gid(gid).transpose();
+                self.host.group_ids(user)?.into_iter().filter_map(named).collect::<Result<_>>()?
+            }
         };
         groups.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(groups)
@@ -247,6 +250,8 @@ impl Accounts<'_> {
             groups.contains(&user.name) || user.usergroup == Some(true) && self.group(&user.name)?.is_some();
         user.gid = user.gid.filter(|gid| *gid != *"").or_else(|| joins_namesake.then(|| Value::from(&user.name)));
         plain_name(&user.name)?;
+        let fields = user.gecos().into_iter().chain([Some(&*user.name), user.home.as_deref(), user.shell.as_deref()]);
+        fields.flatten().try_for_each(|text| check_field(&user.name, text))?;
         live.must(self.tools().add_user(self, &user)?)?;
         // Its primary group alone does not list it as a member.
         let own = self.group_names(&self.existing_user(&user.name)?)?;
@@ -266,13 +271,13 @@ impl Accounts<'_> {
         if let Edit::Name(text) | Edit::Gecos(text) | Edit::Home(text, _) | Edit::Shell(text) | Edit::Password(text) =
             &edit
         {
-            ensure!(!text.contains([':', '\n']), "no field of the account {name} can hold a colon or a line break");
+            check_field(name, text)?;
         }
         self.tools().edit_user(self, live, plain_name(name)?, edit)
     }
 
     pub fn add_group(&self, live: &Live, group: &NewGroup) -> Result<()> {
-        plain_name(group.name)?;
+        check_field(group.name, plain_name(group.name)?)?;
         live.must(self.tools().add_group(self, group)).map(drop)
     }
 
@@ -285,6 +290,10 @@ impl Accounts<'_> {
     }
 
     pub fn set_members(&self, live: &Live, name: &str, members: &[String]) -> Result<()> {
+        for member in members {
+            check_field(name, member)?;
+            ensure!(!member.contains(','), "'{member}' is not one member of {name}; list each by itself");
+        }
         self.tools().set_members(self, live, plain_name(name)?, members)
     }
 
@@ -307,6 +316,11 @@ impl Accounts<'_> {
         members.iter().try_for_each(|member| self.existing_user(member).map(drop))?;
         self.set_field(live, "group", name, 3, &members.join(","))
     }
+}
+
+fn check_field(account: &str, text: &str) -> Result<()> {
+    ensure!(!text.contains([':', '\n', '\r']), "no field of the account {account} can hold a colon or a line break");
+    Ok(())
 }
 
 fn field_setter(name: &str, column: usize, value: &str) -> impl Fn(&mut Vec<String>) {

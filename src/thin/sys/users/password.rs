@@ -24,6 +24,11 @@ impl Shadow {
         info
     }
 
+    /// Whether there is only a lock, as on an account whose password was never set.
+    pub fn is_bare_lock(&self) -> bool {
+        self.is_locked() && self.hash.trim_start_matches("*LOCKED*").trim_start_matches('!').is_empty()
+    }
+
     pub fn is_locked(&self) -> bool {
         self.hash.starts_with('!') || self.hash.starts_with("*LOCKED*")
     }
