@@ -233,6 +233,10 @@ impl Environment {
             "{} is not a virtual environment, so `clear` will not empty it; name another folder, or remove this one",
             self.name
         );
+        if self.clear {
+            // The tool does the removing, and would go on into a mounted file system.
+            drop(host.removal(host.children(&self.name)?, &[])?);
+        }
         Ok(())
     }
 

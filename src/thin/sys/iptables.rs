@@ -160,14 +160,28 @@ impl Table {
             (_, "Alpine") => format!("/etc/iptables/rules{}-save", if six { "6" } else { "" }),
             (_, family) => bail!("{family} has no usual file for iptables' rules; name one with `save: PATH`"),
         };
-        let (new, old) =
-            (live.ask(Command::new(format!("{program}-save")))?, live.read_text(&file)?.unwrap_or_default());
+        let new = without_filtered(live, &live.ask(Command::new(format!("{program}-save")))?)?;
+        let old = live.read_text(&file)?.unwrap_or_default();
         let rules = |text| str::lines(text).filter(|line| line.starts_with("-A"));
         if !always && rules(&new).eq(rules(&old)) {
             return Ok(None);
         }
         live.write_lines(&file, &[new]).map(|()| Some(format!(r#"Wrote 1 lines to "{file}""#)))
     }
+}
+
+/// Leaves out the lines that match the setting `iptables.save_filters`, such as the rules that Docker makes.
+fn without_filtered(host: &Host, rules: &str) -> Result<String> {
+    let filters = host.call("config.option", vec![Value::from("iptables.save_filters")].into())?;
+    let filters = filters.items().iter().filter(|filter| filter.is_truthy());
+    let filters = filters.map(|filter| crate::data::pattern::Pattern::new(&filter.to_string(), 0));
+    let filters = filters.collect::<Result<Vec<_>, _>>().context("`iptables.save_filters`")?;
+    let mut kept = Vec::new();
+    for line in rules.lines() {
+        let found = filters.iter().find_map(|filter| filter.search(line).transpose()).transpose()?;
+        kept.extend(found.is_none().then_some(line));
+    }
+    Ok(kept.join("\n"))
 }
 
 #[cfg(test)]

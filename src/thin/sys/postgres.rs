@@ -62,12 +62,16 @@ impl Server {
             .env("PGDATABASE", given(&self.maintenance_db, "maintenance_db")?.unwrap_or("postgres".into()))
             .env("PGCLIENTENCODING", "UTF8")
             .envs(&given(&self.db_password, "pass")?.map(|password| ("PGPASSWORD", password)).into_iter().collect());
+        let limit = host.setting("postgres.timeout")?.map(|seconds| u64::from_value(seconds.into())).transpose();
+        let limit = limit.context("`postgres.timeout`")?.map(std::time::Duration::from_secs);
+        let psql = limit.into_iter().fold(psql, Command::timeout);
         Ok(psql.runas(self.user.as_deref().or(local.then_some("postgres"))).cwd("/").stdin(sql))
     }
 
     /// The rows of a query, with every value as text.
     pub fn rows(&self, host: &Host, sql: &str) -> Result<Vec<Map>> {
         let output = host.probe(&self.psql(host, sql)?)?;
+        ensure!(!output.timed_out, "psql took longer than `postgres.timeout`");
         ensure!(output.succeeded(), "psql: {}", output.complaint());
         let mut records =
             output.stdout.strip_suffix('\n').unwrap_or(&output.stdout).split('\x1e').map(|record| record.split('\x1f'));

@@ -117,6 +117,8 @@ fn plan_clone(
         "Target '{target}' exists, is non-empty and is not a git repository. Set the 'force_clone' option to True to \
          remove this directory's contents and proceed with cloning the remote repository"
     );
+    let local_source = Path::new(address.strip_prefix("file://").unwrap_or(&address));
+    let removal = host.removal(&contents, local_source.is_absolute().then_some(local_source).as_slice())?;
     let predicted = match forced {
         true => format!(
             "Target directory {target} exists. Since force_clone=True, the contents of {target} would be deleted, and \
@@ -130,7 +132,7 @@ fn plan_clone(
         if !contents.is_empty() {
             repository.remote_refs(live, &address)?;
         }
-        contents.iter().try_for_each(|path| live.remove(path).map(drop))?;
+        removal.carry_out(live)?;
         if forced {
             live.record("forced clone", true);
         }
@@ -273,6 +275,8 @@ fn present(
         "Target '{name}' exists, is non-empty, and is not a git repository. Set the 'force' option to True to remove \
          this directory's contents and proceed with initializing a repository"
     );
+    let needed: Vec<_> = template.iter().map(Path::new).filter(|folder| folder.is_absolute()).collect();
+    let removal = host.removal(forced.then_some(&name), &needed)?;
     let mut changes = map! {"new" => name.to_string()};
     let mut predicted = format!("New {kind}repository would be created");
     if forced {
@@ -283,9 +287,7 @@ fn present(
         );
     }
     Ok(Plan::change(predicted, changes.clone(), move |live| {
-        if forced {
-            live.remove(&name)?;
-        }
+        removal.carry_out(live)?;
         let init = live.repository(&*name, &access)?.outside().arg("init").arg_if(bare, "--bare");
         let init = init.option("--template", template.as_ref()).option("--separate-git-dir", separate_git_dir.as_ref());
         said(live.run(&init.args(shared.map(|shared| format!("--shared={}", shared.to_lowercase()))).arg(&*name))?)?;

@@ -107,6 +107,10 @@ impl Manager for Apt {
             .arg(verb))
     }
 
+    fn salt_module(&self) -> Option<&'static str> {
+        Some("aptpkg")
+    }
+
     fn scheme(&self) -> Scheme {
         Scheme::Debian
     }

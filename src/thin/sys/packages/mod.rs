@@ -87,6 +87,11 @@ pub trait Manager: Sync {
         format!("{name}={version}")
     }
 
+    /// Salt's module for it, if that reads the setting `system-environment`.
+    fn salt_module(&self) -> Option<&'static str> {
+        None
+    }
+
     fn scheme(&self) -> Scheme {
         Scheme::Rpm
     }
@@ -148,8 +153,23 @@ fn version_table(listing: &str) -> Versions {
     table
 }
 
+/// The variables that the setting `system-environment` has for the package manager. Only a state run has the pillar.
+fn system_environment(host: &Host) -> Result<Map> {
+    let mut variables = Map::new();
+    let Some(module) = host.packages()?.manager.salt_module() else { return Ok(variables) };
+    let pillar = host.chunk().map(|_| host.pillar()).transpose()?;
+    for source in [host.opts()].into_iter().chain(&pillar) {
+        for name in ["pkg", module] {
+            let given = source.traverse(&format!("system-environment:modules:{name}:_"), ":");
+            variables.extend(Map::from_value(given.cloned().unwrap_or_default()).context("`system-environment`")?);
+        }
+    }
+    Ok(variables)
+}
+
 /// Runs a package manager, again and again for as long as another holds its lock.
 fn patiently(host: &Host, command: &Command) -> Result<Output> {
+    let command = &command.clone().envs(&system_environment(host)?);
     let (began, mut told) = (Instant::now(), false);
     loop {
         let output = host.probe(command)?;

@@ -72,6 +72,10 @@ impl Dnf {
 }
 
 impl Manager for Dnf {
+    fn salt_module(&self) -> Option<&'static str> {
+        Some("yumpkg")
+    }
+
     fn database(&self) -> &'static [&'static str] {
         DATABASE
     }
@@ -81,7 +85,8 @@ impl Manager for Dnf {
     }
 
     fn offered(&self, host: &Host, names: &[String], options: &Options) -> Result<Versions> {
-        let output = host.probe(&Dnf::program(host, options).args(["-q", "list", "--showduplicates"]).args(names))?;
+        let output =
+            patiently(host, &Dnf::program(host, options).args(["-q", "list", "--showduplicates"]).args(names))?;
         if output.stderr.to_lowercase().contains("no matching packages") {
             return Ok(Versions::new());
         }
@@ -158,6 +163,10 @@ fn cells(table: &str) -> impl Iterator<Item = Vec<&str>> {
 }
 
 impl Manager for Zypper {
+    fn salt_module(&self) -> Option<&'static str> {
+        Some("zypperpkg")
+    }
+
     fn database(&self) -> &'static [&'static str] {
         DATABASE
     }
