@@ -17,11 +17,64 @@ pub struct Style<'a> {
 /// The defaults of `salt.utils.json.dumps`.
 pub const ONE_LINE: Style = Style { indent: None, sort_keys: false, ensure_ascii: false, separators: None };
 
+/// Starts a string that stands for an integer, which serde_json would round.
+const LONG_INTEGER: &str = "\u{10fffe}integer ";
+
+/// An integer beyond 127 bits is read as text.
 pub fn load(text: &str) -> Result<Value, Mistake> {
-    serde_json::from_str(text.strip_prefix('\u{feff}').unwrap_or(text)).map_err(|error| {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let is_long = |number: &str| !number.contains(['.', 'e', 'E']) && number.parse::<i64>().is_err();
+    let quoted = quote_numbers(text, &mut |number| is_long(number).then(|| format!("{LONG_INTEGER}{number}")));
+    let mut value = serde_json::from_str(&quoted).map_err(|error| {
         let message = error.to_string().split(" at line ").next().unwrap_or_default().to_owned();
         Mistake { line: error.line(), column: error.column(), message }
-    })
+    })?;
+    if quoted.len() > text.len() {
+        unquote_integers(&mut value);
+    }
+    Ok(value)
+}
+
+fn unquote_integers(value: &mut Value) {
+    match value {
+        Value::List(items) => items.iter_mut().for_each(unquote_integers),
+        Value::Map(map) => map.values_mut().for_each(unquote_integers),
+        Value::Str(text) => {
+            if let Some(digits) = text.strip_prefix(LONG_INTEGER) {
+                *value = digits.parse().ok().and_then(Value::integer).unwrap_or_else(|| digits.into());
+            }
+        }
+        _ => {}
+    }
+}
+
+/// JSON text with a string in the place of each number for which `replace` gives one.
+pub fn quote_numbers(mut rest: &str, replace: &mut dyn FnMut(&str) -> Option<String>) -> String {
+    let mut text = String::with_capacity(rest.len());
+    while let Some(start) = rest.find(|c: char| c == '"' || c == '-' || c.is_ascii_digit()) {
+        text += &rest[..start];
+        let (token, after) = rest[start..].split_at(token_length(&rest[start..]));
+        match token.parse::<f64>().ok().and_then(|_| replace(token)) {
+            Some(replacement) => text.extend(["\"", &replacement, "\""]),
+            None => text += token,
+        }
+        rest = after;
+    }
+    text + rest
+}
+
+/// Of the JSON string or number that starts the text.
+fn token_length(text: &str) -> usize {
+    let Some(inside) = text.strip_prefix('"') else {
+        return text.find(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c)).unwrap_or(text.len());
+    };
+    let mut is_escaped = false;
+    let closing = inside.bytes().position(|byte| {
+        let closes = byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        closes
+    });
+    closing.map_or(text.len(), |at| at + 2)
 }
 
 pub fn dump(value: &Value, style: Style) -> String {
@@ -101,6 +154,15 @@ impl Style<'_> {
 mod tests {
     use super::*;
     use crate::data::{random, yaml};
+
+    #[test]
+    fn long_integers_stay_exact_from_yaml_over_the_wire_to_json() {
+        let text = "[18446744073709551615, -9223372036854775809, 123456789012345678901234567890]";
+        let value = yaml::load(text).unwrap();
+        let sent: Value = rmp_serde::from_slice(&rmp_serde::to_vec(&value).unwrap()).unwrap();
+        assert_eq!(dump(&sent, ONE_LINE), text);
+        assert_eq!(load(text).unwrap(), value);
+    }
 
     #[test]
     fn the_layout_is_pythons() {

@@ -7,13 +7,23 @@ use serde::ser::{Serialize, Serializer};
 
 use super::{Map, Value};
 
+/// MessagePack's integers end at 64 bits, so larger ones travel as this extension type.
+const HUGE: i8 = 1;
+
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         match self {
             Value::Null => out.serialize_unit(),
             Value::Bool(flag) => out.serialize_bool(*flag),
             Value::Int(number) => out.serialize_i64(*number),
-            Value::Huge(number) => out.serialize_u64(*number),
+            Value::Huge(number) if out.is_human_readable() => out.serialize_i128(*number),
+            Value::Huge(number) => {
+                let bytes = number.to_be_bytes();
+                out.serialize_newtype_struct(
+                    rmp_serde::MSGPACK_EXT_STRUCT_NAME,
+                    &(HUGE, serde_bytes::Bytes::new(&bytes)),
+                )
+            }
             Value::Float(number) => out.serialize_f64(*number),
             Value::Str(text) => out.serialize_str(text),
             Value::Bytes(bytes) => out.serialize_bytes(bytes),
@@ -67,6 +77,12 @@ impl<'de> Visitor<'de> for AnyValue {
 
     fn visit_u64<E: Error>(self, number: u64) -> Result<Value, E> {
         Ok(number.into())
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, input: D) -> Result<Value, D::Error> {
+        let (kind, bytes) = <(i8, serde_bytes::ByteBuf)>::deserialize(input)?;
+        let number = bytes.as_slice().try_into().ok().filter(|_| kind == HUGE).map(i128::from_be_bytes);
+        number.and_then(Value::integer).ok_or_else(|| D::Error::custom("found an unknown extension type"))
     }
 
     fn visit_f64<E: Error>(self, number: f64) -> Result<Value, E> {

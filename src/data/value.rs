@@ -12,8 +12,8 @@ pub enum Value {
     Null,
     Bool(bool),
     Int(i64),
-    /// An integer above `i64::MAX`.
-    Huge(u64),
+    /// An integer that `Int` cannot hold.
+    Huge(i128),
     Float(f64),
     Str(String),
     Bytes(Vec<u8>),
@@ -22,9 +22,9 @@ pub enum Value {
 }
 
 impl Value {
-    /// `None` beyond 64 bits.
+    /// `None` for the one number that cannot be negated.
     pub fn integer(number: i128) -> Option<Value> {
-        i64::try_from(number).map(Value::Int).or_else(|_| u64::try_from(number).map(Value::Huge)).ok()
+        (number != i128::MIN).then(|| i64::try_from(number).map_or(Value::Huge(number), Value::Int))
     }
 
     pub fn is_null(&self) -> bool {
@@ -195,7 +195,7 @@ value_from! {
     u32 => |number| Value::Int(number.into()),
     u16 => |number| Value::Int(number.into()),
     i64 => |number| Value::Int(number),
-    u64 => |number| i64::try_from(number).map_or(Value::Huge(number), Value::Int),
+    u64 => |number| i64::try_from(number).map_or(Value::Huge(number.into()), Value::Int),
     usize => |number| Value::from(number as u64),
     f64 => |number| Value::Float(number),
     String => |text| Value::Str(text),

@@ -27,6 +27,7 @@ fn is_digits(text: &str, radix: u32) -> bool {
     text.chars().all(|c| c == '_' || c.is_digit(radix))
 }
 
+/// Beyond 127 bits the digits stay text, which at least prints as it was written.
 fn digits(text: &str, radix: u32) -> Option<i128> {
     is_digits(text, radix).then(|| i128::from_str_radix(&text.replace('_', ""), radix).ok())?
 }
@@ -53,7 +54,6 @@ fn integer(text: &str) -> Option<Value> {
     } else {
         whole_number(body)?
     };
-    // Beyond 64 bits the digits stay text, which at least prints as it was written.
     Value::integer(size * i128::from(sign))
 }
 

@@ -59,6 +59,7 @@ arguments! {
         keep_source: bool = true,
         /// An old name for `keep_source`.
         keep: bool = true,
+        _excludes: Unsupported,
         /// They name a program to decompress with; brine tells the compression from the content.
         _list_options: Needless,
     }

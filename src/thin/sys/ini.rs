@@ -246,7 +246,7 @@ mod tests {
             let mut ini = Ini::parse("", "=");
             if ini.update(&map! {&section => map! {&key => &value}}).is_ok() {
                 accepted += 1;
-                let expected = map! {section => map! {key => without_ending(&value)}};
+                let expected = map! {section => map! {key => with_endings(without_ending(&value), "\n")}};
                 assert_eq!(Ini::parse(&ini.text(false), "=").values(), expected);
             }
         }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::recurse::{Selection, Tree};
+use crate::data::pattern::{fnmatch, is_glob};
 use crate::function::Binder;
 use crate::thin::engine::LowState;
 use crate::thin::engine::graph::reference;
@@ -45,9 +46,11 @@ fn required_paths(root: &Path, host: &Host) -> Result<Vec<PathBuf>> {
         .filter(|(module, _)| module == "file" || module == "id")
         .map(|(_, it)| it.to_string())
         .collect();
+    let globs: Vec<&String> = targets.iter().filter(|target| is_glob(target)).collect();
+    let is_target = |name: &String| targets.contains(name) || globs.iter().any(|glob| fnmatch(name, glob));
     let mut paths = Vec::new();
     for chunk in host.memo(|low: &mut LowState| low.0.clone()) {
-        if !targets.contains(&chunk.id) && !targets.contains(&chunk.name.to_string()) {
+        if !is_target(&chunk.id) && !is_target(&chunk.name.to_string()) {
             continue;
         }
         let path = PathBuf::from(host.expand_home(&chunk.name.to_string()));

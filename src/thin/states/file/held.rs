@@ -21,7 +21,7 @@ impl Held {
         let mut held = Held { data: Value::Null, prefix, originals: Default::default() };
         let text = text.trim_start_matches('\u{feff}');
         held.data = match format {
-            "json" => json::load(&held.hide_numbers(text))?,
+            "json" => json::load(&json::quote_numbers(text, &mut |number| held.hide_number(number)))?,
             "configparser" => held.read_sections(text)?.into(),
             _ => yaml::load_with(text, &mut |scalar| held.hide_scalar(scalar).map(Value::from))?,
         };
@@ -42,24 +42,10 @@ impl Held {
         (!survives).then(|| self.stand_in(text, meaning.unwrap_or(text.into())))
     }
 
-    /// JSON text in which each number that is not a plain 64-bit integer is a string.
-    fn hide_numbers(&mut self, mut rest: &str) -> String {
-        let mut hidden = String::new();
-        while let Some(start) = rest.find(|c: char| c == '"' || c == '-' || c.is_ascii_digit()) {
-            hidden += &rest[..start];
-            rest = &rest[start..];
-            let (token, after) = rest.split_at(token_length(rest));
-            match token.parse::<f64>() {
-                Ok(number) if !token.parse::<i64>().is_ok_and(|it| it.to_string() == token) => {
-                    let is_whole = !token.contains(['.', 'e', 'E']);
-                    let meaning = if is_whole { yaml::resolve(token).unwrap_or(token.into()) } else { number.into() };
-                    hidden += &format!("\"{}\"", self.stand_in(token, meaning));
-                }
-                _ => hidden += token,
-            }
-            rest = after;
-        }
-        hidden + rest
+    fn hide_number(&mut self, text: &str) -> Option<String> {
+        let survives = text.parse::<i64>().is_ok_and(|number| number.to_string() == text);
+        let meaning = (!survives).then(|| json::load(text).unwrap_or(text.into()))?;
+        Some(self.stand_in(text, meaning))
     }
 
     /// As Python's configparser reads them. A line that it would refuse is an error, not left out.
@@ -137,20 +123,6 @@ impl Held {
         }
         text
     }
-}
-
-/// Of the JSON string or number that starts the text.
-fn token_length(text: &str) -> usize {
-    let Some(inside) = text.strip_prefix('"') else {
-        return text.find(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c)).unwrap_or(text.len());
-    };
-    let mut is_escaped = false;
-    let closing = inside.bytes().position(|byte| {
-        let closes = byte == b'"' && !is_escaped;
-        is_escaped = byte == b'\\' && !is_escaped;
-        closes
-    });
-    closing.map_or(text.len(), |at| at + 2)
 }
 
 #[cfg(test)]

@@ -3,7 +3,8 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::accumulated;
-use super::placement::{Manner, Placement, plan_attributes};
+use super::manner::Manner;
+use super::placement::{Placement, plan_attributes};
 use crate::thin::prelude::*;
 use crate::thin::sys::diff;
 use crate::thin::sys::hash::Algorithm;

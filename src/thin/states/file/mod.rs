@@ -10,6 +10,7 @@ mod held;
 mod keyvalue;
 mod links;
 mod managed;
+mod manner;
 mod patch;
 mod placement;
 mod presence;

@@ -1,7 +1,8 @@
 //! `file.serialize`: data written as a file.
 
 use super::held::Held;
-use super::placement::{Manner, Placement, plan_attributes};
+use super::manner::Manner;
+use super::placement::{Placement, plan_attributes};
 use crate::data::{json, yaml};
 use crate::thin::prelude::*;
 use crate::thin::sys::ini::check_name;

@@ -209,11 +209,15 @@ fn retention_schedule(Retention { name, retain, strptime_format, .. }: Retention
             "first_of_hour" => ("%Y%m%d%H", count),
             "first_of_day" => ("%Y%m%d", count),
             // Salt keeps one week more than it is asked to.
-            "first_of_week" => ("%Y%V", count.saturating_add(1)),
+            "first_of_week" => ("%G%V", count.saturating_add(1)),
             "first_of_month" => ("%Y%m", count),
             "first_of_year" => ("%Y", count),
             _ => bail!("`retain` has no rule {rule}"),
         };
+        if rule == *"most_recent" {
+            // Several may be of one second.
+            retained.extend(dated.iter().rev().take(count).map(|(_, file)| file.clone()));
+        }
         let firsts: BTreeMap<_, _> =
             dated.iter().rev().map(|(time, file)| (time.strftime(period).to_string(), file)).collect();
         retained.extend(firsts.into_values().rev().take(count).cloned());
