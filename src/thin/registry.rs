@@ -149,15 +149,6 @@ impl Scope {
         }
         Ok(())
     }
-
-    /// For a state that takes any keyword but, as it is used here, reads none of these.
-    pub fn warn_of_unknown(&self, state: &str, keywords: &Map) {
-        for (entry, keyword) in
-            find_state(state).into_iter().flat_map(|entry| keywords.keys().map(move |key| (entry, key)))
-        {
-            entry.0.warn_of_unknown(&keyword.to_string(), self);
-        }
-    }
 }
 
 /// What a function's second parameter lets it reach.

@@ -103,7 +103,7 @@ state! {
 fn managed(mut args: Managed, host: &Host) -> Result<Plan> {
     ensure!(!args.name.is_empty(), "Destination file name is required");
     if !args.templating.is_wanted() {
-        host.warn_of_unknown("file.managed", &args.kwargs.0);
+        host.pass_over("file.managed", &args.kwargs.0)?;
     }
     let inline = args.inline.content(&args, host)?;
     if !args.create && !host.is_file(host.expand_home(&args.name)) {

@@ -155,7 +155,7 @@ fn recurse(args: Recurse, host: &Host) -> Result<Plan> {
         "'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'."
     );
     if !args.templating.is_wanted() {
-        host.warn_of_unknown("file.recurse", &variables);
+        host.pass_over("file.recurse", &variables)?;
     }
     let root: PathBuf = host.state_path(&args.name)?.components().collect();
     let tree = Tree::list(&root, &args.selection, host).context("Recurse failed")?;
