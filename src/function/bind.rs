@@ -163,7 +163,6 @@ pub struct Rest(pub Map);
 
 impl Param for Rest {
     const PREFIX: &'static str = "**";
-    const NOTE: &'static str = "Accepted; they have no effect.";
 
     fn bind(binder: &mut Binder, _: &Field) -> Result<Rest> {
         Ok(Rest(binder.leftovers()))

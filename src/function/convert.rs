@@ -189,12 +189,11 @@ impl From<Mode> for Value {
     }
 }
 
-/// An argument that has no effect on the outcome here, such as a log level. Any value is accepted.
+/// An argument that cannot matter here, such as a log level. Any value is accepted. Its documentation says why.
 #[derive(Clone, Copy)]
 pub struct Needless;
 
 impl FromValue for Needless {
-    const NOTE: &'static str = "Accepted; brine has no use for it.";
     const OPTIONAL: bool = true;
 
     fn from_value(_: Value) -> Result<Needless> {

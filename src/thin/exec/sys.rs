@@ -143,6 +143,7 @@ fn reload_modules(_: NoArguments, _: &Scope) -> Result<bool> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
     use std::fmt::Write;
 
     use super::*;
@@ -180,12 +181,35 @@ mod tests {
         page
     }
 
+    /// A row for each argument that is never read, with all the functions that have it.
+    fn without_effect() -> String {
+        let states = registry::state_names().into_iter().map(|name| (name, registry::find_state(name).unwrap().0.fields));
+        let functions = registry::exec_names().into_iter().map(|name| (name, registry::find_exec(name).unwrap().fields));
+        let mut rows: BTreeMap<(&str, &str), BTreeSet<&str>> = BTreeMap::new();
+        for (name, fields) in states.chain(functions) {
+            let is_idle = |field: &&Field| field.identifier.starts_with('_') && field.note != <Unsupported as FromValue>::NOTE;
+            for field in Field::flatten(fields).into_iter().filter(is_idle) {
+                rows.entry((field.name(), field.doc.trim())).or_default().insert(name);
+            }
+        }
+        let unexplained: Vec<_> = rows.iter().filter(|((_, reason), _)| reason.is_empty()).collect();
+        assert!(unexplained.is_empty(), "say why these cannot matter, or make them work: {unexplained:?}");
+        let mut page = "# Arguments without effect\n\nMade from the declarations in the source. Each is accepted, and cannot \
+                        matter here. [Settings](../settings.md) has the options.\n\n| Argument | Of | Why |\n| --- | --- | --- |\n"
+            .to_owned();
+        for ((argument, reason), names) in rows {
+            let names = Vec::from_iter(names.into_iter().map(|name| format!("`{name}`")));
+            writeln!(page, "| `{argument}` | {} | {reason} |", names.join(", ")).unwrap();
+        }
+        page
+    }
+
     #[test]
     fn the_reference_matches_the_declarations() {
         let states =
             page("State functions", registry::state_names(), |name| registry::find_state(name).map(|entry| &entry.0));
         let functions = page("Execution functions", registry::exec_names(), registry::find_exec);
-        for (file, current) in [("states.md", states), ("functions.md", functions)] {
+        for (file, current) in [("states.md", states), ("functions.md", functions), ("without-effect.md", without_effect())] {
             let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference").join(file);
             if std::env::var_os("UPDATE_REFERENCE").is_some() {
                 std::fs::write(&path, &current).unwrap();
