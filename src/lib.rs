@@ -21,6 +21,8 @@ mod output;
 mod roster;
 mod secrets;
 #[cfg(feature = "controller")]
+mod settings;
+#[cfg(feature = "controller")]
 mod shim;
 #[cfg(feature = "controller")]
 mod ssh;

@@ -4,13 +4,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::flags::TARGET_KINDS;
 use crate::data::{Map, Value, merge, yaml};
 use crate::roster::Fields;
+use crate::settings::{self, Side};
 use crate::ssh::expand_home;
 
 const INCLUDE_DEPTH: usize = 16;
 
-pub fn gather(flags: Map) -> Result<Map> {
+pub fn gather(mut flags: Map) -> Result<Map> {
+    // `-I` must not take the place of the master's `pillar`.
+    flags.retain(|name, _| !TARGET_KINDS.iter().any(|kind| name == *kind));
     let mut given = saltfile(Fields(&flags))?;
     given.extend(flags);
     let named = Fields(&given).text("config_dir")?.or(std::env::var("SALT_CONFIG_DIR").ok());
@@ -25,6 +29,9 @@ pub fn gather(flags: Map) -> Result<Map> {
     patterns.extend(Fields(&opts).list("include"));
     opts.extend(included(&folder, &patterns, 0)?);
     opts.extend(given);
+    let sources = || format!("{}, its includes or the Saltfile", master.display());
+    let mut opts = settings::read(opts, Side::Master).with_context(sources)?;
+    settings::read(Fields(&opts).map("ssh_minion_opts")?, Side::Minion).context("ssh_minion_opts")?;
 
     if opts.is_set("disable_keepalive") {
         opts.insert("ssh_keepalive", false);
@@ -62,6 +69,12 @@ fn saltfile(flags: Fields) -> Result<Map> {
     let found = || ["Saltfile".into(), expand_home("~/.salt/Saltfile")].into_iter().find(|path| path.is_file());
     let Some(path) = named.or_else(found) else { return Ok(Map::new()) };
     let sections = read(&path)?;
+    for written in sections.keys().map(Value::to_string) {
+        let meant = written.to_lowercase();
+        if written != meant && ["salt-ssh", "brine"].contains(&meant.as_str()) {
+            bail!("{}: `{written}` would be ignored; write it as `{meant}`", path.display());
+        }
+    }
     let section = |name| Fields(&sections).map(name).with_context(|| path.display().to_string());
     let mut options = section("salt-ssh")?;
     options.extend(section("brine")?);

@@ -64,6 +64,7 @@ const SECTIONS: [(&str, &[Flag]); 8] = [
         ("static", "-s --static", "", "Print all returns together at the end"),
         ("state_output", "--state-output --state_output", "MODE", "full, terse, mixed, changes or filter"),
         ("state_verbose", "--state-verbose --state_verbose", "BOOL", "False hides states that had nothing to do"),
+        ("show_secrets", "--show-secrets", "", "Print passwords and decrypted values, which are otherwise masked"),
         ("cli_summary", "--summary", "", "Count the hosts that succeeded and failed"),
         ("no_color", "--no-color --no-colour", "", "Never use colour"),
         ("force_color", "--force-color --force-colour", "", "Use colour even in a pipe"),
@@ -179,6 +180,15 @@ pub fn given(matches: &ArgMatches) -> (Map, Vec<String>) {
 mod tests {
     use super::*;
     use crate::data::map;
+
+    #[test]
+    fn each_flag_that_does_nothing_has_its_reason_among_the_settings() {
+        let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/settings.md")).unwrap();
+        for (option, ..) in SECTIONS.iter().flat_map(|(_, flags)| *flags).filter(|flag| flag.3.is_empty()) {
+            let row = page.lines().find(|row| row.contains(&format!("`{option}`")));
+            assert!(row.is_some_and(|row| row.contains("No meaning.")), "{option}");
+        }
+    }
 
     #[test]
     fn flags_may_stand_anywhere_and_be_shortened() {

@@ -74,7 +74,6 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
 
     // Only a flag chooses the kind: `pillar` and `list` may mean other things in a config file.
     let kind = flags::TARGET_KINDS.into_iter().find(|kind| flags.is_set(kind)).unwrap_or("glob");
-    opts.remove(kind);
     let mut target = Expression { kind: kind.to_owned(), text: words.first().cloned().unwrap_or_default() };
     if opts.is_set("ssh_askpass") {
         let ask = terminal::asker().context("--askpass needs a terminal")?;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::complaint::Complaint;
 use super::high::{High, Loader, Matches};
 use super::minion::{Minion, PILLAR_FAILURE, Work};
-use super::{grants, low, top};
+use super::{grants, low, restrictions, top};
 use crate::data::{Map, Value, map, yaml};
 use crate::function::{Arguments, Binder, Field, FromValue, Needless, Param, Unsupported, arguments, nearest};
 use crate::secrets;
@@ -142,7 +142,6 @@ struct Job<'a> {
     function: &'a str,
     options: Options,
     given: Map,
-    sls_files: Vec<FileRef>,
 }
 
 impl<'a> Job<'a> {
@@ -166,12 +165,12 @@ impl<'a> Job<'a> {
         }
         secrets::mark_named(&pillar);
         options.test = Some(function == "state.test" || options.test.unwrap_or(minion.opts.is_set("test")));
-        options.saltenv = options.saltenv.or(minion.opts.get_str("saltenv").map(str::to_owned));
+        options.saltenv = minion.saltenv(options.saltenv, given.is_set("mods") && function != "state.sls_id", scope)?;
         let mut opts = Map::clone(scope.opts());
         opts.extend(map! {"test" => options.test, "saltenv" => options.saltenv.clone(), "pillarenv" => options.pillarenv.clone()});
         let scope =
             scope.with_opts(opts).with_pillar(pillar).with_saltenv(options.saltenv.as_deref().unwrap_or("base"));
-        Ok(Job { minion, scope, function, options, given, sls_files: Vec::new() })
+        Ok(Job { minion, scope, function, options, given })
     }
 
     fn take(&mut self, parameter: &str) -> Result<Value> {
@@ -181,8 +180,7 @@ impl<'a> Job<'a> {
     fn load(&mut self, fill: impl FnOnce(&mut Loader) -> Result<()>) -> Outcome<High> {
         let mut loader = Loader::new(self.minion, &self.scope);
         fill(&mut loader)?;
-        let Loader { mut high, errors, files, .. } = loader;
-        self.sls_files = files;
+        let Loader { mut high, errors, .. } = loader;
         let exclusions = self.options.exclude.iter().flat_map(|entry| {
             if entry.as_map().is_some() {
                 vec![entry.clone()]
@@ -204,6 +202,7 @@ impl<'a> Job<'a> {
     /// The SLS files that the call names.
     fn named(&mut self) -> Outcome<High> {
         let mods = words(&self.take("mods")?);
+        restrictions::permit_named(self.function, &mods, &self.scope)?;
         self.load_matches(&Matches::from([(self.scope.saltenv().to_owned(), mods)]))
     }
 
@@ -219,6 +218,7 @@ impl<'a> Job<'a> {
 
     /// The SLS files that the top file gives the host.
     fn topped(&mut self) -> Outcome<High> {
+        restrictions::permit_highstate(self.function, &self.scope)?;
         self.load_matches(&self.top_matches()?)
     }
 
@@ -263,7 +263,7 @@ impl<'a> Job<'a> {
         }
         Ok(Work::Run(Box::new(StateRun {
             function: self.function.into(),
-            ahead: grants::for_run(self.minion, &chunks, &self.sls_files),
+            ahead: grants::for_run(self.minion, &chunks),
             chunks,
             pillar: low::with_text_keys(&*self.scope.pillar()?),
             test: self.options.test == Some(true),

@@ -135,9 +135,7 @@ fn asks_for_template(value: &Value) -> bool {
     }
 }
 
-/// `sls_files` are those that the chunks came from.
-pub fn for_run(minion: &Minion, chunks: &[Chunk], sls_files: &[FileRef]) -> Vec<FileAhead> {
-    sls_files.iter().for_each(|file| for_sls(minion, &file.saltenv, &file.path));
+pub fn for_run(minion: &Minion, chunks: &[Chunk]) -> Vec<FileAhead> {
     let mut survey = Survey::new(&minion.access, &minion.opts);
     for chunk in chunks {
         let saltenv = chunk.args.get_str("saltenv").unwrap_or(&chunk.saltenv);

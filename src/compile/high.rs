@@ -8,9 +8,10 @@ use indexmap::IndexMap;
 
 use super::complaint::Complaint;
 use super::declaration::{Declaration, Reader, argument, part};
-use super::{Minion, path_variables};
+use super::{Minion, grants, path_variables};
 use crate::data::pattern::fnmatch;
 use crate::data::{Map, Value, map};
+use crate::roster::Fields;
 use crate::template::pipeline::{self, Document};
 use crate::template::{Files, Place};
 use crate::thin::{Scope, locked};
@@ -28,6 +29,8 @@ pub struct High {
     pub extensions: Vec<(String, Declaration)>,
     /// Each is an SLS name, `sls: NAME` or `id: ID`.
     pub exclusions: Vec<Value>,
+    /// The keywords that `disabled_requisites` lists.
+    pub disabled_requisites: Vec<String>,
 }
 
 impl High {
@@ -63,7 +66,6 @@ pub struct Loader<'a> {
     scope: &'a Scope,
     pub high: High,
     pub errors: Vec<Complaint>,
-    pub files: Vec<FileRef>,
     seen: HashSet<(String, String)>,
     /// The includes that led to the file being read, outermost first.
     chain: Vec<(String, Place)>,
@@ -72,8 +74,9 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(minion: &'a Minion, scope: &'a Scope) -> Loader<'a> {
-        let (high, errors, files, seen, chain) = Default::default();
-        Loader { minion, scope, high, errors, files, seen, chain, next_order: FIRST_ORDER }
+        let (errors, seen, chain) = Default::default();
+        let high = High { disabled_requisites: Fields(&minion.opts).list("disabled_requisites"), ..High::default() };
+        Loader { minion, scope, high, errors, seen, chain, next_order: FIRST_ORDER }
     }
 
     pub fn load_all(&mut self, matches: &Matches) {
@@ -96,7 +99,7 @@ impl<'a> Loader<'a> {
         for sls in tree.sls_matching(pattern)? {
             let Some((path, content)) = tree.sls(&sls)? else { return Ok(false) };
             if self.seen.insert((saltenv.into(), sls.clone())) {
-                self.files.push(FileRef { saltenv: saltenv.into(), path: path.clone() });
+                grants::for_sls(self.minion, saltenv, &path);
                 self.render(saltenv, &sls, &path, &content)?;
             }
         }

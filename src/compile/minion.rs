@@ -1,7 +1,6 @@
 //! The controller's side of one host in one job: its pillar, its compiled states and the files that it may have.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -14,7 +13,7 @@ use super::{Master, functions, grants};
 use crate::data::{Map, Value};
 use crate::fileserver::{Access, Tree};
 use crate::function::Arguments;
-use crate::thin::{Controller, Remote, Scope, Setup, locked, registry};
+use crate::thin::{Controller, Remote, Scope, Setup, locked, registry, restrictions};
 use crate::wire::{Call, FileInfo, FileRef, Level, Listing, Return, StateRun};
 
 /// Salt's exit status for a pillar that does not render.
@@ -68,6 +67,9 @@ impl Minion {
 
     /// Does the controller's part of any function. An error means that the host could not be asked.
     pub fn prepare(&self, function: &str, arguments: Arguments) -> Result<Work> {
+        if let Err(refusal) = restrictions::permit_function(&self.opts, function) {
+            return Ok(Work::Done(Return { value: Err(refusal.to_string()), retcode: 1 }));
+        }
         if let Some(compile) = functions::find(function) {
             return functions::answer(self, compile, function, arguments);
         }
@@ -117,7 +119,7 @@ impl Minion {
         slot.clone().context("the scope was just made")
     }
 
-    /// `None` is the `pillarenv` of the options, if they have one.
+    /// `None` is the master's `pillarenv`, if it has one.
     pub(super) fn pillar_for(&self, pillarenv: Option<String>) -> Result<Arc<Pillar>> {
         let mut opts = self.master.pillar_opts(self.opts.clone());
         let pillarenv = pillarenv.or(opts.get("pillarenv").filter(|name| name.is_truthy()).map(Value::to_string));
@@ -159,7 +161,7 @@ impl Controller for Minion {
     }
 
     fn read(&self, file: &FileRef, into: &mut dyn Write) -> Result<()> {
-        Ok(std::io::copy(&mut File::open(self.open(file)?.1)?, into).map(drop)?)
+        crate::fileserver::copy_unchanged(&self.open(file)?.1, into)
     }
 
     fn list(&self, folder: &FileRef) -> Result<Listing> {

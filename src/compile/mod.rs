@@ -14,6 +14,7 @@ mod needs;
 mod options;
 mod pillar;
 mod requisites;
+mod restrictions;
 #[cfg(test)]
 pub mod sample;
 mod top;

@@ -10,6 +10,7 @@ use super::declaration::{Declaration, State, argument};
 use super::extend::Index;
 use super::high::High;
 use crate::data::{Value, map};
+use crate::thin::engine::keywords::REQUISITES;
 
 /// What is resolved here. `listen_in` is left to the engine.
 pub const RESOLVED: [&str; 7] = ["require_in", "watch_in", "onfail_in", "onchanges_in", "prereq_in", "use", "use_in"];
@@ -29,6 +30,7 @@ impl High {
     /// Salt adds a requisite to the first targets in a list once more for each that follows. That changes no run and
     /// grows with the square of the list, so it is copied only when the result is `for_show`.
     pub fn resolve_requisites(&mut self, for_show: bool, errors: &mut Vec<Complaint>) {
+        self.drop_disabled_requisites();
         let mut resolver =
             Resolver { high: self, index: Index::default(), by_name: OnceCell::new(), extensions: IndexMap::new() };
         for (id, declaration) in &self.declarations {
@@ -51,6 +53,19 @@ impl High {
         }
         self.extensions = resolver.extensions.into_iter().collect();
         self.apply_extensions(true, errors);
+        // A `require_in` has become a `require` by now.
+        self.drop_disabled_requisites();
+    }
+
+    fn drop_disabled_requisites(&mut self) {
+        let is_requisite = |name: &&String| REQUISITES.contains(&name.as_str()) || RESOLVED.contains(&name.as_str());
+        for keyword in self.disabled_requisites.iter().filter(is_requisite) {
+            for state in self.declarations.values_mut().flat_map(|declared| declared.states.values_mut()) {
+                for _ in state.items.extract_if(.., |item| item.get(keyword).is_some()) {
+                    log::warn!("{}: the {keyword} requisite is left out, as disabled_requisites says", state.place);
+                }
+            }
+        }
     }
 }
 

@@ -225,7 +225,7 @@ fn a_run_grants_its_sources_their_imports_and_its_own_folders() {
 #[test]
 fn the_masters_options_do_not_travel() {
     let opts = Sample::new("{master: '{ssh_passwd: hunter2, jinja_env: {trim_blocks: true}}'}").minion().opts;
-    assert!(opts.contains_key("jinja_env") && !Value::from(opts).repr().contains("hunter2"));
+    assert!(!opts.contains_key("jinja_env") && !Value::from(opts).repr().contains("hunter2"));
 }
 
 #[test]

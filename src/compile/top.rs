@@ -1,7 +1,6 @@
 //! Top files, of states and of pillar: reading them, and which of their targets a host matches.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use indexmap::IndexMap;
@@ -13,7 +12,7 @@ use crate::data::matcher::Matcher;
 use crate::data::{Map, Value, map};
 use crate::fileserver::Tree;
 use crate::roster::Fields;
-use crate::template::{Failure, Place, pipeline};
+use crate::template::{Failure, Files, Place, pipeline};
 use crate::thin::Scope;
 
 /// By environment, then by target expression.
@@ -49,13 +48,13 @@ impl Entry {
 }
 
 /// A tree's top file, then those that it includes. Empty if there is none.
-pub fn read(master: &Master, tree: &Arc<Tree>, scope: &Scope, top_file: &str) -> Result<Vec<Top>> {
+pub fn read(master: &Master, tree: &Tree, imports: &Files, scope: &Scope, top_file: &str) -> Result<Vec<Top>> {
     let mut waiting = Vec::from_iter(tree.read(top_file)?.map(|content| (top_file.to_owned(), content)));
     let (mut tops, mut seen) = (Vec::new(), HashSet::new());
     while !waiting.is_empty() {
         let (path, content) = waiting.remove(0);
         let variables = map! {"sls" => "", "slspath" => "", "tpldir" => ".", "tpldot" => "", "tplfile" => &path};
-        let document = pipeline::read(&tree.files(), scope, &path, &content, variables, master.renderer())?;
+        let document = pipeline::read(imports, scope, &path, &content, variables, master.renderer())?;
         let malformed = |line: usize, expected: &str| {
             Failure::at(document.place(line), format!("Malformed top file: expected {expected}"))
         };
@@ -100,7 +99,8 @@ pub fn state_matches(master: &Master, scope: &Scope, top_file: &str, only: Optio
     };
     let mut tops = IndexMap::new();
     for saltenv in environments {
-        let found = read(master, &master.files.tree(&saltenv)?, &scope.with_saltenv(&saltenv), top_file);
+        let tree = master.files.tree(&saltenv)?;
+        let found = read(master, &tree, &tree.files(), &scope.with_saltenv(&saltenv), top_file);
         tops.insert(saltenv.clone(), found.with_context(|| format!("Rendering the top file of '{saltenv}' failed"))?);
     }
     let mut matching = Matching { scope, nodegroups: master.nodegroups(), known, matches: Matches::new() };

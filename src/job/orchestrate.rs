@@ -1,15 +1,21 @@
 //! Orchestration: an SLS file whose states run on the controller, and whose `salt` states reach the roster's hosts.
 
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use super::this_machine::ThisMachine;
-use super::{Fleet, Job, Task, batch_size};
+use super::{Fleet, Task, batch_size};
 use crate::compile::{Minion, Work};
+use crate::data::matcher::Matcher;
 use crate::output::Report;
 use crate::roster::Expression;
 use crate::thin::prelude::*;
 use crate::thin::{Setup, engine};
 use crate::wire::StateRun;
+
+/// How often a host that is out of time is hung up on, since its work may connect anew.
+const HANG_UP_AGAIN: Duration = Duration::from_millis(20);
 
 /// The fleet of the running orchestration. Kept with `Scope::memo`.
 #[derive(Default)]
@@ -30,11 +36,18 @@ arguments! {
         subset: Option<usize>,
         /// Hosts that may fail.
         fail_minions: Vec<String>,
-        _expect_minions: Needless,
+        /// Fail for a listed host that the roster lacks. With `False`, a `salt.state` may also match no host at all.
+        expect_minions: Option<bool>,
+        /// Seconds after which a host that has not returned fails. It ends the state that it is on, and starts no other.
+        timeout: Option<f64>,
+        /// Every host is reached over SSH.
         _ssh: Needless,
-        _timeout: Needless,
+        /// It labels events on a master's bus.
+        _orchestration_jid: Needless,
         _roster: Unsupported,
         _ret: Unsupported,
+        _ret_config: Unsupported,
+        _ret_kwargs: Unsupported,
     }
 }
 
@@ -85,7 +98,7 @@ pub fn orchestrate(fleet: &Arc<Fleet>, arguments: Arguments) -> Result<Report> {
     let minion = Arc::new(Minion::new(&fleet.master, &id, &Map::new(), Arc::new(ThisMachine)));
     let returned = match minion.prepare("state.sls", arguments)? {
         Work::Run(run) => {
-            let opts = minion.opts.clone();
+            let opts = fleet.master.rendering_here(minion.opts.clone());
             let scope = Scope::new(Setup {
                 id: id.clone(),
                 opts,
@@ -106,32 +119,57 @@ pub fn orchestrate(fleet: &Arc<Fleet>, arguments: Arguments) -> Result<Report> {
 
 impl Audience {
     /// The sessions stay open for the next step. A host that could not be asked whether it matches has failed.
-    fn perform(&self, task: Task, scope: &Scope) -> Result<Vec<Report>> {
+    fn perform(&self, mut task: Task, allow_fail: usize, scope: &Scope) -> Result<Vec<Report>> {
         let fleet = scope
             .memo(|stage: &mut Stage| stage.0.clone())
             .context("this state works only under `brine --orchestrate`")?;
         ensure!(!self.tgt.is_empty(), "`tgt` is missing; name the hosts");
+        let limit = self.timeout.filter(|seconds| *seconds != 0.0).map(Duration::try_from_secs_f64).transpose();
+        let limit = limit.ok().context("`timeout` must be a number of seconds")?;
+        // The orchestration's own `test=False` has overruled the master's `test`, and must on the hosts too.
+        if let Task::Function { name, arguments } = &mut task
+            && name.starts_with("state.")
+            && fleet.opts.is_set("test")
+        {
+            arguments.keywords.entry("test".into()).or_insert(false.into());
+        }
         let kind = if self.tgt.len() > 1 { "list" } else { &self.tgt_type };
-        let job = Job {
-            target: Expression { kind: kind.into(), text: self.tgt.join(",") },
-            only: None,
-            task,
-            command_line: Map::new(),
-        };
-        let (mut ids, mut reports) = job.select(&fleet)?;
+        let target = Expression { kind: kind.into(), text: self.tgt.join(",") };
+        let (mut ids, mut reports) = self.select(&target, &fleet)?;
         if let Some(count) = self.subset {
             fastrand::shuffle(&mut ids);
             ids.truncate(count);
         }
         for batch in ids.chunks(batch_size(self.batch.as_deref(), ids.len())?) {
-            if self.failhard && !self.failures(&reports).is_empty() {
+            if (self.failhard || fleet.opts.is_set("failhard")) && self.failures(&reports).len() > allow_fail {
                 break;
             }
             let or_failure =
                 |id: &str, report: Result<Report>| report.unwrap_or_else(|error| Report::failure(id, &error));
-            reports.extend(fleet.each(batch, |host| Ok(host.perform(&job.task)), or_failure));
+            reports.extend(fleet.each(batch, |host| Ok(perform_within(limit, host, &task)), or_failure));
         }
         Ok(reports)
+    }
+
+    /// The hosts that match, and the failures of those that could not be asked or are not there.
+    fn select(&self, target: &Expression, fleet: &Arc<Fleet>) -> Result<(Vec<String>, Vec<Report>)> {
+        let matcher = fleet.roster.matcher(target)?;
+        let candidates = fleet.roster.candidates(&matcher);
+        let is_known = |id: &&String| candidates.iter().any(|(known, _)| known == *id);
+        let absent = anyhow!("Minion did not return: {} has no such host", fleet.roster.source.display());
+        let missing = match &matcher {
+            Matcher::List(ids) if self.expect_minions == Some(true) => {
+                ids.iter().filter(|id| !is_known(id)).map(|id| Report::failure(id, &absent)).collect()
+            }
+            _ => Vec::new(),
+        };
+        let (ids, mut reports) = fleet.select(&matcher, candidates);
+        reports.extend(missing);
+        Ok((ids, reports))
+    }
+
+    fn nobody(&self) -> String {
+        format!("No minions returned: no hosts match '{}'; -H lists the roster", self.tgt.join(","))
     }
 
     fn failures<'a>(&self, reports: &'a [Report]) -> Vec<&'a str> {
@@ -145,11 +183,41 @@ impl Audience {
     }
 }
 
+fn perform_within(limit: Option<Duration>, host: &Arc<super::Host>, task: &Task) -> Report {
+    let Some(limit) = limit else { return host.perform(task) };
+    let (working, ended) = mpsc::channel::<()>();
+    let watch = move || {
+        let mut is_late = false;
+        while ended.recv_timeout(if is_late { HANG_UP_AGAIN } else { limit }) == Err(RecvTimeoutError::Timeout) {
+            is_late = true;
+            host.release();
+        }
+        is_late
+    };
+    std::thread::scope(|threads| {
+        let watcher = threads.spawn(watch);
+        let report = host.perform(task);
+        drop(working);
+        if !watcher.join().unwrap_or(true) {
+            return report;
+        }
+        let late = anyhow!("Minion did not return within the step's timeout of {limit:?}; what it began may still run");
+        log::error!("{}: {late}", report.id);
+        // The results of states say how far it came.
+        if report.value.as_map().is_some() {
+            Report { retcode: 1, ..report }
+        } else {
+            Report::failure(&report.id, &late)
+        }
+    })
+}
+
 fn returns<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Map {
     reports.into_iter().map(|report| (&report.id, &report.value)).collect()
 }
 
-fn state(args: States, _: &Host) -> Result<Plan> {
+fn state(mut args: States, _: &Host) -> Result<Plan> {
+    args.audience.expect_minions.get_or_insert(true);
     ensure!(
         args.highstate || args.top.is_some() || !args.sls.is_empty(),
         "No highstate or sls specified, no execution made"
@@ -179,7 +247,8 @@ fn apply(args: &States, test: bool, scope: &Scope) -> Result<Outcome> {
     };
     keywords.retain(|_, value| value.is_truthy());
     let arguments = Arguments { positional: subject.into_iter().map(Value::from).collect(), keywords };
-    let reports = args.audience.perform(Task::Function { name: name.into(), arguments }, scope)?;
+    let reports = args.audience.perform(Task::Function { name: name.into(), arguments }, args.allow_fail, scope)?;
+    ensure!(!reports.is_empty() || args.audience.expect_minions == Some(false), args.audience.nobody());
     let (changed, unchanged): (Vec<_>, Vec<_>) =
         reports.iter().partition(|report| report.has_drifted() || report.has_failed());
     let changes = if changed.is_empty() {
@@ -198,7 +267,11 @@ fn apply(args: &States, test: bool, scope: &Scope) -> Result<Outcome> {
         comment +=
             &format!(" {verb} {}.", hosts.iter().map(|report| report.id.as_str()).collect::<Vec<_>>().join(", "));
     }
-    Ok(Outcome::new((!test || changes.is_empty()).then_some(true), comment).with_changes(changes))
+    // A host's own `test` option makes its part a dry run, whatever the step is.
+    let mut results = reports.iter().filter_map(|report| report.value.as_map()).flat_map(|states| states.values());
+    let is_predicted = results.any(|state| state.get("result").is_some_and(Value::is_null));
+    let is_pending = (test || is_predicted) && !changes.is_empty();
+    Ok(Outcome::new((!is_pending).then_some(true), comment).with_changes(changes))
 }
 
 fn function(Function { name, audience, arg, kwarg, fail_function }: Function, _: &Host) -> Result<Plan> {
@@ -209,7 +282,8 @@ fn function(Function { name, audience, arg, kwarg, fail_function }: Function, _:
         Map::new(),
         move |live| {
             let task = Task::Function { name: name.clone(), arguments: Arguments { positional, keywords: kwarg } };
-            let mut reports = audience.perform(task, live)?;
+            let mut reports = audience.perform(task, 0, live)?;
+            ensure!(!reports.is_empty(), audience.nobody());
             for report in &mut reports {
                 let judged = fail_function
                     .as_ref()

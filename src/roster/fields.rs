@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
 use crate::data::{Map, Value, yaml};
 
@@ -15,7 +15,7 @@ impl<'a> Fields<'a> {
         self.0.get(key).filter(|value| !value.is_null() && value.as_str() != Some(""))
     }
 
-    /// Flags give text, so `"5"` and `"False"` are read as YAML would.
+    /// Flags give text, so `"5"` is read as YAML would.
     fn scalar(self, key: &str) -> Option<Value> {
         self.get(key).map(|value| value.as_str().map_or_else(|| value.clone(), yaml::argument))
     }
@@ -28,11 +28,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn switch(self, key: &str) -> Result<Option<bool>> {
-        match self.scalar(key) {
-            None => Ok(None),
-            Some(value @ (Value::Bool(_) | Value::Int(_))) => Ok(Some(value.is_truthy())),
-            Some(_) => bail!("`{key}` must be True or False"),
-        }
+        self.get(key).map(|value| value.as_flag().map_err(|error| anyhow!("`{key}` {error}"))).transpose()
     }
 
     pub fn is_on(self, key: &str) -> Result<bool> {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::Fields;
 use crate::data::{Map, Value};
+use crate::settings::{self, Side};
 use crate::shim::{Launch, PreFlight, Sudo};
 use crate::ssh::{Destination, Transport, expand_home};
 
@@ -73,6 +74,11 @@ impl Target {
         let mut entry: Map = defaults.collect();
         entry.extend(Fields(opts).map("roster_defaults")?);
         entry.extend(written.clone());
+        for written in entry.keys().filter_map(Value::as_str) {
+            if let Some(meant) = known_keys().find(|known| *known != written && known.eq_ignore_ascii_case(written)) {
+                bail!("`{written}` would be ignored; write it as `{meant}`");
+            }
+        }
         let (host, master) = (Fields(&entry), Fields(opts));
         if host.is_on("winrm")? {
             bail!("brine reaches hosts over SSH only, not `winrm`");
@@ -80,6 +86,7 @@ impl Target {
 
         let mut minion_opts = master.map("ssh_minion_opts")?;
         minion_opts.extend(host.map("minion_opts")?);
+        let minion_opts = settings::read(minion_opts, Side::Minion).context("minion_opts")?;
         let mut grains = Fields(&minion_opts).map("grains")?;
         grains.extend(master.map("ssh_grains")?);
         grains.extend(host.map("grains")?);
@@ -199,12 +206,15 @@ fn unquote(option: &str) -> Vec<String> {
         .map_or_else(|| vec![option.to_owned()], |words| words.into_iter().step_by(2).collect())
 }
 
+fn known_keys() -> impl Iterator<Item = &'static str> {
+    DEFAULTED.iter().map(|(key, _)| *key).chain(OTHER_KEYS)
+}
+
 /// Rosters may hold keys of their own, so only one that is close to a known key earns a warning.
 pub fn likely_misspellings(entry: &Map) -> Vec<(String, &'static str)> {
-    let known = || DEFAULTED.iter().map(|(key, _)| *key).chain(OTHER_KEYS);
-    let unknown = entry.keys().map(Value::to_string).filter(|key| known().all(|known| known != key));
+    let unknown = entry.keys().map(Value::to_string).filter(|key| known_keys().all(|known| known != key));
     let nearest = |key: String| {
-        let scored = known().map(|known| (strsim::jaro_winkler(&key.to_lowercase(), known), known));
+        let scored = known_keys().map(|known| (strsim::jaro_winkler(&key.to_lowercase(), known), known));
         let (score, known) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
         (score > 0.88).then_some((key, known))
     };
@@ -249,6 +259,13 @@ mod tests {
         {
             assert!(target(entry, "{}").err().unwrap().to_string().starts_with(message));
         }
+    }
+
+    #[test]
+    fn a_key_or_a_minions_option_in_the_wrong_letter_case_is_named() {
+        let error = |entry| format!("{:#}", target(entry, "{}").err().unwrap());
+        assert_eq!(error("{Sudo: true}"), "`Sudo` would be ignored; write it as `sudo`");
+        assert_eq!(error("{minion_opts: {Test: true}}"), "minion_opts: `Test` would be ignored; write it as `test`");
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The options of Jinja's lexer: `jinja_env`, `jinja_sls_env` and a file's own `#jinja2:` line.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use minijinja::syntax::SyntaxConfig;
 
 use crate::data::{Map, Value, json};
@@ -22,7 +22,9 @@ pub struct Syntax(Value);
 impl Syntax {
     pub fn of(opts: &Map, is_sls: bool) -> Syntax {
         let chosen = opts.get(if is_sls { "jinja_sls_env" } else { "jinja_env" });
-        let mut options = chosen.and_then(Value::as_map).cloned().unwrap_or_default();
+        // Salt takes these in any letter case.
+        let written = chosen.and_then(Value::as_map).into_iter().flatten();
+        let mut options: Map = written.map(|(name, value)| (name.to_string().to_lowercase(), value)).collect();
         for option in ["trim_blocks", "lstrip_blocks"].into_iter().filter(|name| opts.is_set(&format!("jinja_{name}")))
         {
             options.insert(option, true);
@@ -56,7 +58,7 @@ impl Syntax {
     pub fn config(&self) -> Result<SyntaxConfig> {
         let newline = self.0.get("newline_sequence").and_then(Value::as_str);
         ensure!(newline.is_none_or(|newline| newline == "\n"), "brine does not support Jinja's newline_sequence");
-        let flag = |name| self.0.get(name).is_some_and(Value::is_truthy);
+        let flag = |name| self.0.get(name).map_or(Ok(false), Value::as_flag).context(name);
         let [block, block_end, variable, variable_end, comment, comment_end, statement, line_comment] =
             self.delimiters().map(str::to_owned);
         Ok(SyntaxConfig::builder()
@@ -65,9 +67,9 @@ impl Syntax {
             .comment_delimiters(comment, comment_end)
             .line_statement_prefix(statement)
             .line_comment_prefix(line_comment)
-            .trim_blocks(flag("trim_blocks"))
-            .lstrip_blocks(flag("lstrip_blocks"))
-            .keep_trailing_newline(flag("keep_trailing_newline"))
+            .trim_blocks(flag("trim_blocks")?)
+            .lstrip_blocks(flag("lstrip_blocks")?)
+            .keep_trailing_newline(flag("keep_trailing_newline")?)
             .build()?)
     }
 }

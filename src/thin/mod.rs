@@ -11,6 +11,7 @@ mod plan;
 mod positions;
 pub mod python;
 pub mod registry;
+pub mod restrictions;
 mod salt_call;
 mod scope;
 mod served;

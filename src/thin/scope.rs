@@ -227,7 +227,8 @@ impl Scope {
 
     /// Like `call`, with the function's exit status. Fails only if the host cannot be asked.
     pub fn call_for_return(&self, function: &str, arguments: Arguments) -> Result<Return> {
-        let found = match python::find_exec(self, function) {
+        let permitted = super::restrictions::permit_function(self.opts(), function);
+        let found = match permitted.and_then(|()| python::find_exec(self, function)) {
             Ok(found) => found,
             Err(error) => return Ok(Return { value: Err(format!("{error:#}")), retcode: 1 }),
         };

@@ -124,6 +124,9 @@ fn look_over(chunk: &Chunk, minion: &Minion, errors: &mut Vec<String>, warnings:
     if let Err(error) = check_source(chunk, minion) {
         errors.push(format!("{origin}: {error:#}"));
     }
+    if let Err(error) = keywords::check(&chunk.args) {
+        errors.push(format!("{origin}: {error:#}"));
+    }
     let entry = match registry::find_state(&function) {
         _ if python::may_have(&minion.opts, "state", &function) => return,
         Some(entry) => &entry.0,
@@ -136,14 +139,10 @@ fn look_over(chunk: &Chunk, minion: &Minion, errors: &mut Vec<String>, warnings:
     for field in fields.iter().filter(|field| field.required && field.default.is_none() && !is_given(field)) {
         errors.push(format!("{origin}: {function} needs the argument {}", field.name()));
     }
-    // Where there can be a template, other keywords are only its variables.
-    let has = |wanted: fn(&Field) -> bool| fields.iter().any(|field| wanted(field));
-    let takes_any = has(|field| field.prefix == "**")
-        && (chunk.args.is_set("template") || !has(|field| field.name() == "template"));
-    let is_taken = |keyword: &str| {
-        keywords::is_global_or_of_guards(keyword) || takes_any || fields.iter().any(|field| field.name() == keyword)
-    };
-    for keyword in chunk.args.keys().map(Value::to_string).filter(|keyword| !is_taken(keyword)) {
+    if entry.reads_any_keyword(&chunk.args) {
+        return;
+    }
+    for keyword in entry.undeclared(&chunk.args).into_iter().filter(|key| !keywords::is_global_or_of_guards(key)) {
         let found = if entry.strict { &mut *errors } else { &mut *warnings };
         found.push(format!("{origin}: {}", entry.unknown_keyword(&keyword)));
     }

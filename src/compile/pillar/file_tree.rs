@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use walkdir::WalkDir;
 
 use crate::compile::Master;
@@ -21,6 +21,7 @@ arguments! {
         keep_newline: Value = false,
         template: bool,
         render_default: String = pipeline::DEFAULT,
+        /// Salt has dropped what it logged.
         _debug: Needless,
         _renderer_blacklist: Unsupported,
         _renderer_whitelist: Unsupported,
@@ -29,7 +30,11 @@ arguments! {
 
 pub fn read(settings: &Value, master: &Master, scope: &Scope) -> Result<Map> {
     let keywords = settings.as_map().cloned().context("it needs root_dir")?;
-    let settings: Settings = Binder::new("file_tree", keywords.into(), |_| false).bind()?;
+    let mut binder = Binder::new("file_tree", keywords.into(), |_| false);
+    let settings: Settings = binder.bind()?;
+    if let Some(unknown) = binder.leftovers().keys().next() {
+        bail!("it has no option `{unknown}`");
+    }
     let roots = match scope.opts().get_str("pillarenv") {
         _ if settings.root_dir.is_absolute() => vec![settings.root_dir.clone()],
         pillarenv => {
@@ -76,7 +81,7 @@ impl Settings {
         let mut bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let keeps_newline = match &self.keep_newline {
             Value::List(patterns) => patterns.iter().any(|pattern| fnmatch(relative, &pattern.to_string())),
-            flag => flag.is_truthy(),
+            flag => flag.as_flag().ok().context("keep_newline must be True, False or a list of globs")?,
         };
         bytes.pop_if(|last| *last == b'\n' && !keeps_newline);
         if !self.template {

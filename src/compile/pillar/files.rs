@@ -14,7 +14,7 @@ use crate::compile::{Master, discreetly, path_variables};
 use crate::data::{Map, Value, map};
 use crate::fileserver::Tree;
 use crate::roster::Fields;
-use crate::template::pipeline;
+use crate::template::{self, pipeline};
 use crate::thin::Scope;
 
 const MAX_INCLUDE_DEPTH: usize = 200;
@@ -30,7 +30,8 @@ impl Compiler<'_> {
         let (scope, nodegroups, mut merged) =
             (self.scope.with_pillar(so_far.clone()), self.master.nodegroups(), Top::new());
         for (name, tree) in with_tops {
-            let tops = top::read(self.master, tree, &scope.with_saltenv(name), self.master.top_file());
+            let imports = self.master.pillars.imports(tree, name);
+            let tops = top::read(self.master, tree, &imports, &scope.with_saltenv(name), self.master.top_file());
             let tops = tops
                 .map_err(|error| anyhow!("Rendering the pillar top file of '{name}' failed: {}", discreetly(&error)))?;
             tops.into_iter().flatten().for_each(|(name, targets)| merged.entry(name).or_default().extend(targets));
@@ -49,13 +50,15 @@ impl Compiler<'_> {
             for (target, entry) in &targets {
                 if entry.matches(target, &scope, &nodegroups)? {
                     for sls in entry.items.iter().filter(|item| item.as_map().is_none()) {
-                        *wanted.entry(sls.to_string()).or_default() |=
-                            entry.option("ignore_missing").is_some_and(Value::is_truthy);
+                        let is_optional = entry.option("ignore_missing").map_or(Ok(false), Value::as_flag);
+                        *wanted.entry(sls.to_string()).or_default() |= is_optional.context("ignore_missing")?;
                     }
                 }
             }
             let (tree, scope) = (tree(&name).unwrap_or_default(), scope.with_saltenv(&name));
-            let mut files = Files { master: self.master, tree, scope, merging: self.merging, rendered: HashMap::new() };
+            let imports = self.master.pillars.imports(&tree, &name);
+            let mut files =
+                Files { master: self.master, tree, imports, scope, merging: self.merging, rendered: HashMap::new() };
             for (pattern, is_optional) in wanted {
                 for sls in files.tree.sls_matching(&pattern)? {
                     match files.render(&sls, Map::new(), 0) {
@@ -78,6 +81,7 @@ fn as_complaint(error: anyhow::Error) -> Complaint {
 struct Files<'a> {
     master: &'a Master,
     tree: Arc<Tree>,
+    imports: template::Files,
     scope: Scope,
     merging: Merging,
     /// As in Salt, a file that is included again gives its own data only, without what it includes.
@@ -96,8 +100,7 @@ impl Files<'_> {
         let (path, content) = self.tree.sls(sls)?.with_context(missing)?;
         let mut variables = path_variables(sls, &path);
         variables.extend(defaults.clone());
-        let document =
-            pipeline::read(&self.tree.files(), &self.scope, &path, &content, variables, self.master.renderer());
+        let document = pipeline::read(&self.imports, &self.scope, &path, &content, variables, self.master.renderer());
         let unrendered = |error| Complaint {
             sentence: format!("Rendering SLS '{sls}' failed. Please see master log for details."),
             explained: format!("Rendering SLS '{sls}' failed: {}", discreetly(&error)),

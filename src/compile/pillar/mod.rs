@@ -6,6 +6,7 @@ mod files;
 mod stack;
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result, ensure};
@@ -16,7 +17,7 @@ use super::{Master, discreetly};
 use crate::data::merge::Strategy;
 use crate::data::{Map, Value};
 use crate::fileserver::{Root, Roots, Tree};
-use crate::template::gpg;
+use crate::template::{Files, gpg};
 use crate::thin::{Scope, locked};
 
 pub struct Pillar {
@@ -47,6 +48,25 @@ impl Sources {
     fn tree(&self, environment: &str) -> Arc<Tree> {
         let make = || Arc::new(Tree::new(self.roots.folders(environment).into_iter().map(Root::from).collect()));
         locked(&self.trees).entry(environment.into()).or_insert_with(make).clone()
+    }
+
+    /// What a pillar file can import: the files of its tree, and those of any pillar root by their absolute paths.
+    fn imports(&self, tree: &Arc<Tree>, environment: &str) -> Files {
+        let environments = self.roots.environments().into_iter().chain([environment.to_owned()]);
+        let (tree, roots): (_, Vec<_>) =
+            (tree.clone(), environments.flat_map(|name| self.roots.folders(&name)).collect());
+        Arc::new(move |path| {
+            if let Some(content) = tree.read(path)? {
+                return Ok(Some(content));
+            }
+            // The path comes tidied: it has no `..`, and has lost its first slash.
+            let file = Path::new("/").join(path);
+            let holds = |root: &PathBuf| {
+                let spellings = [std::path::absolute(root), root.canonicalize()];
+                spellings.into_iter().flatten().any(|root| file.starts_with(root))
+            };
+            (roots.iter().any(holds) && file.is_file()).then(|| tree.content(&file)).transpose()
+        })
     }
 }
 
@@ -111,6 +131,11 @@ impl Compiler<'_> {
         self.merging.merge(&mut pillar, own);
         if !opts.is_set("ext_pillar_first") {
             self.add_external(&mut pillar)?;
+        }
+        let given = self.scope.opts().get("pillar").and_then(Value::as_map);
+        if let Some(given) = given.filter(|_| self.scope.opts().get("ssh_merge_pillar").is_none_or(Value::is_truthy)) {
+            let rendered = std::mem::replace(&mut pillar, given.clone());
+            self.merging.merge(&mut pillar, rendered);
         }
         self.decrypt(&mut pillar)?;
         Ok(pillar)

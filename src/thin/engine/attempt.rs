@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
+use super::limits::Limits;
+use super::retry::Retry;
 use super::{guards, keywords, slots};
 use crate::data::{Map, Value, map};
 use crate::function::{Binder, Field, FromValue, Mode};
@@ -19,16 +21,19 @@ const HIDDEN: &str = "**********";
 pub struct Attempt<'a> {
     pub chunk: Arc<Chunk>,
     pub scope: &'a Scope,
+    pub limits: &'a Limits,
     pub test: bool,
+    /// A dry run, before changes that would have been made by its real turn.
+    pub is_early: bool,
     pub triggers: Vec<Arc<Chunk>>,
 }
 
 pub struct Report {
     pub outcome: Outcome,
-    started: jiff::ZonedDateTime,
-    duration: Duration,
+    pub started: jiff::ZonedDateTime,
+    pub duration: Duration,
     /// The state could not even be called, which Salt reports without its place and times.
-    is_refusal: bool,
+    pub is_refusal: bool,
 }
 
 impl Report {
@@ -39,7 +44,7 @@ impl Report {
     /// Salt's dict for one state.
     pub fn into_result(self, chunk: &Chunk) -> Map {
         let Outcome { result, mut comment, mut changes, extra } = self.outcome;
-        if chunk.args.is_set("no_log") {
+        if keywords::flag(&chunk.args, "no_log") == Some(true) {
             comment = HIDDEN.into();
             changes.values_mut().for_each(|value| *value = HIDDEN.into());
         }
@@ -64,22 +69,33 @@ impl Report {
 
 impl Attempt<'_> {
     pub fn once(&self) -> Report {
+        if let Some(outcome) = self.limits.objection(&self.chunk, self.scope.opts()) {
+            return Report::instant(outcome);
+        }
         let (started, clock) = (jiff::ZonedDateTime::now(), Instant::now());
         let outcome = match self.prepare() {
             Err(error) => return Report { is_refusal: true, ..Report::instant(Outcome::failed(format!("{error:#}"))) },
             Ok((entry, live)) => {
-                let mut outcome =
-                    self.guarded(entry, &live).unwrap_or_else(|error| Outcome::failed(format!("{error:#}")));
+                let mut outcome = self.guarded(entry, &live);
                 let mut changes = live.recorded();
                 changes.extend(outcome.changes);
                 outcome.changes = changes;
                 outcome
             }
         };
-        if self.chunk.args.is_set("reload_grains") {
+        self.reload_after(&outcome);
+        Report { outcome, started, duration: clock.elapsed(), is_refusal: false }
+    }
+
+    fn reload_after(&self, outcome: &Outcome) {
+        let asks = |keyword| keywords::flag(&self.chunk.args, keyword) == Some(true);
+        if asks("reload_grains") {
             self.scope.reload_grains();
         }
-        Report { outcome, started, duration: clock.elapsed(), is_refusal: false }
+        let may_bring_library = asks("reload_modules") || ["pkg", "pip"].contains(&self.chunk.state.as_str());
+        if asks("force_reload_modules") || (may_bring_library && !outcome.changes.is_empty()) {
+            crate::thin::python::forget_modules(self.scope);
+        }
     }
 
     fn prepare(&self) -> Result<(&'static StateEntry, Live)> {
@@ -96,6 +112,7 @@ impl Attempt<'_> {
                 (Value::from(chunk.sls.as_ref()), registry::not_available(&function, registry::state_names()));
             bail!("State '{function}' was not found in SLS '{sls}'\nReason: {reason} ({})\n", chunk.origin);
         };
+        Retry::of(chunk).with_context(|| format!("{}: retry", chunk.origin))?;
         let given = |keyword| chunk.args.get(keyword).filter(|value| !value.is_null());
         let umask = match given("umask").map(|umask| (umask, Mode::from_value(umask.clone()))) {
             Some((umask, Err(_))) => bail!("Invalid umask: {umask}\n"),
@@ -119,18 +136,30 @@ impl Attempt<'_> {
         Ok((entry, live))
     }
 
-    fn guarded(&self, entry: &StateEntry, live: &Live) -> Result<Outcome> {
-        let mut outcome = match guards::veto(&self.chunk, live)? {
-            Some(comment) => Outcome::ok(comment).with_extra("skip_watch", true),
-            None => self.plan_and_act(entry, live).unwrap_or_else(|error| Outcome::failed(format!("{error:#}"))),
+    fn guarded(&self, entry: &StateEntry, live: &Live) -> Outcome {
+        let mut outcome = match guards::veto(&self.chunk, live) {
+            Ok(Some(comment)) => Outcome::ok(comment).with_extra("skip_watch", true),
+            Ok(None) => self.plan_and_act(entry, live).unwrap_or_else(|error| Outcome::failed(format!("{error:#}"))),
+            Err(error) => return self.unanswered(error, live).with_extra("skip_watch", true),
         };
         let checks_itself = || Field::flatten(entry.0.fields).iter().any(|field| field.name() == "check_cmd");
         if let Some(commands) = self.chunk.args.get("check_cmd").filter(|it| it.is_truthy() && !checks_itself()) {
-            let passed = guards::all_succeed(commands, live)?;
-            outcome.result = Some(passed);
-            outcome.comment = format!("check_cmd determined the state {}", if passed { "succeeded" } else { "failed" });
+            let judged = match guards::all_succeed(commands, live) {
+                Ok(true) => Outcome::ok("check_cmd determined the state succeeded"),
+                Ok(false) => Outcome::failed("check_cmd determined the state failed"),
+                Err(error) => self.unanswered(error, live),
+            };
+            (outcome.result, outcome.comment) = (judged.result, judged.comment);
         }
-        Ok(outcome)
+        outcome
+    }
+
+    /// A guard that cannot run fails its state, unless it only lacks what an earlier state may be about to make.
+    fn unanswered(&self, error: anyhow::Error, live: &Live) -> Outcome {
+        if self.is_early && guards::lacks_surroundings(&self.chunk, live) {
+            return Outcome::pending(format!("{error:#}. An earlier state may mend that, and then this one may run"));
+        }
+        Outcome::failed(format!("{error:#}"))
     }
 
     fn plan_and_act(&self, entry: &StateEntry, live: &Live) -> Result<Outcome> {
@@ -152,47 +181,8 @@ impl Attempt<'_> {
         outcome.extra.entry("name".into()).or_insert(name);
         Ok(outcome)
     }
-
-    pub fn with_retries(&self, once: &dyn Fn() -> Report, is_stopped: &dyn Fn() -> bool) -> Report {
-        let mut report = once();
-        let Some(settings) = self.chunk.args.get("retry") else { return report };
-        let number = |key, default| settings.get(key).and_then(Value::as_int).map_or(default, |it| it.max(0) as u64);
-        let attempts = number("attempts", if *settings == Value::Bool(false) { 0 } else { 2 });
-        let (interval, splay) = (number("interval", 30), number("splay", 0));
-        let until = settings.get("until").and_then(Value::as_bool).unwrap_or(true);
-        if self.test {
-            report.outcome.comment += &format!(
-                "  The state would be retried every {interval} seconds (with a splay of up to {splay} seconds) \
-                 a maximum of {attempts} times or until a result of {} is returned",
-                Value::from(until)
-            );
-            return report;
-        }
-        let (started, clock, first) = (report.started.clone(), Instant::now(), report.duration);
-        let mut history = String::new();
-        for tried in 1..attempts {
-            if report.outcome.result == Some(until) || !pause(interval + fastrand::u64(..=splay), is_stopped) {
-                break;
-            }
-            let (result, comment) = (Value::from(report.outcome.result), &report.outcome.comment);
-            history += &format!(
-                "Attempt {tried}: Returned a result of \"{result}\", with the following comment: \"{comment}\"\n"
-            );
-            report = once();
-        }
-        report.outcome.comment.insert_str(0, &history);
-        Report { started, duration: first + clock.elapsed(), ..report }
-    }
 }
 
 fn takes_any_keyword(entry: &StateEntry) -> bool {
     Field::flatten(entry.0.fields).iter().any(|field| field.prefix == "**")
-}
-
-/// Returns false if the run is stopped meanwhile.
-fn pause(seconds: u64, is_stopped: &dyn Fn() -> bool) -> bool {
-    for _ in (0..seconds.saturating_mul(10)).take_while(|_| !is_stopped()) {
-        std::thread::sleep(Duration::from_millis(100));
-    }
-    !is_stopped()
 }

@@ -178,9 +178,7 @@ impl Graph {
             self.steps.push(Step { chunk, is_trial: true, ..Step::default() });
             self.steps[chunk].trial = Some(trial);
             for (kind, other) in self.steps[chunk].needs.clone() {
-                if kind != Kind::Prereq {
-                    self.connect(trial, kind, other);
-                }
+                self.connect(trial, kind, other);
             }
             trial
         })

@@ -1,32 +1,33 @@
 //! `onlyif`, `unless`, `creates` and `check_cmd`. As in Salt, they run in a dry run too.
 
-use anyhow::{Context, Result};
+use std::io::ErrorKind;
 
 use super::{keywords, slots};
-use crate::data::{Map, Value, map};
-use crate::function::Arguments;
-use crate::thin::host::Host;
-use crate::wire::{Chunk, Level};
+use crate::function::Binder;
+use crate::thin::prelude::*;
+use crate::thin::restrictions;
+use crate::thin::sys::shell::Options;
+use crate::wire::Chunk;
 
-/// The comment for a state that its guards hold back.
+/// The comment for a state that its guards hold back. Fails if one of them gives no answer.
 pub fn veto(chunk: &Chunk, host: &Host) -> Result<Option<String>> {
     let mut findings: Vec<(bool, String)> = Vec::new();
     for (keyword, vetoes_when) in [("onlyif", false), ("unless", true)] {
         let Some(conditions) = chunk.args.get(keyword).map(Value::items).filter(|it| !it.is_empty()) else { continue };
         let mut all_hold = true;
         for condition in conditions {
-            // One that cannot be asked counts as a veto, and one of the wrong type as none.
-            all_hold = holds(keyword, condition, chunk, host)?.unwrap_or(vetoes_when);
+            all_hold = holds(condition, chunk, host).with_context(|| could_not_run(keyword, chunk))?;
             if !all_hold {
                 break;
             }
         }
         findings.push((all_hold == vetoes_when, format!("{keyword} condition is {all_hold}")));
     }
+    let exists = |path: &Value| is_there(&path.to_string()).with_context(|| could_not_run("creates", chunk));
     match chunk.args.get("creates") {
         None => {}
-        Some(Value::Str(path)) if host.exists(path) => findings.push((true, format!("{path} exists"))),
-        Some(Value::List(paths)) if paths.iter().all(|path| host.exists(path.to_string())) => {
+        Some(path @ Value::Str(_)) if exists(path)? => findings.push((true, format!("{path} exists"))),
+        Some(Value::List(paths)) if !paths.iter().map(exists).collect::<Result<Vec<_>>>()?.contains(&false) => {
             findings.push((true, "All files in creates exist".into()));
         }
         Some(_) => findings.push((false, "Creates files not found".into())),
@@ -35,24 +36,36 @@ pub fn veto(chunk: &Chunk, host: &Host) -> Result<Option<String>> {
     Ok(vetoes.contains(&true).then(|| comments.join("\n")))
 }
 
-fn holds(keyword: &str, condition: &Value, chunk: &Chunk, host: &Host) -> Result<Option<bool>> {
-    match condition {
-        Value::Str(line) => {
-            let ran = succeeds(line, command_options(chunk), host);
-            let warn = |error: &_| {
-                host.log(Level::Warning, format!("{keyword} could not run, so the state is skipped: {error:#}"))
-            };
-            Ok(ran.inspect_err(warn).ok())
-        }
-        Value::Map(call) => {
-            function_holds(call.clone(), host).with_context(|| format!("{}: {keyword}", chunk.origin)).map(Some)
-        }
-        other => {
-            let kind = other.type_name();
-            host.log(Level::Warning, format!("{keyword} takes commands, not a {kind}. It is ignored, as in Salt."));
-            Ok(Some(keyword == "onlyif"))
-        }
+fn could_not_run(keyword: &str, chunk: &Chunk) -> String {
+    format!("{}: {keyword} could not run", chunk.origin)
+}
+
+/// A folder that may not be entered could hold it.
+fn is_there(path: &str) -> Result<bool> {
+    match Path::new(path).try_exists() {
+        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(false),
+        other => other.with_context(|| format!("cannot look for {path}")),
     }
+}
+
+fn holds(condition: &Value, chunk: &Chunk, host: &Host) -> Result<bool> {
+    match condition {
+        Value::Str(line) => succeeds(line, command_options(chunk), host),
+        Value::Map(call) => function_holds(call.clone(), host),
+        // YAML makes these of the commands `true` and `false`, and Jinja of a condition.
+        Value::Bool(answer) => Ok(*answer),
+        other => bail!("it takes commands, or dicts with `fun`, not a {}", other.type_name()),
+    }
+}
+
+/// Whether the folder, the user or the shell that the guards run with is not there.
+pub fn lacks_surroundings(chunk: &Chunk, host: &Host) -> bool {
+    let options = command_options(chunk);
+    let named = |name: &&str| !name.is_empty();
+    let user = options.get_str("runas").or(host.invocation.runas.as_deref());
+    options.get_str("cwd").is_some_and(|folder| folder.starts_with('/') && !host.exists(folder))
+        || user.filter(named).is_some_and(|name| host.user(name).is_none())
+        || options.get_str("shell").filter(named).is_some_and(|shell| host.which(shell).is_none())
 }
 
 fn command_options(chunk: &Chunk) -> Map {
@@ -61,15 +74,18 @@ fn command_options(chunk: &Chunk) -> Map {
     let mut options: Map = shared.filter_map(|key| Some((key, chunk.args.get(key)?))).collect();
     if excluded.contains(&"runas".into()) {
         options.insert("runas", "");
-    } else if let Some(user) = chunk.args.get("user").filter(|_| chunk.state == "git") {
-        options.insert("runas", user);
     }
     options
 }
 
-fn succeeds(line: &str, mut options: Map, host: &Host) -> Result<bool> {
-    options.extend(map! {"cmd" => line, "python_shell" => true, "ignore_retcode" => true});
-    Ok(host.call("cmd.retcode", options.into())? == Value::Int(0))
+/// Any exit status is an answer, even the shell's 127. A command that was killed has given none.
+fn succeeds(line: &str, options: Map, host: &Host) -> Result<bool> {
+    restrictions::permit_function(host.opts(), "cmd.retcode")?;
+    let options: Options = Binder::new("cmd.retcode", options.into(), |_| false).bind()?;
+    let output = options.run(options.command(&line.into(), true, host)?, line, host)?.output;
+    ensure!(!output.timed_out, "it ran out of time");
+    ensure!(output.retcode >= 0, "signal {} ended it", -output.retcode);
+    Ok(output.succeeded())
 }
 
 fn function_holds(mut call: Map, host: &Host) -> Result<bool> {
@@ -88,7 +104,7 @@ fn function_holds(mut call: Map, host: &Host) -> Result<bool> {
 
 pub fn all_succeed(commands: &Value, host: &Host) -> Result<bool> {
     for line in commands.items() {
-        if !succeeds(&line.to_string(), Map::new(), host)? {
+        if !succeeds(&line.to_string(), Map::new(), host).context("check_cmd could not run")? {
             return Ok(false);
         }
     }

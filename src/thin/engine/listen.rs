@@ -6,14 +6,15 @@ use indexmap::IndexSet;
 
 use super::graph::{Graph, reference};
 use crate::data::Value;
+use crate::thin::plan::Outcome;
 use crate::wire::Chunk;
 
-/// The calls that are due, and a made-up state with a comment for each reference that names nothing.
+/// The calls that are due, and a made-up state with its failure for each reference that names nothing.
 pub fn listeners(
     chunks: &[Arc<Chunk>],
     graph: &Graph,
     changed: &dyn Fn(usize) -> bool,
-) -> (Vec<Chunk>, Vec<(Chunk, String)>) {
+) -> (Vec<Chunk>, Vec<(Chunk, Outcome)>) {
     let mut due = IndexSet::new();
     let mut unknown = IndexSet::new();
     let in_order = graph.sequence.iter().map(|&step| &chunks[graph.steps[step].chunk]);
@@ -43,7 +44,8 @@ pub fn listeners(
             fun: "Listen_Error".into(),
             ..Chunk::default()
         };
-        (chunk, format!("Referenced state {module}: {target} does not exist"))
+        let failure = Outcome::failed(format!("Referenced state {module}: {target} does not exist"));
+        (chunk, failure.with_extra("name", format!("listen_{module}:{target}")))
     };
     (due.into_iter().map(listener).collect(), unknown.into_iter().map(mistake).collect())
 }

@@ -7,24 +7,34 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use nix::unistd::geteuid;
 
 use super::Observer;
 use crate::thin::sys::os;
 use crate::wire::StateRun;
 
-/// Root's runs share one lock whichever account logged in. Others lock beside their own copy of the thin.
+/// Root's runs share one lock whichever account logged in.
 const ROOT_LOCK: &str = "/var/run/brine.lock";
 const RETRY: Duration = Duration::from_millis(50);
 
+/// Each run of an account must find the same file, wherever its copy of the thin is.
 fn open() -> Result<(File, PathBuf)> {
-    let open = |path: PathBuf| {
-        let file = File::options().create(true).append(true).mode(0o600).open(&path);
-        file.with_context(|| format!("cannot open the lock {}", path.display())).map(|file| (file, path))
-    };
-    if let Some(Ok(opened)) = os::is_root().then(|| open(ROOT_LOCK.into())) {
-        return Ok(opened);
-    }
-    open(os::own_folder().join("brine.lock"))
+    let name = format!(".brine-{}.lock", geteuid());
+    let folders = ["/var/tmp".into(), "/tmp".into()].into_iter().chain(std::env::home_dir()).chain(["/dev/shm".into()]);
+    let shared = os::is_root().then(|| ROOT_LOCK.into()).into_iter().chain(folders.map(|folder| folder.join(&name)));
+    let opened = shared.map(open_own).find_map(Result::ok);
+    opened.map_or_else(|| open_own(os::own_folder().join(name)), Ok)
+}
+
+/// In a folder that all can write to, another account may have left a link, a pipe or a file under the name.
+fn open_own(path: PathBuf) -> Result<(File, PathBuf)> {
+    let mut options = File::options();
+    options.create(true).append(true).mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    let file = options.open(&path).with_context(|| format!("cannot open the lock {}", path.display()))?;
+    let found = file.metadata()?;
+    let is_own = found.is_file() && found.uid() == geteuid().as_raw() && found.nlink() <= 1;
+    ensure!(is_own, "the lock {} is not this account's own file; remove it", path.display());
+    Ok((file, path))
 }
 
 /// Removes its file before it lets go, so that `--wipe` has nothing to look for.
@@ -70,4 +80,19 @@ pub fn take(run: &StateRun, observer: &dyn Observer) -> Result<Option<Lock>> {
     // On a full disk the lock still holds, unsigned.
     let _ = file.set_len(0).and_then(|()| file.write_all(signature.as_bytes()));
     Ok(Some(Lock { _file: file, path }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_under_the_name_of_the_lock_is_not_written_through() {
+        let folder = tempfile::tempdir().unwrap();
+        let [precious, soft, hard, free] = ["precious", "soft", "hard", "free"].map(|name| folder.path().join(name));
+        std::fs::write(&precious, "data").unwrap();
+        std::os::unix::fs::symlink(&precious, &soft).unwrap();
+        std::fs::hard_link(&precious, &hard).unwrap();
+        assert_eq!([soft, hard, free].map(|path| open_own(path).is_ok()), [false, false, true]);
+    }
 }

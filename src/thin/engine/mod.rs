@@ -4,9 +4,11 @@ mod attempt;
 pub mod graph;
 mod guards;
 pub mod keywords;
+pub mod limits;
 mod listen;
 mod lock;
 mod requisites;
+mod retry;
 mod slots;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -14,10 +16,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use self::attempt::{Attempt, Report};
 use self::graph::{Graph, Step};
+use self::limits::{Limits, Seats};
 use self::requisites::{Ending, Verdict};
-use super::plan::Outcome;
 use super::scope::{Scope, locked};
-use crate::data::{Map, Value};
+use crate::data::Map;
 use crate::wire::{Chunk, Return, StateRun};
 
 const PARALLEL_STACK: usize = 64 << 20;
@@ -35,24 +37,29 @@ pub trait Observer: Sync {
 pub struct LowState(pub Vec<Arc<Chunk>>);
 
 /// Returns whether no state failed, or else why the run did not start or did not finish.
-pub fn run(run: StateRun, scope: &Scope, observer: &dyn Observer) -> Result<bool, Vec<String>> {
+pub fn run(mut run: StateRun, scope: &Scope, observer: &dyn Observer) -> Result<bool, Vec<String>> {
     let graph = graph::sort(&run.chunks)?;
+    run.queue |= scope.opts().is_set("state_queue");
     let _lock = lock::take(&run, observer).map_err(|error| vec![format!("{error:#}")])?;
     let mut opts = Map::clone(scope.opts());
     opts.insert("test", run.test);
     let scope = scope.with_pillar(run.pillar).with_opts(opts);
     scope.learn_files(run.ahead);
+    let limits = Limits::of(&scope).map_err(|error| vec![format!("{error:#}")])?;
     let chunks: Vec<Arc<Chunk>> = run.chunks.into_iter().map(Arc::new).collect();
     scope.memo(|low: &mut LowState| low.0.clone_from(&chunks));
     let engine = Engine {
         endings: graph.steps.iter().map(|_| OnceLock::new()).collect(),
         graph,
         chunks,
+        limits,
+        seats: Seats::of(scope.opts()),
         scope,
         observer,
         test: run.test,
         failhard: run.failhard,
         numbered: AtomicUsize::new(0),
+        has_pending: AtomicBool::new(false),
         failed: AtomicBool::new(false),
         failed_hard: AtomicBool::new(false),
         cut_short: AtomicBool::new(false),
@@ -92,11 +99,15 @@ struct Engine<'a> {
     graph: Graph,
     /// By step. `None` for one that the run stopped before.
     endings: Vec<OnceLock<Option<Ending>>>,
+    limits: Limits,
+    seats: Seats,
     scope: Scope,
     observer: &'a dyn Observer,
     test: bool,
     failhard: bool,
     numbered: AtomicUsize,
+    /// A state has predicted a change, so the host is not as later states would find it.
+    has_pending: AtomicBool,
     failed: AtomicBool,
     failed_hard: AtomicBool,
     cut_short: AtomicBool,
@@ -108,13 +119,29 @@ impl Engine<'_> {
             for &index in &self.graph.sequence {
                 let step = &self.graph.steps[index];
                 let take = move || *self.endings[index].get_or_init(|| self.take_step(step));
-                let parallel = !step.is_trial && self.chunks[step.chunk].args.is_set("parallel");
                 let thread = || std::thread::Builder::new().stack_size(PARALLEL_STACK).spawn_scoped(threads, take);
-                if !parallel || thread().is_err() {
+                if !self.is_parallel(step) || thread().is_err() {
                     take();
                 }
             }
         });
+    }
+
+    fn is_parallel(&self, step: &Step) -> bool {
+        !step.is_trial && keywords::flag(&self.chunks[step.chunk].args, "parallel") == Some(true)
+    }
+
+    fn attempt(&self, chunk: Arc<Chunk>) -> Attempt<'_> {
+        let is_early = self.test && self.has_pending.load(Ordering::Relaxed);
+        Attempt { chunk, scope: &self.scope, limits: &self.limits, test: self.test, is_early, triggers: Vec::new() }
+    }
+
+    /// The dry run of a `prereq`'s target, which comes before the state that names it.
+    fn trial(&self, attempt: Attempt) -> Ending {
+        let mut opts = Map::clone(self.scope.opts());
+        opts.insert("test", true);
+        let scope = &self.scope.with_opts(opts);
+        Ending::of(&Attempt { scope, test: true, is_early: true, ..attempt }.once().outcome, true)
     }
 
     fn may_start(&self) -> bool {
@@ -137,15 +164,16 @@ impl Engine<'_> {
         for &(kind, other) in &step.needs {
             needs.push((kind, &self.chunks[self.graph.steps[other].chunk], (*self.endings[other].wait())?));
         }
+        let _seat = self.is_parallel(step).then(|| self.seats.wait_for_one());
         if self.failed_hard.load(Ordering::Relaxed) || !self.may_start() {
             return None;
         }
-        let attempt = Attempt { chunk: chunk.clone(), scope: &self.scope, test: self.test, triggers: Vec::new() };
+        let attempt = self.attempt(chunk.clone());
         let (report, ran) = match requisites::judge(&needs) {
             Verdict::Hold(outcome) => {
                 (self.numbered(Report::instant(outcome.with_extra("__state_ran__", false))), false)
             }
-            _ if step.is_trial => return Some(Ending::of(&Attempt { test: true, ..attempt }.once().outcome, true)),
+            _ if step.is_trial => return Some(self.trial(attempt)),
             Verdict::Run => (self.run_state(&attempt), true),
             Verdict::RunOrReact(triggers) => {
                 let report = self.run_state(&attempt);
@@ -165,8 +193,8 @@ impl Engine<'_> {
 
     fn run_state(&self, attempt: &Attempt) -> Report {
         self.observer.started(&attempt.chunk, self.chunks.len());
-        let mut report = attempt.with_retries(&|| self.numbered(attempt.once()), &|| self.observer.is_stopped());
-        if attempt.chunk.args.is_set("parallel") {
+        let mut report = retry::repeat(attempt, &|| self.numbered(attempt.once()), &|| self.observer.is_stopped());
+        if keywords::flag(&attempt.chunk.args, "parallel") == Some(true) {
             report.outcome.extra.insert("__parallel__", true);
         }
         report
@@ -178,10 +206,14 @@ impl Engine<'_> {
         report
     }
 
-    fn publish(&self, chunk: &Chunk, report: Report) {
+    fn publish(&self, chunk: &Chunk, mut report: Report) {
+        self.limits.conceal(chunk, &mut report.outcome.changes);
+        if report.outcome.result.is_none() {
+            self.has_pending.store(true, Ordering::Relaxed);
+        }
         if report.outcome.result == Some(false) {
             self.failed.store(true, Ordering::Relaxed);
-            if !self.test && chunk.args.get("failhard").map_or(self.failhard, Value::is_truthy) {
+            if !self.test && keywords::flag(&chunk.args, "failhard").unwrap_or(self.failhard) {
                 self.failed_hard.store(true, Ordering::Relaxed);
             }
         }
@@ -197,11 +229,11 @@ impl Engine<'_> {
             if self.failed_hard.load(Ordering::Relaxed) || !self.may_start() {
                 break;
             }
-            let attempt = Attempt { chunk: listener.into(), scope: &self.scope, test: self.test, triggers: Vec::new() };
+            let attempt = self.attempt(listener.into());
             self.publish(&attempt.chunk, self.run_state(&attempt));
         }
-        for (chunk, comment) in mistakes {
-            self.publish(&chunk, self.numbered(Report::instant(Outcome::failed(comment))));
+        for (chunk, outcome) in mistakes {
+            self.publish(&chunk, self.numbered(Report { is_refusal: true, ..Report::instant(outcome) }));
         }
     }
 }

@@ -155,7 +155,11 @@ fn look_up(value: Value, scope: &Scope) -> Result<Value> {
     let profile =
         opts.get(name).or(pillar.get(name)).or(opts.get("__master_opts__").and_then(|master| master.get(name)));
     match profile.and_then(|profile| profile.get("driver")).and_then(Value::as_str) {
-        Some("env") => Ok(std::env::var_os(variable).map(|text| text.to_string_lossy().into_owned()).into()),
+        Some("env") => {
+            let value = std::env::var_os(variable).map(|text| text.to_string_lossy().into_owned()).into();
+            crate::secrets::mark(&value);
+            Ok(value)
+        }
         Some(other) => bail!(
             "the sdb profile '{name}' has the driver {other}, but brine has only env; use an ext_pillar of kind cmd_json"
         ),

@@ -53,6 +53,11 @@ impl Interpreter {
     }
 }
 
+/// Makes the next task load its module anew, as it must once a library that it imports has been installed.
+pub fn forget_modules(scope: &Scope) {
+    scope.memo(|Idle(idle)| idle.clear());
+}
+
 /// Has the bridge do a task. `is_test` is what its `__opts__` and the states that it calls go by.
 pub fn perform(scope: &Scope, task: &str, name: &str, arguments: Arguments, is_test: bool) -> Result<Value> {
     ensure!(!scope.opts().is_set(crate::thin::INERT), "{name} needs Python");

@@ -2,6 +2,7 @@
 
 mod interpreter;
 
+pub use self::interpreter::forget_modules;
 use self::interpreter::perform;
 use super::engine::keywords;
 use super::registry::{self, Exec, ExecBody, Function, StateEntry};

@@ -143,6 +143,7 @@ impl Options {
 
     /// Whatever the command does is the user's doing, so this is a `Host`'s: guards run in a dry run too.
     pub fn run(&self, mut command: Command, label: &str, host: &Host) -> Result<Finished> {
+        host.permit_command(label)?;
         let text = |value: &Value| if value.is_null() { String::new() } else { value.to_string() };
         command.env.extend(self.env.iter().map(|(name, value)| (name.to_string().into(), text(value).into())));
         command.cwd = self.cwd.as_ref().filter(|cwd| !cwd.is_empty()).map(PathBuf::from);
