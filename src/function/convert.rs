@@ -114,7 +114,7 @@ macro_rules! whole_numbers {
 whole_numbers!(i32, i64, u16, u32, u64, usize);
 
 /// A list, or text with commas between its items.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct CommaList(pub Vec<String>);
 
 impl FromValue for CommaList {

@@ -1,9 +1,10 @@
 //! The functions of `gem`.
 
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::sys::fields::one_word;
 use crate::thin::sys::login_url::has_password;
-use crate::thin::sys::tools::{CommaList, plain_name};
+use crate::thin::sys::tools::plain_name;
 
 arguments! {
     pub struct Ruby {

@@ -1,10 +1,11 @@
 //! The functions of `git`.
 
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::sys::git::{Access, Repository, redact, said};
 use crate::thin::sys::login_url::{has_password, without_password};
 use crate::thin::sys::shell::split_words;
-use crate::thin::sys::tools::{CommaList, plain_name};
+use crate::thin::sys::tools::plain_name;
 
 arguments! {
     pub struct At {

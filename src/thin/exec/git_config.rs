@@ -1,8 +1,8 @@
 //! The functions of `git` about its settings.
 
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::sys::git::{Access, Repository};
-use crate::thin::sys::tools::CommaList;
 
 arguments! {
     pub struct Level {

@@ -1,9 +1,9 @@
 //! The functions of `group`.
 
 use super::user::Getent;
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::sys::accounts::Group;
-use crate::thin::sys::tools::CommaList;
 use crate::thin::sys::users::{NewGroup, Place};
 
 arguments! {

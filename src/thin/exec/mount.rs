@@ -1,8 +1,9 @@
 //! The functions of `mount`.
 
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::sys::mounts::{Fstab, Mount, Wanted};
-use crate::thin::sys::tools::{CommaList, plain_name};
+use crate::thin::sys::tools::plain_name;
 
 arguments! {
     pub struct Named {

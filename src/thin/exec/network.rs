@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use ipnet::IpNet;
 
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::sys::interfaces::{self, Bound, Interface};
 use crate::thin::sys::names;
-use crate::thin::sys::tools::{CommaList, plain_name, words};
+use crate::thin::sys::tools::{plain_name, words};
 
 /// The ranges that Python's `is_private` knows.
 const PRIVATE: &str = "0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 \

@@ -1,9 +1,10 @@
 //! The functions of `pip` and `virtualenv`.
 
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::states::pip::Environment;
 use crate::thin::sys::pip::{Installation, Python, Retired, normalize};
-use crate::thin::sys::tools::{CommaList, plain_name};
+use crate::thin::sys::tools::plain_name;
 
 exec! {
     /// Install Python packages, and return what `cmd.run_all` would.

@@ -4,7 +4,7 @@ use crate::data::pattern::fnmatch;
 use crate::thin::prelude::*;
 use crate::thin::sys::packages::version::without_epoch;
 use crate::thin::sys::packages::{Options, Targets, Versions};
-use crate::thin::sys::tools::{Flag, plain_name};
+use crate::thin::sys::tools::plain_name;
 
 arguments! {
     pub struct Named {
@@ -24,7 +24,7 @@ arguments! {
     }
     pub struct Upgrade {
         /// Refresh the package lists first.
-        refresh: Flag = true,
+        refresh: bool = true,
         options: Options,
     }
 }
@@ -35,7 +35,7 @@ exec! {
         /// A package, or several with commas between them.
         name: Option<String>,
         /// Refresh the package lists first.
-        refresh: Flag = false,
+        refresh: bool,
         options: Options,
         /// The version of `name`, or a condition on it.
         version: Option<String>,
@@ -91,7 +91,7 @@ exec! {
         /// The packages.
         names: Varargs,
         /// Refresh the package lists first.
-        refresh: Flag = true,
+        refresh: bool = true,
         /// Give the version even if it is installed.
         show_installed: bool,
         options: Options,
@@ -174,7 +174,7 @@ fn install(arguments: Install, live: &Live) -> Result<Map> {
     let live = &live.in_saltenv(saltenv.as_deref());
     ensure!(pkgs.is_none() || sources.is_none(), r#"Only one of "pkgs" and "sources" is permitted."#);
     let packages = live.packages()?;
-    packages.refresh_if(refresh.0, &options)?;
+    packages.refresh_if(refresh, &options)?;
     if let Some(sources) = sources {
         return packages.install_files(live, &sources, reinstall, &options)?.checked(live);
     }
@@ -215,13 +215,13 @@ fn upgrade(UpgradeSome { upgrade: Upgrade { refresh, options }, name, pkgs }: Up
         ensure!(inventory.installed.contains_key(name), "{name} is not installed; use pkg.install");
         ensure!(version.is_none(), "an upgrade takes the newest {name}; use pkg.install for a version");
     }
-    packages.refresh_if(refresh.0, &options)?;
+    packages.refresh_if(refresh, &options)?;
     packages.upgrade(live, named.names(), &options)?.checked(live)
 }
 
 fn list_upgrades(Upgrade { refresh, options }: Upgrade, host: &Host) -> Result<Map> {
     let packages = host.packages()?;
-    packages.refresh_if(refresh.0, &options)?;
+    packages.refresh_if(refresh, &options)?;
     Ok(packages.upgrades(&options)?.into_iter().collect())
 }
 
@@ -249,7 +249,7 @@ fn version(Version { names, versions_as_list }: Version, host: &Host) -> Result<
 fn latest_version(arguments: LatestVersion, host: &Host) -> Result<Value> {
     let LatestVersion { names: given, refresh, show_installed, options } = arguments;
     let (packages, names) = (host.packages()?, names(&given)?);
-    packages.refresh_if(refresh.0 && !names.is_empty(), &options)?;
+    packages.refresh_if(refresh && !names.is_empty(), &options)?;
     let mut found = match show_installed {
         true => packages.manager.candidates(host, &names, &options)?,
         false => packages.newer(&names, &options)?,
@@ -259,7 +259,7 @@ fn latest_version(arguments: LatestVersion, host: &Host) -> Result<Value> {
 
 fn upgrade_available(UpgradeAvailable { name, upgrade }: UpgradeAvailable, host: &Host) -> Result<bool> {
     let packages = host.packages()?;
-    packages.refresh_if(upgrade.refresh.0, &upgrade.options)?;
+    packages.refresh_if(upgrade.refresh, &upgrade.options)?;
     Ok(packages.newer(&[plain_name(&name)?.to_owned()], &upgrade.options)?.contains_key(&name))
 }
 

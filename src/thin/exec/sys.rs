@@ -183,11 +183,14 @@ mod tests {
 
     /// A row for each argument that is never read, with all the functions that have it.
     fn without_effect() -> String {
-        let states = registry::state_names().into_iter().map(|name| (name, registry::find_state(name).unwrap().0.fields));
-        let functions = registry::exec_names().into_iter().map(|name| (name, registry::find_exec(name).unwrap().fields));
+        let states =
+            registry::state_names().into_iter().map(|name| (name, registry::find_state(name).unwrap().0.fields));
+        let functions =
+            registry::exec_names().into_iter().map(|name| (name, registry::find_exec(name).unwrap().fields));
         let mut rows: BTreeMap<(&str, &str), BTreeSet<&str>> = BTreeMap::new();
         for (name, fields) in states.chain(functions) {
-            let is_idle = |field: &&Field| field.identifier.starts_with('_') && field.note != <Unsupported as FromValue>::NOTE;
+            let is_idle =
+                |field: &&Field| field.identifier.starts_with('_') && field.note != <Unsupported as FromValue>::NOTE;
             for field in Field::flatten(fields).into_iter().filter(is_idle) {
                 rows.entry((field.name(), field.doc.trim())).or_default().insert(name);
             }
@@ -209,7 +212,9 @@ mod tests {
         let states =
             page("State functions", registry::state_names(), |name| registry::find_state(name).map(|entry| &entry.0));
         let functions = page("Execution functions", registry::exec_names(), registry::find_exec);
-        for (file, current) in [("states.md", states), ("functions.md", functions), ("without-effect.md", without_effect())] {
+        for (file, current) in
+            [("states.md", states), ("functions.md", functions), ("without-effect.md", without_effect())]
+        {
             let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference").join(file);
             if std::env::var_os("UPDATE_REFERENCE").is_some() {
                 std::fs::write(&path, &current).unwrap();

@@ -1,7 +1,7 @@
 //! The functions of `user`.
 
+use crate::function::CommaList;
 use crate::thin::prelude::*;
-use crate::thin::sys::tools::CommaList;
 use crate::thin::sys::users::{Edit, NewUser, Place, merge_gecos};
 
 arguments! {

@@ -8,6 +8,7 @@ pub fn obstacle(module: &str, host: &Host) -> Result<Option<String>> {
         return Ok(Some(format!("{error:#}")));
     }
     let (program, reason) = match module {
+        "apache_conf" | "apache_module" | "apache_site" => ("a2enmod", "apache module could not be loaded"),
         "cron" => ("crontab", "cron module could not be loaded"),
         "git" => ("git", "git module could not be loaded"),
         "iptables" => ("iptables", "iptables module could not be loaded"),

@@ -1,9 +1,9 @@
 //! Ruby gems.
 
 use crate::data::pattern::escape;
+use crate::function::CommaList;
 use crate::thin::exec::gem::{Gems, Install, Manner, Ruby, install, uninstall};
 use crate::thin::prelude::*;
-use crate::thin::sys::tools::CommaList;
 
 arguments! {
     pub struct Gem {

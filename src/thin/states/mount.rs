@@ -2,9 +2,10 @@
 
 use crate::data::pattern::Pattern;
 use crate::function::Binder;
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::sys::mounts::{Fstab, Mount, Wanted, mount_point};
-use crate::thin::sys::tools::{CommaList, plain_name, words};
+use crate::thin::sys::tools::{plain_name, words};
 
 /// Options that the kernel does not list, so that their absence from its table means nothing.
 const UNLISTED: &str = "_netdev actimeo auto bg bind comment credentials defaults delay_connect direct-io-mode exec dev suid \

@@ -4,7 +4,7 @@ use sha1::{Digest, Sha1};
 
 use crate::thin::prelude::*;
 use crate::thin::sys::mysql::{Server, account, identifier, literal};
-use crate::thin::sys::tools::{Flag, words};
+use crate::thin::sys::tools::words;
 
 const NATIVE: &str = "mysql_native_password";
 
@@ -26,9 +26,9 @@ arguments! {
         /// Its stored form, in place of `password`.
         password_hash: Option<String>,
         /// Accept having neither.
-        allow_passwordless: Flag = false,
+        allow_passwordless: bool,
         /// With no password, let the system user of the same name in.
-        unix_socket: Flag = false,
+        unix_socket: bool,
         /// Every supported server has the same column.
         _password_column: Needless,
         /// The plugin that checks the password.
@@ -130,12 +130,12 @@ pub fn user(User { name, login }: User, host: &Host) -> Result<Plan> {
     let (password, label) = (password.filter(|password| !password.is_empty()), format!("{name}@{from}"));
     let passwordless = password.is_none() && password_hash.is_none();
     ensure!(
-        !passwordless || allow_passwordless.0,
+        !passwordless || allow_passwordless,
         "Either password or password_hash must be specified, unless allow_passwordless is True"
     );
     let found = server.user(host, &name, &from)?;
     let mariadb = || Ok::<_, anyhow::Error>(server.column(host, "SELECT VERSION()")?.concat().contains("MariaDB"));
-    let plugin = if !(passwordless && unix_socket.0) {
+    let plugin = if !(passwordless && unix_socket) {
         &auth_plugin
     } else if mariadb()? {
         "unix_socket"

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::sys::git::redact;
 use crate::thin::sys::pip::{Installation, Python, Requirement, Retired, normalize};
-use crate::thin::sys::tools::{CommaList, old_new, plain_name};
+use crate::thin::sys::tools::{old_new, plain_name};
 
 arguments! {
     pub struct Environment {
@@ -126,7 +127,9 @@ fn from_files(python: Python, how: Installation) -> Plan {
 
 fn installed(Installed { name, pkgs, pip_bin, mut python, how, .. }: Installed, host: &Host) -> Result<Plan> {
     python.bin_env = python.bin_env.or(pip_bin);
+    let no_pip = format!("Error installing '{}': Could not find a `pip` binary", redact(&name));
     if !how.requirements.0.is_empty() || !how.editable.0.is_empty() {
+        ensure!(python.has_pip(host)?, no_pip);
         return Ok(from_files(python, how));
     }
     let texts = if pkgs.is_empty() { vec![name] } else { pkgs };
@@ -138,8 +141,7 @@ fn installed(Installed { name, pkgs, pip_bin, mut python, how, .. }: Installed, 
     let list = move |host: &Host, python: &Python| {
         python.listed_so_far(host, &place.iter().map(String::as_str).collect::<Vec<_>>())
     };
-    // A missing pip fails the real run below, in pip's own words.
-    let before = list(host, &python)?;
+    let Some(before) = list(host, &python)? else { return Ok(Plan::Settled(outcome(Some(false), vec![no_pip]))) };
     let is_newest = |requirement: &Requirement| -> Result<bool> {
         let trial = how.command(&python, std::slice::from_ref(&requirement.text)).arg("--dry-run");
         // Before 22.2, pip cannot tell without installing.
@@ -177,7 +179,7 @@ fn installed(Installed { name, pkgs, pip_bin, mut python, how, .. }: Installed, 
             lines.push(format!("Failed to install packages: {}. {}", texts.join(", "), complaint(&output)));
             return Ok(outcome(Some(false), lines));
         }
-        let after = list(live, &python)?;
+        let after = list(live, &python)?.context("pip is no longer there")?;
         for Requirement { text, package, .. } in unmet {
             match package.and_then(|package| after.get_key_value(&package)) {
                 Some((name, version))

@@ -4,7 +4,7 @@ use crate::thin::prelude::*;
 use crate::thin::sys::git::redact;
 use crate::thin::sys::packages::apt_repos::{self, AptRepo};
 use crate::thin::sys::packages::{Options, yum_repos};
-use crate::thin::sys::tools::{Flag, old_new};
+use crate::thin::sys::tools::old_new;
 
 const CAVEAT: &str = "This may cause pkg states to behave differently than stated if this action is repeated without \
                       test=True, due to the differences in the configured repositories.";
@@ -25,9 +25,9 @@ state! {
     "pkgrepo.managed" => managed(Managed {
         which: Which,
         /// Whether it is in use.
-        enabled: Option<Flag>,
+        enabled: Option<bool>,
         /// The opposite of `enabled`.
-        disabled: Option<Flag>,
+        disabled: Option<bool>,
         /// Its name for people. apt has no place for one.
         humanname: Option<String>,
         /// Comments to write with it.
@@ -74,8 +74,9 @@ fn configure(
     work: impl FnOnce(&Live) -> Result<()> + 'static,
 ) -> Plan {
     let name = redact(name);
-    let changes = change.map_or_else(|| map! {"repo" => redact(repo)}, |(old, new)| differences(&old, &new));
-    Plan::change(format!("Package repo '{name}' would be configured. {CAVEAT}"), changes.clone(), move |live| {
+    let edits = change.map(|(old, new)| differences(&old, &new));
+    let [predicted, changes] = [&name, &redact(repo)].map(|new| edits.clone().unwrap_or_else(|| map! {"repo" => new}));
+    Plan::change(format!("Package repo '{name}' would be configured. {CAVEAT}"), predicted, move |live| {
         work(live).with_context(|| format!("Failed to configure repo '{name}'"))?;
         Ok(Outcome::ok(format!("Configured package repo '{name}'")).with_changes(changes))
     })
@@ -91,7 +92,7 @@ fn managed(
         !settings.contains_key("repo"),
         "'repo' is not a supported argument for this state. The 'name' argument is probably what was intended."
     );
-    let enabled = enabled.map_or(disabled != Some(Flag(true)), |enabled| enabled.0);
+    let enabled = enabled.unwrap_or(disabled != Some(true));
     let (name, repo) = (&which.name, which.repo(uses_apt(host)?));
     let configured = format!("Package repo '{}' already configured", redact(name));
     if !uses_apt(host)? {

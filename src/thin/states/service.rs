@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use crate::thin::prelude::*;
 use crate::thin::sys::services::{Manner, Service};
-use crate::thin::sys::tools::{Flag, old_new};
+use crate::thin::sys::tools::old_new;
 
 arguments! {
     pub struct Wanted {
         /// The service.
         name: String,
         /// Whether it starts at boot. By default that stays as it is.
-        enable: Option<Flag>,
+        enable: Option<bool>,
         /// Without systemd: a regular expression for its process, used in place of the script's `status`.
         sig: Option<String>,
         /// Seconds to wait after starting or stopping it, before checking.
@@ -122,7 +122,7 @@ fn keep(Wanted { name, enable, sig, init_delay, manner, enabled, .. }: Wanted, h
         unmasking.map_or(Ok(String::new()), |plan| Ok(format!("\n{}", plan.carry_out(live)?.comment)))
     };
     if status.running == run {
-        if let Some(Flag(enable)) = enable
+        if let Some(enable) = enable
             && let Plan::Change(predicted, work) = plan_boot(host, &service, enable, "in the desired state")?
         {
             return Ok(Plan::predict(predicted, move |live| unmask(live).and_then(|_| work(live))));
@@ -152,7 +152,7 @@ fn keep(Wanted { name, enable, sig, init_delay, manner, enabled, .. }: Wanted, h
             (false, true) => format!("Service {name} failed to die"),
             (false, false) => format!("Service {name} was killed"),
         };
-        if let Some(Flag(enable)) = enable {
+        if let Some(enable) = enable {
             comment =
                 plan_boot(live, &service, enable, if running { "running" } else { "dead" })?.carry_out(live)?.comment;
         }

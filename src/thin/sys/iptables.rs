@@ -36,7 +36,7 @@ fn option(flag: &str, value: &Value) -> String {
 /// The rule as one line, in the order that Salt gives its parts.
 pub fn build_rule(mut given: Map) -> Result<String> {
     let mut rule: Vec<String> = Vec::new();
-    let matches = super::tools::CommaList::from_value(given.remove("match").into())?.0;
+    let matches = crate::function::CommaList::from_value(given.remove("match").into())?.0;
     for (old, new) in [("target", "jump"), ("proto", if matches == ["policy"] { "proto" } else { "protocol" })] {
         given.remove(old).map(|value| given.insert(new, value));
     }

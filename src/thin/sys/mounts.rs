@@ -1,7 +1,8 @@
 //! Mounted file systems, swap, and `fstab`.
 
 use super::fields::{one_line, one_word};
-use super::tools::{CommaList, plain_name, words};
+use super::tools::{plain_name, words};
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 
 /// A line of `fstab`, or of the kernel's table, which has the same form.

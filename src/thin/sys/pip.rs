@@ -5,7 +5,8 @@ use std::ffi::OsString;
 
 use super::fields::one_line;
 use super::login_url::has_password;
-use super::tools::{CommaList, plain_name};
+use super::tools::plain_name;
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 
 arguments! {
@@ -221,14 +222,26 @@ impl Python {
         Ok(versions(&self.described(host, options)?))
     }
 
-    /// The same, and empty where there is as yet no pip to ask.
-    pub fn listed_so_far(&self, host: &Host, options: &[&str]) -> Result<BTreeMap<String, String>> {
-        if !self.exists(host) || self.lacks(host)?.is_some() {
-            return Ok(BTreeMap::new());
+    /// What pip prints, or `None` if there is no pip.
+    fn ask_any_pip(&self, host: &Host, command: &Command) -> Result<Option<String>> {
+        if !self.exists(host) {
+            return Ok(None);
         }
-        let output = host.probe(&self.pip(&["list", "--format=json"]).args(options))?;
-        let listing = output.answer_unless(|output| output.stderr.trim_end().ends_with("No module named pip"))?;
-        Ok(versions(&crate::data::json::load(listing.as_deref().unwrap_or("[]"))?))
+        host.probe(command)?.answer_unless(|output| output.stderr.trim_end().ends_with("No module named pip"))
+    }
+
+    pub fn has_pip(&self, host: &Host) -> Result<bool> {
+        let version = Python { user: None, cwd: None, ..self.clone() }.pip(&["--version"]);
+        Ok(self.ask_any_pip(host, &version)?.is_some())
+    }
+
+    /// As `listed`, but `None` if there is no pip, and empty while its user or folder is still to be made.
+    pub fn listed_so_far(&self, host: &Host, options: &[&str]) -> Result<Option<BTreeMap<String, String>>> {
+        if self.lacks(host)?.is_some() {
+            return Ok(self.has_pip(host)?.then(BTreeMap::new));
+        }
+        let listing = self.ask_any_pip(host, &self.pip(&["list", "--format=json"]).args(options))?;
+        listing.map(|listing| Ok(versions(&crate::data::json::load(&listing)?))).transpose()
     }
 
     pub fn installed(&self, host: &Host) -> Result<BTreeMap<String, String>> {

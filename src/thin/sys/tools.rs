@@ -9,31 +9,6 @@ use tempfile::TempDir;
 use super::templates::Templating;
 use crate::thin::prelude::*;
 
-/// A `bool` for which `None` stands for the default rather than for no.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Flag(pub bool);
-
-impl FromValue for Flag {
-    fn from_value(value: Value) -> Result<Flag> {
-        value.as_flag().map(Flag)
-    }
-}
-
-/// A list, or one text with commas between its items.
-#[derive(Clone, Default)]
-pub struct CommaList(pub Vec<String>);
-
-impl FromValue for CommaList {
-    const OPTIONAL: bool = true;
-
-    fn from_value(value: Value) -> Result<CommaList> {
-        Ok(CommaList(match value.as_str() {
-            Some(text) => text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect(),
-            None => Vec::from_value(value)?,
-        }))
-    }
-}
-
 /// A name that goes on a command line or into a line of a file, where it must not turn into an option or a new line.
 pub fn plain_name(name: &str) -> Result<&str> {
     let harmless = !name.is_empty() && !name.starts_with('-') && !name.contains(['\n', '\r', '\0']);
@@ -180,12 +155,6 @@ impl Plan {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_quoted_flag_means_what_it_says() {
-        let answers = ["True", "yes", "False", "0", "maybe"].map(|text| Flag::from_value(text.into()).ok());
-        assert_eq!(answers.map(|flag| flag.map(|it| it.0)), [Some(true), Some(true), Some(false), Some(false), None]);
-    }
 
     #[test]
     fn a_name_cannot_become_an_option_or_a_second_line() {

@@ -1,8 +1,9 @@
 //! Git's settings.
 
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::sys::git::{Access, Repository, said};
-use crate::thin::sys::tools::{CommaList, old_new};
+use crate::thin::sys::tools::old_new;
 
 arguments! {
     pub struct Level {

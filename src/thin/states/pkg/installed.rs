@@ -2,7 +2,7 @@
 
 use crate::thin::prelude::*;
 use crate::thin::sys::packages::{Options, Packages, Targets};
-use crate::thin::sys::tools::{Flag, old_new};
+use crate::thin::sys::tools::old_new;
 
 state! {
     /// Keep packages installed, from the repositories or from files.
@@ -12,7 +12,7 @@ state! {
         /// A version, a pattern such as `1.2*`, conditions such as `>=1.2,<2`, or `latest`.
         version: Option<String>,
         /// Whether to refresh the package lists before installing. By default that happens once a run.
-        refresh: Option<Flag>,
+        refresh: Option<bool>,
         /// Several packages in place of `name`, each a name or `NAME: VERSION`.
         pkgs: Option<Targets>,
         /// Package files in place of `name`, each as `NAME: PATH_OR_URL`.
@@ -60,7 +60,7 @@ fn installed(arguments: Installed, host: &Host) -> Result<Plan> {
     let desired = Targets::choose(Some(&name), version, pkgs.or(sources))?;
     let desired = if normalize { packages.normalized(desired)? } else { desired };
     desired.check_names()?;
-    let refresh = packages.refresh_is_due(refresh.map(|it| it.0));
+    let refresh = packages.refresh_is_due(refresh);
     let (missing, again, doomed) = Default::default();
     let mut need = Need { desired, from_files, missing, again, doomed, refresh, hold, options };
     need.resolve_latest(packages)?;

@@ -6,7 +6,7 @@ mod installed;
 
 use crate::thin::prelude::*;
 use crate::thin::sys::packages::{Options, Targets};
-use crate::thin::sys::tools::{Flag, old_new};
+use crate::thin::sys::tools::old_new;
 
 arguments! {
     pub struct Absent {
@@ -28,7 +28,7 @@ state! {
         /// The package.
         name: String,
         /// Whether to refresh the package lists first. By default that happens once a run.
-        refresh: Option<Flag>,
+        refresh: Option<bool>,
         /// Several packages in place of `name`.
         pkgs: Option<Targets>,
         /// Only Gentoo has use flags to watch.
@@ -93,7 +93,7 @@ fn latest(Latest { name, refresh, pkgs, options, .. }: Latest, host: &Host) -> R
     let wanted = packages.normalized(Targets::choose(Some(&name), None, pkgs)?)?;
     wanted.check_names()?;
     let names = wanted.names();
-    let refreshed = packages.refresh_if(packages.refresh_is_due(refresh.map(|it| it.0)), &options);
+    let refreshed = packages.refresh_if(packages.refresh_is_due(refresh), &options);
     let newer = refreshed.and_then(|()| packages.newer(&names, &options));
     let mut newer =
         newer.context("An error was encountered while checking the newest available version of package(s)")?;

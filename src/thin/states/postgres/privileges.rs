@@ -1,9 +1,10 @@
 //! What PostgreSQL's roles may do.
 
 use super::run;
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::sys::postgres::{Server, identifier, literal};
-use crate::thin::sys::tools::{CommaList, words};
+use crate::thin::sys::tools::words;
 
 const KNOWN: &str =
     "ALL INSERT CREATE TRUNCATE CONNECT TRIGGER SELECT USAGE TEMPORARY UPDATE EXECUTE REFERENCES DELETE MAINTAIN";

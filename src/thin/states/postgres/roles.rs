@@ -1,9 +1,9 @@
 //! PostgreSQL's users and groups, which are both roles.
 
 use super::{Named, drop_if};
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::sys::postgres::{clause, identifier, literal, verifier};
-use crate::thin::sys::tools::CommaList;
 
 arguments! {
     pub struct Powers {

@@ -4,9 +4,10 @@ use base64::Engine;
 
 use super::Options;
 use super::apt_sources::{MAIN_LIST, Source, SourceFile};
+use crate::function::CommaList;
 use crate::thin::prelude::*;
 use crate::thin::sys::fields::{one_line, one_word};
-use crate::thin::sys::tools::{CommaList, Flag, plain_name};
+use crate::thin::sys::tools::plain_name;
 
 arguments! {
     pub struct AptRepo {
@@ -41,9 +42,9 @@ arguments! {
         /// `USER:PASSWORD` for a private PPA.
         ppa_auth: Option<String>,
         /// Refresh the package lists after a change.
-        refresh: Flag = true,
+        refresh: bool = true,
         /// An older name of `refresh`.
-        refresh_db: Option<Flag>,
+        refresh_db: Option<bool>,
         /// Merging entries that overlap.
         _consolidate: Unsupported,
     }
@@ -270,7 +271,7 @@ impl AptRepo {
     }
 
     pub fn refresh(&self, live: &Live) -> Result<()> {
-        live.packages()?.refresh_if(self.refresh_db.unwrap_or(self.refresh).0, &Options::default())
+        live.packages()?.refresh_if(self.refresh_db.unwrap_or(self.refresh), &Options::default())
     }
 }
 

@@ -1,8 +1,9 @@
 //! The arguments that the states and functions of `pkg` share.
 
 use super::names::{check_name, split_condition};
+use crate::function::CommaList;
 use crate::thin::prelude::*;
-use crate::thin::sys::tools::{CommaList, plain_name};
+use crate::thin::sys::tools::plain_name;
 
 arguments! {
     #[derive(Clone, Default)]

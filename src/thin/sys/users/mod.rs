@@ -26,7 +26,7 @@ arguments! {
         /// Its primary group, by name or number.
         gid: Option<Value>,
         /// Its other groups.
-        groups: Option<super::tools::CommaList>,
+        groups: Option<crate::function::CommaList>,
         /// Its home folder.
         home: Option<String>,
         /// Its login shell.
