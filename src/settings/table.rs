@@ -109,7 +109,7 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         Row {
             options: "backup_mode",
             master: ForEveryHost,
-            minion: Honoured("The `backup` of file states that name none."),
+            minion: Honoured("The `backup` of file states that name none. Also read from grains and pillar."),
         },
         Row {
             options: "system-environment={}",

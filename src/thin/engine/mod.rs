@@ -40,12 +40,17 @@ pub struct LowState(pub Vec<Arc<Chunk>>);
 pub fn run(mut run: StateRun, scope: &Scope, observer: &dyn Observer) -> Result<bool, Vec<String>> {
     let graph = graph::sort(&run.chunks)?;
     run.queue |= scope.opts().is_set("state_queue");
-    let _lock = lock::take(&run, observer).map_err(|error| vec![format!("{error:#}")])?;
+    let explained = |error: anyhow::Error| vec![format!("{error:#}")];
+    let _lock = lock::take(&run, observer).map_err(explained)?;
+    let scope = scope.with_pillar(run.pillar);
+    scope.learn_files(run.ahead);
     let mut opts = Map::clone(scope.opts());
     opts.insert("test", run.test);
-    let scope = scope.with_pillar(run.pillar).with_opts(opts);
-    scope.learn_files(run.ahead);
-    let limits = Limits::of(&scope).map_err(|error| vec![format!("{error:#}")])?;
+    if let Some(mode) = scope.restriction("backup_mode", true).map_err(explained)? {
+        opts.insert("backup_mode", mode);
+    }
+    let scope = scope.with_opts(opts);
+    let limits = Limits::of(&scope).map_err(explained)?;
     let chunks: Vec<Arc<Chunk>> = run.chunks.into_iter().map(Arc::new).collect();
     scope.memo(|low: &mut LowState| low.0.clone_from(&chunks));
     let engine = Engine {
