@@ -15,10 +15,12 @@ mod function;
 mod handoff;
 #[cfg(feature = "controller")]
 mod job;
+mod modules;
 #[cfg(feature = "controller")]
 mod output;
 #[cfg(feature = "controller")]
 mod roster;
+mod runtime;
 mod secrets;
 #[cfg(feature = "controller")]
 mod settings;
@@ -26,6 +28,7 @@ mod settings;
 mod shim;
 #[cfg(feature = "controller")]
 mod ssh;
+mod sys;
 mod template;
 mod thin;
 mod wire;

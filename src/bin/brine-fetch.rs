@@ -1,10 +1,10 @@
 //! Downloads for the thin: `brine-fetch METHOD VERIFY`, with the URL on standard input since it may hold a password.
 //! It does not link the library, whose every function registers itself and so would come along.
 
-#[path = "../thin/sys/http_client.rs"]
+#[path = "../sys/http_client.rs"]
 mod http_client;
 #[expect(dead_code, reason = "the thin uses the rest")]
-#[path = "../thin/sys/names.rs"]
+#[path = "../sys/names.rs"]
 mod names;
 
 use std::io::{BufWriter, Write};

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::data::{Map, Value};
 use crate::fileserver::Fileserver;
-use crate::thin::python::{self, KINDS};
+use crate::runtime::python::{self, KINDS};
 
 /// The value of `python::SOURCES`. As in Salt, every environment's modules count, and the first of a name wins.
 pub fn sources(files: &Fileserver) -> Result<Map> {

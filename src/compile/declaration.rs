@@ -5,9 +5,9 @@ use indexmap::IndexMap;
 use super::complaint::Complaint;
 use crate::data::yaml::Outline;
 use crate::data::{Map, Value, map};
+use crate::runtime::engine::keywords::REQUISITES;
 use crate::template::Place;
 use crate::template::pipeline::Document;
-use crate::thin::engine::keywords::REQUISITES;
 
 #[derive(Clone)]
 pub struct Declaration {

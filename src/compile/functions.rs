@@ -10,9 +10,9 @@ use super::minion::{Minion, PILLAR_FAILURE, Work};
 use super::{grants, low, restrictions, top};
 use crate::data::{Map, Value, map, yaml};
 use crate::function::{Arguments, Binder, Field, FromValue, Needless, Param, Unsupported, arguments, nearest};
+use crate::runtime::{Scope, python, registry};
 use crate::secrets;
 use crate::template::pipeline::Document;
-use crate::thin::{Scope, python, registry};
 use crate::wire::{Chunk, FileRef, Level, Origin, Return, StateRun};
 
 const COMPILE_FAILURE: i32 = 1;

@@ -5,8 +5,8 @@ use indexmap::IndexSet;
 use super::Minion;
 use crate::data::{Map, Value};
 use crate::fileserver::Access;
+use crate::runtime::{locked, python};
 use crate::template;
-use crate::thin::{locked, python};
 use crate::wire::{Call, Chunk, FileAhead, FileRef};
 
 /// The most content that is sent unasked.

@@ -12,9 +12,9 @@ use super::{Minion, grants, path_variables};
 use crate::data::pattern::fnmatch;
 use crate::data::{Map, Value, map};
 use crate::roster::Fields;
+use crate::runtime::{Scope, locked};
 use crate::template::pipeline::{self, Document};
 use crate::template::{Files, Place};
-use crate::thin::{Scope, locked};
 use crate::wire::FileRef;
 
 const FIRST_ORDER: i64 = 10_000;

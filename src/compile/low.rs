@@ -7,8 +7,8 @@ use super::high::High;
 use super::requisites::RESOLVED;
 use crate::data::{Map, Value, json, map};
 use crate::function::FromValue;
-use crate::thin::engine::graph;
-use crate::thin::registry;
+use crate::runtime::engine::graph;
+use crate::runtime::registry;
 use crate::wire::{Chunk, Origin};
 
 pub fn chunks(high: High, errors: &mut Vec<Complaint>) -> Vec<Chunk> {

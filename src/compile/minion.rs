@@ -13,7 +13,7 @@ use super::{Master, functions, grants};
 use crate::data::{Map, Value};
 use crate::fileserver::{Access, Tree};
 use crate::function::Arguments;
-use crate::thin::{Controller, Remote, Scope, Setup, locked, registry, restrictions};
+use crate::runtime::{Controller, Remote, Scope, Setup, locked, registry, restrictions};
 use crate::wire::{Call, FileInfo, FileRef, Level, Listing, Return, StateRun};
 
 /// Salt's exit status for a pillar that does not render.
@@ -253,7 +253,7 @@ impl Controller for Rendering {
 
 /// The controller as its own host.
 pub(super) fn controller_scope(master: &Arc<Master>) -> Scope {
-    let id = crate::thin::sys::os::hostname();
+    let id = crate::sys::unix::os::hostname();
     let controller = Arc::new(Rendering { master: master.clone(), id: id.clone(), remote: None });
     Scope::new(Setup {
         id,

@@ -1,8 +1,8 @@
 //! The states that some states cannot run without.
 
 use crate::data::{Value, pattern};
-use crate::thin::engine::graph::reference;
-use crate::thin::engine::keywords::REQUISITES;
+use crate::runtime::engine::graph::reference;
+use crate::runtime::engine::keywords::REQUISITES;
 use crate::wire::Chunk;
 
 /// The chunks at `wanted`, and all that their requisites lead to. Mistakes elsewhere in the files do not matter.

@@ -2,8 +2,8 @@
 
 use super::Master;
 use crate::data::{Map, map};
+use crate::runtime::python::SOURCES;
 use crate::settings;
-use crate::thin::python::SOURCES;
 
 /// The master's govern what the controller renders, and a minion's what its host does.
 const JINJA: [&str; 4] = ["jinja_env", "jinja_sls_env", "jinja_trim_blocks", "jinja_lstrip_blocks"];

@@ -10,7 +10,7 @@ use super::declaration::{Declaration, State, argument};
 use super::extend::Index;
 use super::high::High;
 use crate::data::{Value, map};
-use crate::thin::engine::keywords::REQUISITES;
+use crate::runtime::engine::keywords::REQUISITES;
 
 /// What is resolved here. `listen_in` is left to the engine.
 pub const RESOLVED: [&str; 7] = ["require_in", "watch_in", "onfail_in", "onchanges_in", "prereq_in", "use", "use_in"];

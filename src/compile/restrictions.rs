@@ -3,8 +3,8 @@
 use anyhow::{Result, bail, ensure};
 
 use super::Minion;
-use crate::thin::engine::limits::{DISABLED, SALTENV_IS_LOCKED, sls_refusal};
-use crate::thin::{Scope, restrictions};
+use crate::runtime::engine::limits::{DISABLED, SALTENV_IS_LOCKED, sls_refusal};
+use crate::runtime::{Scope, restrictions};
 use crate::wire::Level;
 
 impl Minion {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Link, Master, Minion, Work};
 use crate::data::{Map, Value, map, yaml};
 use crate::function::Arguments;
-use crate::thin::Remote;
+use crate::runtime::Remote;
 use crate::wire::{Call, Return};
 
 pub struct Sample(tempfile::TempDir);
@@ -86,7 +86,7 @@ impl Sample {
         match self.minion().prepare(function, arguments).unwrap() {
             Work::Done(returned) => returned.value.unwrap_or_else(Value::from),
             Work::Run(run) => {
-                let sequence = crate::thin::engine::graph::sort(&run.chunks).unwrap().sequence;
+                let sequence = crate::runtime::engine::graph::sort(&run.chunks).unwrap().sequence;
                 sequence.into_iter().filter_map(|index| Some(&run.chunks.get(index)?.id)).collect()
             }
             Work::Call(call) => format!("{} on the host", call.function).into(),

@@ -1,6 +1,6 @@
 use super::sample::{Sample, call};
 use super::*;
-use crate::thin::Controller;
+use crate::runtime::Controller;
 use crate::wire::FileRef;
 
 fn ask(files: &str, line: &str) -> String {

@@ -12,8 +12,8 @@ use crate::data::matcher::Matcher;
 use crate::data::{Map, Value, map};
 use crate::fileserver::Tree;
 use crate::roster::Fields;
+use crate::runtime::Scope;
 use crate::template::{Failure, Files, Place, pipeline};
-use crate::thin::Scope;
 
 /// By environment, then by target expression.
 pub type Top = IndexMap<String, IndexMap<String, Entry>>;

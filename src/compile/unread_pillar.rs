@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::{Link, Master, Minion};
 use crate::data::Map;
 use crate::fileserver::Roots;
-use crate::thin::{Controller, INERT, Remote};
+use crate::runtime::{Controller, INERT, Remote};
 use crate::wire::{Call, Return};
 
 /// What it takes to learn a host's pillar.

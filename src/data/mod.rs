@@ -1,6 +1,9 @@
 //! Salt's values, and the formats they are read from and written to.
 
+pub mod diff;
+pub mod hash;
 pub mod json;
+pub mod login_url;
 mod lookup;
 mod map;
 pub mod matcher;
@@ -13,7 +16,9 @@ mod print;
 pub mod random;
 mod serde;
 pub mod terminal;
+pub mod text;
 mod value;
+pub mod words;
 pub mod yaml;
 
 pub use map::Map;

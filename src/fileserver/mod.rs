@@ -17,8 +17,8 @@ pub use version::copy_unchanged;
 use self::git::Remote;
 use crate::data::{Map, Value, map};
 use crate::roster::Fields;
+use crate::runtime::locked;
 use crate::ssh::expand_home;
-use crate::thin::locked;
 
 /// Stands for any environment that has no roots of its own.
 const ANY_ENVIRONMENT: &str = "__env__";

@@ -11,12 +11,12 @@ use walkdir::WalkDir;
 use super::copy_unchanged;
 use super::version::Version;
 use crate::data::Map;
+use crate::data::hash::Algorithm;
 use crate::data::pattern::{Pattern, fnmatch, is_glob};
+use crate::data::text;
 use crate::roster::Fields;
+use crate::runtime::locked;
 use crate::template::{self, Files};
-use crate::thin::locked;
-use crate::thin::sys::hash::Algorithm;
-use crate::thin::sys::text;
 use crate::wire::{FileInfo, Listing};
 
 /// Files up to this size are read once for all hosts, and their hash is sent unasked.

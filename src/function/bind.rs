@@ -64,10 +64,6 @@ impl Binder {
         Binder { function: function.to_owned(), positional: positional.into(), keywords, reserved }
     }
 
-    pub fn function(&self) -> &str {
-        &self.function
-    }
-
     /// Turns the positional arguments after the first `kept` into keywords, with the words of `names` in turn.
     pub fn name_positions(&mut self, kept: usize, names: &str) -> Result<()> {
         let mut names = names.split_whitespace();

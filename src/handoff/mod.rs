@@ -9,8 +9,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use self::settings::Settings;
 use crate::data::{Map, Value, map};
 use crate::function::Arguments;
-use crate::thin::handoff::{MIRROR_ENV, PKI, default_repository, fingerprint};
-use crate::thin::sys::http;
+use crate::modules::handoff::{MIRROR_ENV, PKI, default_repository, fingerprint};
+use crate::runtime::http;
 use crate::wire::{Chunk, FileRef, Origin, Return, StateRun};
 
 pub const FUNCTION: &str = "minion.handoff";

@@ -16,9 +16,9 @@ use crate::function::Arguments;
 use crate::handoff::{self, Mirror};
 use crate::output::{Report, progress};
 use crate::roster::Target;
+use crate::runtime::http::FETCHERS_ENV;
+use crate::runtime::{self, Controller};
 use crate::shim::Fetcher;
-use crate::thin::sys::http::FETCHERS_ENV;
-use crate::thin::{self, Controller};
 use crate::wire::{self, Call, FileInfo, FileRef, Level, Listing, Return, ToThin};
 
 pub struct Host {
@@ -135,7 +135,7 @@ impl Host {
 
     pub(super) fn matches(self: &Arc<Self>, matcher: &Matcher) -> Result<bool> {
         let mut grains = self.grains()?;
-        let is_missing = |name: &&str| thin::grains::SLOW.contains(name) && !grains.contains_key(name);
+        let is_missing = |name: &&str| runtime::grains::SLOW.contains(name) && !grains.contains_key(name);
         let slow: Vec<Value> = matcher.grains_read().into_iter().filter(is_missing).map(Value::from).collect();
         if !slow.is_empty() {
             let call = Call { function: "grains.item".into(), arguments: slow.clone().into(), saltenv: None };
@@ -170,8 +170,11 @@ impl Host {
 
     pub(super) fn run(self: &Arc<Self>, function: &str, arguments: Arguments) -> Result<Return> {
         if function == mine::GET {
-            let asker =
-                if arguments.keywords.is_set(thin::FROM_PILLAR) { mine::Asker::Pillar } else { mine::Asker::Operator };
+            let asker = if arguments.keywords.is_set(crate::modules::mine::FROM_PILLAR) {
+                mine::Asker::Pillar
+            } else {
+                mine::Asker::Operator
+            };
             return Ok(Return { value: Ok(mine::get(&self.fleet, arguments, asker)?), retcode: 0 });
         }
         if function == handoff::FUNCTION {
@@ -198,7 +201,7 @@ impl Link for Asks {
     }
 }
 
-impl thin::Remote for Asks {
+impl runtime::Remote for Asks {
     fn call(&self, call: Call) -> Result<Return> {
         let host = self.0.upgrade().context("the job has ended")?;
         let only_compiles =

@@ -10,8 +10,8 @@ use crate::compile::{Minion, Work};
 use crate::data::matcher::Matcher;
 use crate::output::Report;
 use crate::roster::Expression;
-use crate::thin::prelude::*;
-use crate::thin::{Setup, engine};
+use crate::runtime::prelude::*;
+use crate::runtime::{Setup, engine};
 use crate::wire::StateRun;
 
 /// How often a host that is out of time is hung up on, since its work may connect anew.
@@ -94,7 +94,7 @@ state! {
 
 /// The arguments are those of `state.sls`.
 pub fn orchestrate(fleet: &Arc<Fleet>, arguments: Arguments) -> Result<Report> {
-    let id = format!("{}_master", crate::thin::sys::os::hostname());
+    let id = format!("{}_master", crate::sys::unix::os::hostname());
     let minion = Arc::new(Minion::new(&fleet.master, &id, &Map::new(), Arc::new(ThisMachine)));
     let returned = match minion.prepare("state.sls", arguments)? {
         Work::Run(run) => {

@@ -13,8 +13,8 @@ use tokio::sync::mpsc::{Receiver, Sender};
 use super::dial::Dialer;
 use crate::data::Value;
 use crate::roster::Target;
+use crate::runtime::Controller;
 use crate::shim::Link;
-use crate::thin::Controller;
 use crate::wire::{self, Answer, Ask, FromThin, Return, ToThin};
 
 /// The most that one host may send in one job.

@@ -6,7 +6,7 @@ use crate::compile::Link;
 use crate::data::Map;
 use crate::function::Arguments;
 use crate::handoff::Machine;
-use crate::thin::{Remote, engine, standalone_scope};
+use crate::runtime::{Remote, engine, standalone_scope};
 use crate::wire::{Call, Return, StateRun};
 
 pub struct ThisMachine;

@@ -6,8 +6,8 @@ use super::{ORCHESTRATE, Task};
 use crate::compile::{self, Master};
 use crate::data::{Map, Value};
 use crate::function::{Arguments, Binder, Field, asks_for_dry_run};
-use crate::thin::engine::keywords;
-use crate::thin::registry;
+use crate::runtime::engine::keywords;
+use crate::runtime::registry;
 
 impl Task {
     /// A tree's own Python is left to judge its arguments itself.
@@ -37,7 +37,7 @@ fn vet_function(entry: &registry::Exec, name: &str, arguments: &Arguments) -> Re
     if let Some(keyword) = undeclared.first().filter(|_| !entry.reads_any_keyword(&arguments.keywords)) {
         bail!(entry.unknown_keyword(keyword));
     }
-    (entry.body.vet)(&mut Binder::new(name, arguments.clone(), |_| false))
+    (entry.body.vet)(entry, &mut Binder::new(name, arguments.clone(), |_| false))
 }
 
 fn vet_state(function: &str, given: Map) -> Result<()> {
@@ -58,7 +58,7 @@ pub fn positional_names(function: &str) -> Vec<&'static str> {
     let Some(entry) = registry::find_exec(function) else { return compile::state_call_parameters(function).to_vec() };
     let declared =
         Field::flatten(entry.fields).into_iter().take_while(|field| field.prefix.is_empty()).map(Field::name);
-    match registry::positions_in_salt(function) {
+    match entry.positions {
         Some((kept, next)) => declared.take(kept).chain(next.split_whitespace()).collect(),
         None => declared.collect(),
     }

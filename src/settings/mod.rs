@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use self::table::{Row, SECTIONS};
 use crate::data::{Map, Value, yaml};
 use crate::function::FromValue;
-use crate::thin::locked;
+use crate::runtime::locked;
 
 const HOUR: f64 = 3600.0;
 

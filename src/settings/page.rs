@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Row, SECTIONS, Treatment};
-use crate::thin::engine::keywords;
+use crate::runtime::engine::keywords;
 
 const INTRODUCTION: &str = "# Settings
 

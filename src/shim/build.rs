@@ -47,7 +47,9 @@ fn main() -> Result<()> {
     for input in ["Cargo.toml", "Cargo.lock", LINKER_SCRIPT] {
         println!("cargo::rerun-if-changed={input}");
     }
-    for source in ["lib.rs", "bin", "data", "function", "secrets", "template", "thin", "wire"] {
+    for source in
+        ["lib.rs", "bin", "data", "function", "modules", "runtime", "secrets", "sys", "template", "thin", "wire"]
+    {
         println!("cargo::rerun-if-changed=src/{source}");
     }
     println!("cargo::rerun-if-env-changed={TARGETS_SETTING}");

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, ensure};
 
 use super::thin_id;
-use crate::thin::RELEASE_MARK;
+use crate::wire::RELEASE_MARK;
 
 /// Names the folder of further thins.
 const FOLDER_SETTING: &str = "BRINE_THINS_DIR";

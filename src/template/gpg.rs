@@ -9,7 +9,7 @@ use std::sync::{LazyLock, Mutex};
 use anyhow::{Context, Result, ensure};
 
 use crate::data::{Map, Value};
-use crate::thin::{INERT, locked};
+use crate::runtime::{INERT, locked};
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";

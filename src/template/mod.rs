@@ -23,7 +23,7 @@ pub use self::python::text::{Side, pad, wrap};
 use self::session::Session;
 pub use self::session::{folder, join};
 use crate::data::Map;
-use crate::thin::Scope;
+use crate::runtime::Scope;
 use crate::wire::FileRef;
 
 /// Enough for the engine at its deepest, unoptimised. Only what is touched takes memory.

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use super::{Failure, Files, Place, gpg};
 use crate::data::yaml::{self, Outline};
 use crate::data::{Map, Mistake, Value, json};
-use crate::thin::{Scope, python};
+use crate::runtime::{Scope, python};
 
 pub const DEFAULT: &str = "jinja|yaml";
 

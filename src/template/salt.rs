@@ -8,7 +8,7 @@ use minijinja::value::Object;
 use super::python::{Args, Dict, Function, Held, Kind, Py, Python, from_data};
 use crate::data::Map;
 use crate::function::Arguments;
-use crate::thin::Scope;
+use crate::runtime::Scope;
 
 /// Functions that pass their values on without looking at them, so that one which is undefined does no harm.
 const MOVERS: [&str; 8] = [

@@ -16,7 +16,7 @@ use super::runtime::Operation;
 use super::salt::Functions;
 use super::syntax::Syntax;
 use crate::data::Map;
-use crate::thin::{Scope, grains, locked};
+use crate::runtime::{Scope, grains, locked};
 
 const PLACE: [&str; 3] = ["tpldir", "tplfile", "tpldot"];
 

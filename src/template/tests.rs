@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::data::{Value, json, map, yaml};
-use crate::thin::prelude::Live;
+use crate::runtime::prelude::Live;
 
 fn render_with(files: Map, text: &str) -> Result<Rendered> {
     let files: Files = Arc::new(move |path| Ok(files.get_str(path).map(|text| text.as_bytes().into())));

@@ -7,7 +7,7 @@ use nix::errno::Errno;
 use nix::sys::wait::{WaitStatus, waitpid};
 
 use super::session::{self, Ending};
-use super::sys::os;
+use crate::sys::unix::os;
 
 /// Each fork is made when the last job ends, so that the next finds it waiting.
 pub fn serve_jobs(token: &str) -> Result<ExitCode> {

@@ -1,52 +1,15 @@
-//! What runs on a host. The controller links it too, for the functions that templates call.
+//! The host's program: its `main`, its link to the controller, and its hold.
 
-pub mod engine;
-mod exec;
-pub mod grains;
 mod hold;
-mod host;
 mod link;
 mod outbox;
-mod plan;
-mod positions;
-pub mod python;
-pub mod registry;
-pub mod restrictions;
 mod salt_call;
-mod scope;
-mod served;
 mod session;
-mod states;
-pub mod sys;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-pub use exec::mine::FROM_PILLAR;
-pub use salt_call::standalone_scope;
-pub use scope::{Controller, INERT, Remote, Scope, Setup, locked};
-pub use states::handoff;
-
-/// In the bytes of every thin, so that a controller can tell one of its own release.
-pub const RELEASE_MARK: &str = concat!("brine-thin ", env!("CARGO_PKG_VERSION"), "\n");
-
-/// All that a file of states or execution functions needs.
-pub mod prelude {
-    pub use std::path::{Path, PathBuf};
-
-    pub use anyhow::{Context, Result, anyhow, bail, ensure};
-
-    pub use super::host::{Host, Live};
-    pub use super::plan::{Outcome, Plan};
-    pub(crate) use super::registry::{exec, state};
-    pub use super::scope::Scope;
-    pub use super::sys::files::{Attributes, Entry};
-    pub use super::sys::process::{Command, Output};
-    pub(crate) use crate::data::map;
-    pub use crate::data::{Map, Value};
-    pub(crate) use crate::function::arguments;
-    pub use crate::function::{AbsPath, Arguments, FromValue, Mode, Needless, NoArguments, Rest, Unsupported, Varargs};
-}
+use crate::wire::RELEASE_MARK;
 
 /// `brine-thin serve TOKEN` speaks to a controller for one job, and `hold TOKEN` for one after another.
 /// `brine-thin call …`, or a link named `salt-call`, runs one function.

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use super::scope::locked;
+use crate::runtime::scope::locked;
 
 pub struct Outbox {
     queue: Mutex<Queue>,

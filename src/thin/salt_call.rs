@@ -2,16 +2,14 @@
 
 use std::io::Write;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use super::scope::{Controller, Scope, Setup};
 use crate::data::nested::nested;
 use crate::data::terminal::Palette;
-use crate::data::{Map, Value, json, map, yaml};
+use crate::data::{Value, json, map, yaml};
 use crate::function::Arguments;
-use crate::wire::{Call, FileInfo, FileRef, Level, Listing};
+use crate::runtime::standalone_scope;
 
 /// Flags that change nothing here, and take no value or one.
 const IDLE_FLAGS: [&str; 4] = ["--local", "--no-color", "--retcode-passthrough", "--skip-grains"];
@@ -57,49 +55,4 @@ fn layout(format: &str) -> Result<fn(Value) -> String> {
         "quiet" => |_| String::new(),
         other => bail!("the stand-in for salt-call lacks --out={other}"),
     })
-}
-
-pub fn standalone_scope() -> Scope {
-    let id = super::sys::os::hostname();
-    let controller = Arc::new(Absent);
-    Scope::new(Setup { id, opts: Map::new(), grains: Map::new(), umask: None, controller, remote: None })
-}
-
-/// As under `salt-call --local` with no files: the pillar is empty and `salt://` is out of reach.
-struct Absent;
-
-fn out_of_reach<T>(what: &str) -> Result<T> {
-    bail!("{what} needs the controller, which brine's stand-in for salt-call cannot reach; use a state instead")
-}
-
-impl Controller for Absent {
-    fn pillar(&self) -> Result<Map> {
-        out_of_reach("pillar")
-    }
-
-    fn info(&self, _: &FileRef) -> Result<Option<FileInfo>> {
-        out_of_reach("salt://")
-    }
-
-    fn hash(&self, _: &FileRef) -> Result<String> {
-        out_of_reach("salt://")
-    }
-
-    fn read(&self, _: &FileRef, _: &mut dyn Write) -> Result<()> {
-        out_of_reach("salt://")
-    }
-
-    fn list(&self, _: &FileRef) -> Result<Listing> {
-        out_of_reach("salt://")
-    }
-
-    fn call(&self, call: Call) -> Result<Value> {
-        out_of_reach(&call.function)
-    }
-
-    fn log(&self, level: Level, message: String) {
-        if level >= Level::Warning {
-            eprintln!("{message}");
-        }
-    }
 }

@@ -12,11 +12,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use super::engine::{self, Observer};
 use super::link::{Link, Piece};
-use super::scope::{Scope, Setup};
-use super::sys::os;
 use crate::data::{Map, Value};
+use crate::runtime::engine::{self, Observer};
+use crate::runtime::scope::{Scope, Setup};
+use crate::sys::unix::os;
 use crate::wire::{self, Call, Chunk, FromThin, Job, Return, StateRun, ToThin};
 
 /// How long the last frames may take to leave once the controller has gone quiet or away.

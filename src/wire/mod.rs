@@ -7,3 +7,6 @@ mod messages;
 pub use frame::*;
 pub use lowstate::*;
 pub use messages::*;
+
+/// In the bytes of every thin, so that a controller can tell one of its own release.
+pub const RELEASE_MARK: &str = concat!("brine-thin ", env!("CARGO_PKG_VERSION"), "\n");

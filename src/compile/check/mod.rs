@@ -13,9 +13,9 @@ use crate::data::matcher::Matcher;
 use crate::data::{Map, Value, map};
 use crate::function::{Arguments, Field};
 use crate::roster::Target;
+use crate::runtime::engine::keywords;
+use crate::runtime::{Remote, locked, python, registry};
 use crate::template;
-use crate::thin::engine::keywords;
-use crate::thin::{Remote, locked, python, registry};
 use crate::wire::{Call, Chunk, FileRef, Return};
 
 /// Each finding, with the hosts that it holds for.

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use crate::data::{Map, Value, map, yaml};
-use crate::thin::grains::SALT_VERSION;
+use crate::runtime::grains::SALT_VERSION;
 
 pub const DEFAULT: &str = "debian-12";
 const PROFILES: &str = include_str!("profiles.yaml");

@@ -11,8 +11,8 @@ use crate::data::matcher::Matcher;
 use crate::data::pattern::fnmatch;
 use crate::data::{Map, Value, merge};
 use crate::function::{Binder, Needless, Unsupported, arguments};
+use crate::runtime::Scope;
 use crate::template::{Files, pipeline};
-use crate::thin::Scope;
 
 arguments! {
     pub struct Settings {

@@ -14,8 +14,8 @@ use crate::compile::{Master, discreetly, path_variables};
 use crate::data::{Map, Value, map};
 use crate::fileserver::Tree;
 use crate::roster::Fields;
+use crate::runtime::Scope;
 use crate::template::{self, pipeline};
-use crate::thin::Scope;
 
 const MAX_INCLUDE_DEPTH: usize = 200;
 

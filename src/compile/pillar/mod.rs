@@ -17,8 +17,8 @@ use super::{Master, discreetly};
 use crate::data::merge::Strategy;
 use crate::data::{Map, Value};
 use crate::fileserver::{Root, Roots, Tree};
+use crate::runtime::{Scope, locked};
 use crate::template::{Files, gpg};
-use crate::thin::{Scope, locked};
 
 pub struct Pillar {
     pub data: Arc<Map>,

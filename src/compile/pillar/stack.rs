@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail};
 
 use crate::data::{Map, Value, map, yaml};
 use crate::fileserver::{Root, Tree};
+use crate::runtime::Scope;
 use crate::template::{self, pipeline};
-use crate::thin::Scope;
 
 /// The key that names how a dict, or the list that it begins, is merged.
 const STRATEGY: &str = "__";

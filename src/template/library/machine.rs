@@ -6,10 +6,11 @@ use std::path::Path;
 
 use anyhow::Context;
 
+use crate::data::diff;
+use crate::data::hash::Algorithm;
+use crate::sys::unix::accounts::{User, find_line};
+use crate::sys::unix::process;
 use crate::template::python::{Method, Py, Python, none};
-use crate::thin::sys::accounts::{User, find_line};
-use crate::thin::sys::hash::Algorithm;
-use crate::thin::sys::{diff, process};
 
 pub const FILTERS: &[(&str, Method)] = &[
     ("which", |value, _| {

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use sha2::Digest;
 
+use crate::data::hash::Algorithm;
 use crate::template::python::{Method, Py, Python, check_size, list};
-use crate::thin::sys::hash::Algorithm;
 
 pub const FILTERS: &[(&str, Method)] = &[
     ("random_str", |value, _| {

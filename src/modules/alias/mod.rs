@@ -1,0 +1,5 @@
+//! Mail aliases.
+
+mod aliases;
+mod functions;
+mod states;

@@ -1,0 +1,5 @@
+//! Which of several programs does a job.
+
+mod functions;
+mod groups;
+mod states;

@@ -1,0 +1,5 @@
+//! tar and zip archives.
+
+mod functions;
+mod states;
+mod unpack;

@@ -1,0 +1,170 @@
+//! Settings, from wherever they are given: options, then grains, then pillar.
+
+use crate::data::merge::Strategy;
+use crate::data::pattern::fnmatch;
+use crate::runtime::prelude::*;
+
+arguments! {
+    pub struct Omit {
+        /// Skip the options.
+        omit_opts: bool,
+        /// Skip the pillar.
+        omit_pillar: bool,
+        /// Skip what the pillar has under `master`.
+        omit_master: bool,
+        /// Skip the grains.
+        omit_grains: bool,
+    }
+}
+
+exec! {
+    /// A setting, by its path. A value like `sdb://PROFILE/NAME` is looked up.
+    "config.get" strict => get(Get {
+        /// The path, such as `mail:relay`.
+        key: String,
+        /// What to return if there is none.
+        default: Value = "",
+        /// What separates the steps of the path.
+        delimiter: String = ":",
+        /// `recurse` or `overwrite`, to merge what all the sources have instead of taking the first.
+        merge: Option<String>,
+        omit: Omit,
+    }),
+    /// A setting, by its top-level name.
+    #[positions(3, "omit_grains omit_pillar omit_master")]
+    "config.option" strict => option(Named {
+        /// The name.
+        value: String,
+        /// What to return if there is none.
+        default: Option<Value>,
+        omit: Omit,
+        /// Skip all the sources.
+        omit_all: bool,
+        /// Take the name as a glob, and return a dict of all that match.
+        wildcard: bool,
+    }),
+    /// A setting that is a dict or a list, with what the options and the pillar have put together.
+    #[positions(3, "omit_master omit_pillar")]
+    "config.merge" strict => merge(Merged {
+        /// The name.
+        value: String,
+        /// What to return if there is none.
+        default: Value = "",
+        omit: Omit,
+    }),
+    /// The settings whose names begin with a word and a dot.
+    "config.dot_vals" strict => dot_vals(DotVals {
+        /// The word.
+        value: String,
+    }),
+    /// The host's options.
+    "config.items" strict => items(NoArguments),
+    /// A file mode as four octal digits.
+    "config.manage_mode" strict => manage_mode(ManageMode {
+        /// The mode.
+        mode: Option<Mode>,
+    }),
+    /// A value from a profile whose `driver` is `env`: one of the environment's variables.
+    "sdb.get" strict => sdb_get(SdbGet {
+        /// `sdb://PROFILE/NAME`. Anything else is returned as it is.
+        uri: Value,
+        /// Fail on anything else.
+        strict: bool,
+    }),
+}
+
+impl Omit {
+    /// What each source has under a top-level name, the strongest first.
+    fn values(&self, name: &str, scope: &Scope) -> Result<Vec<Value>> {
+        let mut found = Vec::from_iter(scope.opts().get(name).filter(|_| !self.omit_opts).cloned());
+        if !self.omit_grains {
+            found.extend(scope.grain(name)?);
+        }
+        let pillar = scope.pillar()?;
+        found.extend(pillar.get(name).filter(|_| !self.omit_pillar).cloned());
+        found.extend(pillar.get("master").and_then(|master| master.get(name)).filter(|_| !self.omit_master).cloned());
+        Ok(found)
+    }
+}
+
+fn get(args: Get, scope: &Scope) -> Result<Value> {
+    let name = args.key.split(&args.delimiter).next().unwrap_or_default();
+    let mut sources: Vec<Map> = args.omit.values(name, scope)?.into_iter().map(|value| map! {name => value}).collect();
+    if let Some(strategy) = &args.merge {
+        let (strategy, mut merged) =
+            (if strategy == "overwrite" { Strategy::Overwrite } else { Strategy::Recurse }, Map::new());
+        sources.drain(..).rev().for_each(|source| strategy.merge(&mut merged, source, false));
+        sources.push(merged);
+    }
+    let found = sources.iter().find_map(|source| source.traverse(&args.key, &args.delimiter));
+    found.map_or(Ok(args.default), |value| look_up(value.clone(), scope))
+}
+
+fn option(args: Named, scope: &Scope) -> Result<Value> {
+    let first = |name: &str| {
+        Ok::<_, anyhow::Error>(args.omit.values(name, scope)?.into_iter().next().filter(|_| !args.omit_all))
+    };
+    if !args.wildcard {
+        return Ok(first(&args.value)?.or(args.default.clone()).unwrap_or("".into()));
+    }
+    let (mut matching, grains, pillar) = (Map::new(), scope.grains()?, scope.pillar()?);
+    for name in scope.opts().keys().chain(grains.keys()).chain(pillar.keys()).filter_map(Value::as_str) {
+        if fnmatch(name, &args.value) {
+            matching.extend(first(name)?.map(|value| (name.into(), value)));
+        }
+    }
+    Ok(args.default.clone().filter(|_| matching.is_empty()).unwrap_or(matching.into()))
+}
+
+fn merge(args: Merged, scope: &Scope) -> Result<Value> {
+    let values = Omit { omit_grains: true, ..args.omit }.values(&args.value, scope)?;
+    let joined = values.into_iter().reduce(|stronger, weaker| match (stronger, weaker) {
+        (Value::Map(stronger), Value::Map(weaker)) => Value::Map(weaker.into_iter().chain(stronger).collect()),
+        (Value::List(stronger), Value::List(weaker)) => [stronger, weaker].concat().into(),
+        (stronger, _) => stronger,
+    });
+    Ok(joined.unwrap_or(args.default))
+}
+
+fn dot_vals(DotVals { value }: DotVals, scope: &Scope) -> Result<Map> {
+    Ok(scope.opts().iter().filter(|(name, _)| name.to_string().starts_with(&format!("{value}."))).collect())
+}
+
+fn items(_: NoArguments, scope: &Scope) -> Result<Map> {
+    Ok(scope
+        .opts()
+        .iter()
+        .filter(|(name, _)| *name != "__master_opts__" && *name != crate::runtime::python::SOURCES)
+        .collect())
+}
+
+fn manage_mode(ManageMode { mode }: ManageMode, _: &Scope) -> Result<Option<String>> {
+    Ok(mode.map(|Mode(bits)| format!("{bits:04o}")))
+}
+
+/// It takes a `Host` so that an SLS file reads the host's environment, and a pillar file the controller's.
+fn sdb_get(SdbGet { uri, strict }: SdbGet, host: &Host) -> Result<Value> {
+    ensure!(!strict || uri.to_string().starts_with("sdb://"), "SDB uri must start with \"sdb://\"");
+    look_up(uri, host)
+}
+
+/// Salt gives the URI back when it lacks the profile. That would end up as a password, so it is an error here.
+fn look_up(value: Value, scope: &Scope) -> Result<Value> {
+    let Some((name, variable)) = value.as_str().and_then(|uri| uri.strip_prefix("sdb://")?.split_once('/')) else {
+        return Ok(value);
+    };
+    let (opts, pillar) = (scope.opts(), scope.pillar()?);
+    let profile =
+        opts.get(name).or(pillar.get(name)).or(opts.get("__master_opts__").and_then(|master| master.get(name)));
+    match profile.and_then(|profile| profile.get("driver")).and_then(Value::as_str) {
+        Some("env") => {
+            let value = std::env::var_os(variable).map(|text| text.to_string_lossy().into_owned()).into();
+            crate::secrets::mark(&value);
+            Ok(value)
+        }
+        Some(other) => bail!(
+            "the sdb profile '{name}' has the driver {other}, but brine has only env; use an ext_pillar of kind cmd_json"
+        ),
+        None => bail!("there is no sdb profile '{name}'; add `{name}: {{driver: env}}` to the master config"),
+    }
+}

@@ -1,0 +1,12 @@
+//! Users' crontabs.
+
+mod crontab;
+mod functions;
+mod states;
+
+use crate::runtime::prelude::*;
+
+fn is_usable(host: &Host) -> Result<()> {
+    ensure!(host.has_program("crontab"), "cron module could not be loaded");
+    Ok(())
+}

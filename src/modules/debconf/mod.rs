@@ -1,0 +1,5 @@
+//! The answers to Debian packages' questions.
+
+mod functions;
+mod selections;
+mod states;

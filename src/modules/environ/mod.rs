@@ -1,0 +1,4 @@
+//! The variables that a job's commands get.
+
+mod functions;
+mod states;

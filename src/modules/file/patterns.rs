@@ -1,0 +1,47 @@
+//! The patterns of `include_pat` and `exclude_pat`.
+
+use crate::data::pattern::{Pattern, fnmatch};
+use crate::runtime::prelude::*;
+
+/// Shell patterns, or after `E@` regular expressions, for paths relative to a folder.
+#[derive(Default)]
+pub struct Patterns {
+    globs: Vec<String>,
+    regexes: Vec<Pattern>,
+}
+
+impl FromValue for Patterns {
+    const OPTIONAL: bool = true;
+
+    fn from_value(value: Value) -> Result<Patterns> {
+        let mut patterns = Patterns::default();
+        for text in Vec::<String>::from_value(value)?.into_iter().filter(|text| !text.is_empty()) {
+            match text.strip_prefix("E@") {
+                Some(regex) => patterns.regexes.push(Pattern::new(regex, 0)?),
+                None => patterns.globs.push(text),
+            }
+        }
+        Ok(patterns)
+    }
+}
+
+impl Patterns {
+    pub fn is_empty(&self) -> bool {
+        self.globs.is_empty() && self.regexes.is_empty()
+    }
+
+    /// A search that gives up is an error, lest a path that should be spared go.
+    pub fn matches(&self, path: &str) -> Result<bool> {
+        Ok(self.globs.iter().any(|glob| fnmatch(path, glob)) || any_of(&self.regexes, |regex| regex.search(path))?)
+    }
+}
+
+/// Whether `search` finds something with any of the patterns.
+pub fn any_of<T>(patterns: &[Pattern], search: impl Fn(&Pattern) -> Result<Option<T>>) -> Result<bool> {
+    Ok(patterns.iter().find_map(|pattern| search(pattern).transpose()).transpose()?.is_some())
+}
+
+/// Whether a path passes `include_pat` and `exclude_pat`.
+pub fn selects(path: &str, include: &Patterns, exclude: &Patterns) -> Result<bool> {
+    Ok((include.is_empty() || include.matches(path)?) && !exclude.matches(path)?)
+}

@@ -1,0 +1,4 @@
+//! Ruby's packages.
+
+mod functions;
+mod states;

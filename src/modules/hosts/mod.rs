@@ -1,0 +1,5 @@
+//! `/etc/hosts`.
+
+mod functions;
+mod states;
+mod table;

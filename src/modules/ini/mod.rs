@@ -1,0 +1,5 @@
+//! Options in INI files.
+
+pub mod document;
+mod functions;
+mod states;

@@ -1,0 +1,5 @@
+//! Kernel modules.
+
+mod functions;
+mod loaded;
+mod states;

@@ -1,0 +1,5 @@
+//! Mounts, swap and fstab.
+
+mod functions;
+mod mounts;
+mod states;

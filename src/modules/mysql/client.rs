@@ -1,0 +1,118 @@
+//! MySQL and MariaDB, through their client. Statements go in on standard input, and names and values are always quoted.
+
+use crate::runtime::prelude::*;
+
+arguments! {
+    #[derive(Clone)]
+    pub struct Server {
+        /// The server's name.
+        connection_host: Option<String>,
+        /// Its port.
+        connection_port: Option<String>,
+        /// Its socket.
+        connection_unix_socket: Option<String>,
+        /// The user to connect as.
+        connection_user: Option<String>,
+        /// That user's password.
+        connection_pass: Option<String>,
+        /// The database to connect to.
+        connection_db: Option<String>,
+        /// A file of the client's options.
+        connection_default_file: Option<String>,
+        /// Text always travels as UTF-8.
+        _connection_charset: Option<Needless>,
+        /// Text always travels as UTF-8.
+        _connection_use_unicode: Option<Needless>,
+    }
+}
+
+pub fn identifier(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+pub fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
+}
+
+pub fn account(user: &str, host: &str) -> String {
+    format!("{}@{}", literal(user), literal(host))
+}
+
+/// Undoes the client's escapes in a cell.
+fn unescape(cell: &str) -> String {
+    cell.split("\\\\").map(|part| part.replace("\\n", "\n").replace("\\t", "\t")).collect::<Vec<_>>().join("\\")
+}
+
+impl Server {
+    /// What is not given comes from the settings `mysql.host` and so on.
+    fn client(&self, host: &Host, sql: &str) -> Result<Command> {
+        let given = |value: &Option<String>, key: &str| {
+            value.clone().map_or_else(|| host.setting(&format!("mysql.{key}")), |it| Ok(Some(it)))
+        };
+        let mut client = Command::new(if host.has_program("mariadb") { "mariadb" } else { "mysql" });
+        for (option, value, key) in [
+            ("defaults-extra-file", &self.connection_default_file, "default_file"),
+            ("host", &self.connection_host, "host"),
+            ("port", &self.connection_port, "port"),
+            ("socket", &self.connection_unix_socket, "unix_socket"),
+            ("user", &self.connection_user, "user"),
+            ("database", &self.connection_db, "db"),
+        ] {
+            client = client.args(given(value, key)?.map(|value| format!("--{option}={value}")));
+        }
+        // `literal` counts on backslash escapes, and binary mode keeps the client from reading commands into the text.
+        let sql = format!("SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', '');\n{sql}");
+        let password = given(&self.connection_pass, "pass")?.map(|password| ("MYSQL_PWD", password));
+        Ok(client
+            .args(["--batch", "--binary-mode", "--default-character-set=utf8mb4"])
+            .envs(&password.into_iter().collect())
+            .stdin(sql))
+    }
+
+    /// The column names and then the rows of a query, as text. Nothing if there are no rows.
+    pub fn table(&self, host: &Host, sql: &str) -> Result<Vec<Vec<String>>> {
+        let output = host.probe(&self.client(host, sql)?)?;
+        // The client also repeats the statement that failed, which may hold a password.
+        let error = output.stderr.lines().find(|line| line.starts_with("ERROR")).unwrap_or("the client failed");
+        ensure!(output.succeeded(), "MySQL {}", error.split(" near '").next().unwrap_or(error));
+        Ok(output.stdout.lines().map(|line| line.split('\t').map(unescape).collect()).collect())
+    }
+
+    pub fn first_row(&self, host: &Host, sql: &str) -> Result<Option<Vec<String>>> {
+        Ok(self.table(host, sql)?.into_iter().nth(1))
+    }
+
+    pub fn column(&self, host: &Host, sql: &str) -> Result<Vec<String>> {
+        Ok(self.table(host, sql)?.into_iter().skip(1).filter_map(|row| row.into_iter().next()).collect())
+    }
+
+    pub fn execute(&self, live: &Live, sql: &str) -> Result<()> {
+        self.table(live, sql).map(drop)
+    }
+
+    /// A database's character set and collation.
+    pub fn database(&self, host: &Host, name: &str) -> Result<Option<Vec<String>>> {
+        let columns = "DEFAULT_CHARACTER_SET_NAME, DEFAULT_COLLATION_NAME";
+        self.first_row(
+            host,
+            &format!("SELECT {columns} FROM information_schema.SCHEMATA WHERE BINARY SCHEMA_NAME = {}", literal(name)),
+        )
+    }
+
+    /// An account's plugin and stored password.
+    pub fn user(&self, host: &Host, user: &str, from: &str) -> Result<Option<Vec<String>>> {
+        let sql = format!(
+            "SELECT plugin, authentication_string FROM mysql.user WHERE User = {} AND Host = {}",
+            literal(user),
+            literal(from)
+        );
+        self.first_row(host, &sql)
+    }
+
+    pub fn grants(&self, host: &Host, user: &str, from: &str) -> Result<Vec<String>> {
+        match self.user(host, user, from)? {
+            Some(_) => self.column(host, &format!("SHOW GRANTS FOR {}", account(user, from))),
+            None => Ok(Vec::new()),
+        }
+    }
+}

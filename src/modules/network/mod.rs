@@ -1,0 +1,4 @@
+//! Interfaces, addresses and names.
+
+mod dns;
+mod functions;

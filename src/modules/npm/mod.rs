@@ -1,0 +1,4 @@
+//! Node's packages.
+
+mod functions;
+mod states;

@@ -1,0 +1,5 @@
+//! Python's packages and virtual environments.
+
+mod functions;
+mod installer;
+mod states;

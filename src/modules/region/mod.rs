@@ -1,0 +1,5 @@
+//! The time zone and the locale.
+
+mod functions;
+mod settings;
+mod states;

@@ -1,0 +1,5 @@
+//! SELinux's mode and file contexts.
+
+mod functions;
+mod policy;
+mod states;

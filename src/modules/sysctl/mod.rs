@@ -1,0 +1,5 @@
+//! Kernel parameters.
+
+mod functions;
+mod parameters;
+mod states;

@@ -1,0 +1,4 @@
+//! FreeBSD's `rc.conf`.
+
+mod functions;
+mod states;

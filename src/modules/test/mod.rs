@@ -1,0 +1,4 @@
+//! Functions and states that only pretend.
+
+mod functions;
+mod states;

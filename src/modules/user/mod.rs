@@ -1,0 +1,8 @@
+//! Users, groups and passwords.
+
+mod functions;
+mod group_functions;
+mod group_states;
+mod shadow_functions;
+mod states;
+mod users;

@@ -1,0 +1,112 @@
+//! `onlyif`, `unless`, `creates` and `check_cmd`. As in Salt, they run in a dry run too.
+
+use std::io::ErrorKind;
+
+use super::{keywords, slots};
+use crate::function::Binder;
+use crate::modules::cmd::shell::Options;
+use crate::runtime::prelude::*;
+use crate::runtime::restrictions;
+use crate::wire::Chunk;
+
+/// The comment for a state that its guards hold back. Fails if one of them gives no answer.
+pub fn veto(chunk: &Chunk, host: &Host) -> Result<Option<String>> {
+    let mut findings: Vec<(bool, String)> = Vec::new();
+    for (keyword, vetoes_when) in [("onlyif", false), ("unless", true)] {
+        let Some(conditions) = chunk.args.get(keyword).map(Value::items).filter(|it| !it.is_empty()) else { continue };
+        let mut all_hold = true;
+        for condition in conditions {
+            all_hold = holds(condition, chunk, host).with_context(|| could_not_run(keyword, chunk))?;
+            if !all_hold {
+                break;
+            }
+        }
+        findings.push((all_hold == vetoes_when, format!("{keyword} condition is {all_hold}")));
+    }
+    let exists = |path: &Value| is_there(&path.to_string()).with_context(|| could_not_run("creates", chunk));
+    match chunk.args.get("creates") {
+        None => {}
+        Some(path @ Value::Str(_)) if exists(path)? => findings.push((true, format!("{path} exists"))),
+        Some(Value::List(paths)) if !paths.iter().map(exists).collect::<Result<Vec<_>>>()?.contains(&false) => {
+            findings.push((true, "All files in creates exist".into()));
+        }
+        Some(_) => findings.push((false, "Creates files not found".into())),
+    }
+    let (vetoes, comments): (Vec<bool>, Vec<String>) = findings.into_iter().unzip();
+    Ok(vetoes.contains(&true).then(|| comments.join("\n")))
+}
+
+fn could_not_run(keyword: &str, chunk: &Chunk) -> String {
+    format!("{}: {keyword} could not run", chunk.origin)
+}
+
+/// A folder that may not be entered could hold it.
+fn is_there(path: &str) -> Result<bool> {
+    match Path::new(path).try_exists() {
+        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(false),
+        other => other.with_context(|| format!("cannot look for {path}")),
+    }
+}
+
+fn holds(condition: &Value, chunk: &Chunk, host: &Host) -> Result<bool> {
+    match condition {
+        Value::Str(line) => succeeds(line, command_options(chunk), host),
+        Value::Map(call) => function_holds(call.clone(), host),
+        // YAML makes these of the commands `true` and `false`, and Jinja of a condition.
+        Value::Bool(answer) => Ok(*answer),
+        other => bail!("it takes commands, or dicts with `fun`, not a {}", other.type_name()),
+    }
+}
+
+/// Whether the folder, the user or the shell that the guards run with is not there.
+pub fn lacks_surroundings(chunk: &Chunk, host: &Host) -> bool {
+    let options = command_options(chunk);
+    let named = |name: &&str| !name.is_empty();
+    let user = options.get_str("runas").or(host.invocation.runas.as_deref());
+    options.get_str("cwd").is_some_and(|folder| folder.starts_with('/') && !host.exists(folder))
+        || user.filter(named).is_some_and(|name| host.user(name).is_none())
+        || options.get_str("shell").filter(named).is_some_and(|shell| host.which(shell).is_none())
+}
+
+fn command_options(chunk: &Chunk) -> Map {
+    let excluded = chunk.args.get("cmd_opts_exclude").map_or(&[][..], Value::items);
+    let shared = keywords::OF_GUARDS.into_iter().filter(|&key| key != "root" && !excluded.contains(&key.into()));
+    let mut options: Map = shared.filter_map(|key| Some((key, chunk.args.get(key)?))).collect();
+    if excluded.contains(&"runas".into()) {
+        options.insert("runas", "");
+    }
+    options
+}
+
+/// Any exit status is an answer, even the shell's 127. A command that was killed has given none.
+fn succeeds(line: &str, options: Map, host: &Host) -> Result<bool> {
+    restrictions::permit_function(host.opts(), "cmd.retcode")?;
+    let options: Options = Binder::new("cmd.retcode", options.into(), |_| false).bind()?;
+    let output = options.run(options.command(&line.into(), true, host)?, line, host)?.output;
+    ensure!(!output.timed_out, "it ran out of time");
+    ensure!(output.retcode >= 0, "signal {} ended it", -output.retcode);
+    Ok(output.succeeded())
+}
+
+fn function_holds(mut call: Map, host: &Host) -> Result<bool> {
+    let function = call.remove("fun").context("a dict needs `fun`, the function to call")?.to_string();
+    let wanted = call.remove("get_return");
+    slots::fill(&mut call, host)?;
+    let positional = call.remove("args").map_or_else(Vec::new, |args| args.items().to_vec());
+    let returned = host.call_for_return(&function, Arguments { positional, keywords: call })?;
+    let value = returned.value.map_err(anyhow::Error::msg)?;
+    let value = match wanted {
+        Some(path) => path.to_string().split(':').try_fold(&value, Value::step).cloned().unwrap_or_default(),
+        None => value,
+    };
+    Ok(returned.retcode == 0 && value.is_truthy())
+}
+
+pub fn all_succeed(commands: &Value, host: &Host) -> Result<bool> {
+    for line in commands.items() {
+        if !succeeds(&line.to_string(), Map::new(), host).context("check_cmd could not run")? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

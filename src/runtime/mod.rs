@@ -1,0 +1,25 @@
+//! What a module works with: the handles on a host, plans, the registry and the engine. It names no module.
+
+pub mod backup;
+mod cache;
+pub mod engine;
+pub mod fields;
+pub mod grains;
+pub mod host;
+pub mod http;
+pub mod plan;
+pub mod prelude;
+pub mod providers;
+pub mod python;
+pub mod registry;
+pub mod restrictions;
+pub mod scope;
+pub mod served;
+pub mod source;
+mod standalone;
+pub mod templates;
+pub mod tools;
+pub mod verify;
+
+pub use scope::{Controller, INERT, Remote, Scope, Setup, locked};
+pub use standalone::standalone_scope;

@@ -1,0 +1,133 @@
+//! Reading the file system. Errors name the path; a missing file is `None`, not an error.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub use super::write::Attributes;
+use crate::runtime::host::Host;
+
+/// What is at a path, without following a link there.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Entry {
+    Missing,
+    File,
+    Folder,
+    Link(PathBuf),
+    /// A device, pipe or socket.
+    Special,
+}
+
+pub(super) fn unless_missing<T>(result: io::Result<T>, path: &Path) -> Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+impl Host {
+    pub fn entry(&self, path: impl AsRef<Path>) -> Result<Entry> {
+        let path = path.as_ref();
+        Ok(match self.link_metadata(path)? {
+            None => Entry::Missing,
+            Some(found) if found.is_symlink() => Entry::Link(fs::read_link(path)?),
+            Some(found) if found.is_dir() => Entry::Folder,
+            Some(found) if found.is_file() => Entry::File,
+            Some(_) => Entry::Special,
+        })
+    }
+
+    /// Follows links.
+    pub fn metadata(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
+        unless_missing(fs::metadata(&path), path.as_ref())
+    }
+
+    /// Describes a link itself.
+    pub fn link_metadata(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
+        unless_missing(fs::symlink_metadata(&path), path.as_ref())
+    }
+
+    pub fn exists(&self, path: impl AsRef<Path>) -> bool {
+        path.as_ref().exists()
+    }
+
+    pub fn is_file(&self, path: impl AsRef<Path>) -> bool {
+        path.as_ref().is_file()
+    }
+
+    pub fn is_folder(&self, path: impl AsRef<Path>) -> bool {
+        path.as_ref().is_dir()
+    }
+
+    pub fn is_link(&self, path: impl AsRef<Path>) -> bool {
+        path.as_ref().is_symlink()
+    }
+
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Option<File>> {
+        unless_missing(File::open(&path), path.as_ref())
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
+        unless_missing(fs::read(&path), path.as_ref())
+    }
+
+    /// Fails on bytes that are not UTF-8, so that writing the text back loses nothing.
+    pub fn read_text(&self, path: impl AsRef<Path>) -> Result<Option<String>> {
+        unless_missing(fs::read_to_string(&path), path.as_ref())
+    }
+
+    /// The whole paths of what is in a folder, sorted. Empty if there is no such folder.
+    pub fn children(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        let listed = fs::read_dir(&folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut paths: Vec<PathBuf> = unless_missing(listed, folder.as_ref())?.unwrap_or_default();
+        paths.sort();
+        Ok(paths)
+    }
+
+    /// All below a folder, sorted, each folder before what it holds.
+    pub fn descendants(&self, folder: impl AsRef<Path>, follow_links: bool) -> Result<Vec<PathBuf>> {
+        let walk = walkdir::WalkDir::new(folder).min_depth(1).follow_links(follow_links).sort_by_file_name();
+        let mut paths = Vec::new();
+        for found in walk {
+            match found {
+                Ok(entry) => paths.push(entry.into_path()),
+                // A link that dangles or loops is listed, not followed.
+                Err(error) if error.path().is_some_and(Path::is_symlink) => {
+                    paths.extend(error.path().map(Path::to_owned))
+                }
+                Err(error) if error.io_error().is_some_and(|error| error.kind() == ErrorKind::NotFound) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(paths)
+    }
+
+    /// The paths that match a shell pattern, sorted.
+    pub fn glob(&self, pattern: &str) -> Result<Vec<PathBuf>> {
+        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        Ok(glob::glob_with(pattern, options).with_context(|| format!("bad pattern {pattern}"))?.flatten().collect())
+    }
+
+    /// Where a path leads once links are followed, even if nothing is there yet: Python's `os.path.realpath`.
+    pub fn real_path(&self, path: impl AsRef<Path>) -> PathBuf {
+        real_path(path.as_ref(), 40)
+    }
+
+    /// The mask for files that this call creates.
+    pub fn umask(&self) -> u32 {
+        self.invocation.umask.unwrap_or(*super::os::UMASK)
+    }
+}
+
+fn real_path(path: &Path, links_left: u32) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| {
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return path.to_owned() };
+        let parent = real_path(parent, links_left);
+        match fs::read_link(parent.join(name)) {
+            Ok(target) if links_left > 0 => real_path(&parent.join(target), links_left - 1),
+            _ => parent.join(name),
+        }
+    })
+}

@@ -1,0 +1,102 @@
+//! The few system calls that the standard library lacks or marks unsafe.
+#![allow(unsafe_code)]
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::sync::{LazyLock, OnceLock};
+
+use anyhow::Result;
+use nix::sys::signal::{SigHandler, Signal, signal};
+use nix::sys::stat::{Mode, umask};
+use nix::unistd::{ForkResult, Pid, fork};
+
+/// The umask that the process started with. Read once, since reading it means setting it.
+pub static UMASK: LazyLock<u32> = LazyLock::new(|| {
+    let mask = umask(Mode::from_bits_truncate(0o077));
+    umask(mask);
+    mask.bits() as _
+});
+
+/// The running thin, in a folder that is private, writable and fit to run programs from. Unset on the controller.
+pub static THIN: OnceLock<PathBuf> = OnceLock::new();
+
+/// Where temporary files and caches go.
+pub fn own_folder() -> PathBuf {
+    THIN.get().and_then(|thin| thin.parent()).map_or_else(std::env::temp_dir, Into::into)
+}
+
+/// Whether the running thin is still there, in a folder that nobody else has made anew.
+pub fn thin_is_in_place() -> bool {
+    let is_ours = |found: Metadata| found.is_dir() && found.uid() == nix::unistd::geteuid().as_raw();
+    own_folder().symlink_metadata().is_ok_and(is_ours) && THIN.get().is_some_and(|thin| thin.exists())
+}
+
+pub fn is_root() -> bool {
+    nix::unistd::geteuid().is_root()
+}
+
+pub fn hostname() -> String {
+    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Keeps the process alive when its terminal goes. A handler, unlike `SIG_IGN`, is not passed on to commands.
+pub fn outlive_hangups() -> Result<()> {
+    extern "C" fn carry_on(_: libc::c_int) {}
+    LazyLock::force(&UMASK);
+    // SAFETY: the handler does nothing, so it is safe at any moment.
+    unsafe { signal(Signal::SIGHUP, SigHandler::Handler(carry_on)) }?;
+    Ok(())
+}
+
+/// glibc would map a heap for each thread, which takes longer than a short job's threads ever wait for one another.
+pub fn share_one_heap() {
+    // SAFETY: it only sets a limit.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
+/// The child's ID in the parent, and `None` in the child. The process must have started no thread.
+pub fn fork_only_thread() -> Result<Option<Pid>> {
+    // SAFETY: with no other thread, no lock is held and nothing is half-changed.
+    Ok(match unsafe { fork() }? {
+        ForkResult::Parent { child } => Some(child),
+        ForkResult::Child => None,
+    })
+}
+
+/// Whom a command runs as.
+pub struct Identity {
+    pub uid: u32,
+    pub gid: u32,
+    pub groups: Vec<u32>,
+}
+
+/// Makes a command start with no terminal to read from, in a process group of its own that can be killed.
+pub fn detach(command: &mut std::process::Command, identity: Option<Identity>, mask: Option<u32>) {
+    static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| std::fs::File::open("/dev/tty").is_ok());
+    // Without `pre_exec`, the standard library can start it without copying this process.
+    if identity.is_none() && mask.is_none() && !*HAS_TERMINAL {
+        command.process_group(0);
+        return;
+    }
+    let checked = |status: libc::c_int| if status < 0 { Err(std::io::Error::last_os_error()) } else { Ok(()) };
+    // SAFETY: between fork and exec the closure makes only system calls, on memory that was set up before the fork.
+    unsafe {
+        command.pre_exec(move || {
+            checked(libc::setsid())?;
+            if let Some(mask) = mask {
+                libc::umask(mask as _);
+            }
+            if let Some(Identity { uid, gid, groups }) = &identity {
+                checked(libc::setgroups(groups.len() as _, groups.as_ptr()))?;
+                checked(libc::setgid(*gid))?;
+                checked(libc::setuid(*uid))?;
+            }
+            Ok(())
+        });
+    }
+}
