@@ -50,7 +50,6 @@ pub fn read<T: DeserializeOwned>(input: &mut impl Read) -> Result<Option<T>> {
 mod tests {
     use super::*;
     use crate::data::Value;
-    use crate::wire::FromThin;
 
     fn random_value(random: &mut fastrand::Rng, depth: u32) -> Value {
         let count = random.usize(0..5);
@@ -82,7 +81,8 @@ mod tests {
             let frame = encode(&random_value(&mut random, 3)).unwrap();
             let cut = random.usize(4..frame.len());
             assert!(read::<Value>(&mut &frame[..cut]).is_err());
-            assert!(decode::<FromThin>(&frame[4..cut]).is_err());
+            assert!(decode::<Value>(&frame[4..cut]).is_err());
+            assert!(decode::<Value>(&frame[4..]).is_ok());
         }
     }
 
