@@ -16,8 +16,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::compile::Master;
 use crate::compile::check::{Findings, profile};
-use crate::data::{Map, Value, map};
-use crate::function::Arguments;
+use crate::data::{Arguments, Map, Value, map};
 use crate::job::{self, Fleet, Job, ORCHESTRATE, Records, Task, Verdict};
 use crate::output::{Printer, escape, progress};
 use crate::roster::{Expression, Fields, Roster};

@@ -8,8 +8,8 @@ use super::complaint::Complaint;
 use super::high::{High, Loader, Matches};
 use super::minion::{Minion, PILLAR_FAILURE, Work};
 use super::{grants, low, restrictions, top};
-use crate::data::{Map, Value, map, yaml};
-use crate::function::{Arguments, Binder, Field, FromValue, Needless, Param, Unsupported, arguments, nearest};
+use crate::data::{Arguments, Map, Value, map, yaml};
+use crate::function::{Binder, Field, FromValue, Needless, Param, Unsupported, arguments, nearest};
 use crate::runtime::{Scope, python, registry};
 use crate::secrets;
 use crate::template::pipeline::Document;
@@ -156,7 +156,7 @@ impl<'a> Job<'a> {
         if let Some(mut overrides) = options.pillar.take() {
             if let Some(kind) = &options.pillar_enc {
                 ensure!(kind == "gpg", "pillar_enc can only be gpg");
-                overrides = crate::template::gpg::decrypt(overrides, scope.opts())?;
+                overrides = crate::runtime::gpg::decrypt(overrides, scope.opts())?;
             }
             let Value::Map(overrides) = overrides else {
                 anyhow::bail!("Pillar data must be formatted as a dictionary, such as pillar='{{\"key\": \"value\"}}'")

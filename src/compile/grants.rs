@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 
 use super::Minion;
-use crate::data::{Map, Value};
+use crate::data::{Map, Value, locked};
 use crate::fileserver::Access;
-use crate::runtime::{locked, python};
+use crate::runtime::python;
 use crate::template;
 use crate::wire::{Call, Chunk, FileAhead, FileRef};
 

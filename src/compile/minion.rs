@@ -10,10 +10,9 @@ use anyhow::{Context, Result, bail};
 use super::complaint::Complaint;
 use super::pillar::{self, Pillar};
 use super::{Master, functions, grants};
-use crate::data::{Map, Value};
+use crate::data::{Arguments, Map, Value, locked};
 use crate::fileserver::{Access, Tree};
-use crate::function::Arguments;
-use crate::runtime::{Controller, Remote, Scope, Setup, locked, registry, restrictions};
+use crate::runtime::{Controller, Remote, Scope, Setup, registry, restrictions};
 use crate::wire::{Call, FileInfo, FileRef, Level, Listing, Return, StateRun};
 
 /// Salt's exit status for a pillar that does not render.

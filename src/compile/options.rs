@@ -41,7 +41,7 @@ impl Master {
         let mut opts = self.rendering_here(opts);
         let shared = ["file_roots", "pillar_roots", "nodegroups"];
         opts.extend(shared.iter().filter_map(|&key| Some((key.into(), self.opts.get(key)?.clone()))));
-        opts.entry("gpg_keydir".into()).or_insert(crate::template::gpg::key_folder(&self.opts).into());
+        opts.entry("gpg_keydir".into()).or_insert(crate::runtime::gpg::key_folder(&self.opts).into());
         opts.insert("__master_opts__", self.pillar_opts(Map::new()));
         opts
     }

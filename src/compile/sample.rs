@@ -6,8 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Link, Master, Minion, Work};
-use crate::data::{Map, Value, map, yaml};
-use crate::function::Arguments;
+use crate::data::{Arguments, Map, Value, map, yaml};
 use crate::runtime::Remote;
 use crate::wire::{Call, Return};
 

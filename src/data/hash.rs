@@ -7,9 +7,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use sha2::digest::DynDigest;
 
-use crate::data::Value;
-use crate::function::FromValue;
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Algorithm {
     Md5,
@@ -71,12 +68,6 @@ impl Algorithm {
             Ok(hex::encode(hasher.finalize()))
         };
         digest().with_context(|| format!("cannot read {}", path.display()))
-    }
-}
-
-impl FromValue for Algorithm {
-    fn from_value(value: Value) -> Result<Algorithm> {
-        Algorithm::named(&value.to_string()).context("must be md5, sha1, sha224, sha256, sha384 or sha512")
     }
 }
 

@@ -1,8 +1,10 @@
 //! Salt's values, and the formats they are read from and written to.
 
+mod arguments;
 pub mod diff;
 pub mod hash;
 pub mod json;
+mod lock;
 pub mod login_url;
 mod lookup;
 mod map;
@@ -21,6 +23,8 @@ mod value;
 pub mod words;
 pub mod yaml;
 
+pub use arguments::Arguments;
+pub use lock::locked;
 pub use map::Map;
 pub(crate) use map::map;
 pub use mistake::Mistake;

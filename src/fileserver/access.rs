@@ -8,11 +8,10 @@ use anyhow::{Result, ensure};
 
 use super::tree::{SMALL, Tree, tidy};
 use super::{Fileserver, Roots};
-use crate::data::Map;
 use crate::data::hash::Algorithm;
+use crate::data::{Map, locked};
 use crate::roster::Fields;
-use crate::runtime::locked;
-use crate::template::gpg;
+use crate::runtime::gpg;
 use crate::wire::{FileAhead, FileRef, Listing};
 
 /// The controller's own files, which no host gets even where a root holds them or links to them.

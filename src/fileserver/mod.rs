@@ -15,9 +15,8 @@ pub use tree::{Root, Tree};
 pub use version::copy_unchanged;
 
 use self::git::Remote;
-use crate::data::{Map, Value, map};
+use crate::data::{Map, Value, locked, map};
 use crate::roster::Fields;
-use crate::runtime::locked;
 use crate::ssh::expand_home;
 
 /// Stands for any environment that has no roots of its own.

@@ -10,12 +10,11 @@ use walkdir::WalkDir;
 
 use super::copy_unchanged;
 use super::version::Version;
-use crate::data::Map;
 use crate::data::hash::Algorithm;
 use crate::data::pattern::{Pattern, fnmatch, is_glob};
 use crate::data::text;
+use crate::data::{Map, locked};
 use crate::roster::Fields;
-use crate::runtime::locked;
 use crate::template::{self, Files};
 use crate::wire::{FileInfo, Listing};
 

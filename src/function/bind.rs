@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::{Arguments, FromValue};
-use crate::data::{Map, Value};
+use super::FromValue;
+use crate::data::{Arguments, Map, Value};
 
 /// One declared argument.
 pub struct Field {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::data::hash::Algorithm;
 use crate::data::{Map, Value};
 
 /// Errors finish the sentence "FUNCTION: `ARGUMENT` …". They do not show the value, which may be a secret.
@@ -18,6 +19,12 @@ pub trait FromValue: Sized {
     const NOTE: &'static str = "";
 
     fn from_value(value: Value) -> Result<Self>;
+}
+
+impl FromValue for Algorithm {
+    fn from_value(value: Value) -> Result<Algorithm> {
+        Algorithm::named(&value.to_string()).context("must be md5, sha1, sha224, sha256, sha384 or sha512")
+    }
 }
 
 impl FromValue for Value {

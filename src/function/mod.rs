@@ -11,29 +11,6 @@ pub(crate) use declare::arguments;
 pub use declare::{NoArguments, prose};
 pub use words::keyword;
 
-use serde::{Deserialize, Serialize};
-
-use crate::data::{Map, Value};
-
-/// The arguments of a call, not yet checked against any function.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Arguments {
-    pub positional: Vec<Value>,
-    pub keywords: Map,
-}
-
-impl From<Map> for Arguments {
-    fn from(keywords: Map) -> Arguments {
-        Arguments { positional: Vec::new(), keywords }
-    }
-}
-
-impl From<Vec<Value>> for Arguments {
-    fn from(positional: Vec<Value>) -> Arguments {
-        Arguments { positional, keywords: Map::new() }
-    }
-}
-
 /// The known name that a misspelt one most likely stands for.
 pub fn nearest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     known

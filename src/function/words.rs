@@ -1,7 +1,6 @@
 //! A function's arguments as they are typed on a command line.
 
-use super::Arguments;
-use crate::data::{Value, yaml};
+use crate::data::{Arguments, Value, yaml};
 
 impl Arguments {
     /// Each word is YAML, and `KEY=VALUE` is a keyword. The values of the keywords in `no_parse` stay text.

@@ -7,8 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use self::settings::Settings;
-use crate::data::{Map, Value, map};
-use crate::function::Arguments;
+use crate::data::{Arguments, Map, Value, map};
 use crate::modules::handoff::{MIRROR_ENV, PKI, default_repository, fingerprint};
 use crate::runtime::http;
 use crate::wire::{Chunk, FileRef, Origin, Return, StateRun};

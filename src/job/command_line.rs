@@ -73,7 +73,7 @@ fn assigns_secret(line: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::function::Arguments;
+    use crate::data::Arguments;
 
     fn recorded(line: &str) -> (Value, Value) {
         let words = shlex::split(line).unwrap();

@@ -6,8 +6,7 @@ use anyhow::Result;
 
 use super::this_machine::ThisMachine;
 use super::{Host, Task};
-use crate::data::{Value, map};
-use crate::function::Arguments;
+use crate::data::{Arguments, Value, map};
 use crate::handoff::{self, FUNCTION, Handoff, Machine};
 use crate::output::Report;
 use crate::wire::{Call, Return, StateRun};

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{Fleet, Host};
-use crate::data::{Map, Value};
-use crate::function::Arguments;
+use crate::data::{Arguments, Map, Value};
 use crate::roster::{Expression, Fields};
 
 pub const GET: &str = "mine.get";

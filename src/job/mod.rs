@@ -19,8 +19,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::data::{Map, Value, map};
-use crate::function::Arguments;
+use crate::data::{Arguments, Map, Value, map};
 use crate::output::{Report, progress};
 use crate::roster::{Expression, Fields};
 pub use fleet::{Fleet, runtime};

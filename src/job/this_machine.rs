@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use crate::compile::Link;
-use crate::data::Map;
-use crate::function::Arguments;
+use crate::data::{Arguments, Map};
 use crate::handoff::Machine;
 use crate::runtime::{Remote, engine, standalone_scope};
 use crate::wire::{Call, Return, StateRun};

@@ -4,8 +4,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::{ORCHESTRATE, Task};
 use crate::compile::{self, Master};
-use crate::data::{Map, Value};
-use crate::function::{Arguments, Binder, Field, asks_for_dry_run};
+use crate::data::{Arguments, Map, Value};
+use crate::function::{Binder, Field, asks_for_dry_run};
 use crate::runtime::engine::keywords;
 use crate::runtime::registry;
 

@@ -8,8 +8,8 @@ use std::sync::{LazyLock, Mutex};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::data::{Map, Value};
-use crate::runtime::{INERT, locked};
+use crate::data::{Map, Value, locked};
+use crate::runtime::INERT;
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";

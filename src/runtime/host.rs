@@ -5,8 +5,8 @@
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-use super::scope::{Scope, locked};
-use crate::data::{Map, Value};
+use super::scope::Scope;
+use crate::data::{Map, Value, locked};
 use crate::wire::Chunk;
 
 /// What belongs to one call of a state or function rather than to the process, which parallel states share.

@@ -3,14 +3,14 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::io::Write;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, anyhow};
 
 use super::host::{Invocation, Live};
 use super::{grains, python, registry};
-use crate::data::{Map, Value};
-use crate::function::{Arguments, Binder};
+use crate::data::{Arguments, Map, Value, locked};
+use crate::function::Binder;
 use crate::wire::{Call, FileInfo, FileRef, Level, Listing, Return};
 
 /// Set in the options of a rendering that nobody asked for: it may start no program, ask no host and log nothing.
@@ -61,11 +61,6 @@ pub struct Scope {
     saltenv: Arc<str>,
     calls_stay_here: bool,
     pub invocation: Arc<Invocation>,
-}
-
-/// Locks a mutex whose data stays usable after a panic elsewhere.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Scope {

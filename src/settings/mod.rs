@@ -10,9 +10,8 @@ use std::sync::{LazyLock, Mutex};
 use anyhow::{Context, Result, bail, ensure};
 
 use self::table::{Row, SECTIONS};
-use crate::data::{Map, Value, yaml};
+use crate::data::{Map, Value, locked, yaml};
 use crate::function::FromValue;
-use crate::runtime::locked;
 
 const HOUR: f64 = 3600.0;
 

@@ -12,7 +12,7 @@ use super::python::{Py, Python, Unknown};
 use super::syntax::Syntax;
 use super::translate::translate;
 use super::{Failure, Place, runtime, session};
-use crate::runtime::locked;
+use crate::data::locked;
 
 /// The engine's steps in one rendering. Handling 64 bytes of text also counts as one.
 const MAX_STEPS: u64 = 20_000_000;

@@ -2,13 +2,13 @@
 
 mod engine;
 mod failure;
-pub mod gpg;
 mod library;
 pub mod pipeline;
 mod python;
 mod runtime;
 mod salt;
 mod session;
+mod surroundings;
 mod syntax;
 mod translate;
 
@@ -22,9 +22,8 @@ use minijinja::OutputSpanKind;
 pub use self::python::text::{Side, pad, wrap};
 use self::session::Session;
 pub use self::session::{folder, join};
+pub use self::surroundings::{Machine, Surroundings};
 use crate::data::Map;
-use crate::runtime::Scope;
-use crate::wire::FileRef;
 
 /// Enough for the engine at its deepest, unoptimised. Only what is touched takes memory.
 const STACK_SIZE: usize = 64 << 20;
@@ -47,27 +46,33 @@ pub fn spawn_renderer(work: impl FnOnce() + Send + 'static) -> std::io::Result<s
 /// Reads a file that a template imports. `None` if there is none.
 pub type Files = Arc<dyn Fn(&str) -> Result<Option<Arc<[u8]>>> + Send + Sync>;
 
-/// The `salt://` files of the scope's environment.
-pub fn served_files(scope: &Scope) -> Files {
-    let scope = scope.clone();
-    Arc::new(move |path| scope.served_bytes(&FileRef { saltenv: scope.saltenv().into(), path: path.into() }))
+/// The `salt://` files of the job's environment.
+pub fn served_files(surroundings: &dyn Surroundings) -> Files {
+    let surroundings = surroundings.share();
+    Arc::new(move |path| surroundings.served_file(path))
 }
 
 /// Renders with `salt`, `grains`, `pillar`, `opts`, `saltenv` and the variables. `file` is a `salt://` path or a label.
-pub fn render(scope: &Scope, file: &str, text: &str, variables: Map) -> Result<String> {
-    Ok(render_from(&served_files(scope), scope, file, text, variables)?.text)
+pub fn render(surroundings: &dyn Surroundings, file: &str, text: &str, variables: Map) -> Result<String> {
+    Ok(render_from(&served_files(surroundings), surroundings, file, text, variables)?.text)
 }
 
 /// A mistake in a template is a [`Failure`].
-pub fn render_from(files: &Files, scope: &Scope, file: &str, text: &str, variables: Map) -> Result<Rendered> {
-    let syntax = syntax::Syntax::of(scope.opts(), variables.is_set("sls"));
+pub fn render_from(
+    files: &Files,
+    surroundings: &dyn Surroundings,
+    file: &str,
+    text: &str,
+    variables: Map,
+) -> Result<Rendered> {
+    let syntax = syntax::Syntax::of(surroundings.opts(), variables.is_set("sls"));
     let (syntax, text) = syntax.with_header(text.replace("\r\n", "\n"));
     if syntax.is_plain(&text) {
         return Ok(Rendered { text, pieces: Vec::new() });
     }
     let depth = NESTED_RENDERS.get() + 1;
     ensure!(depth <= MAX_NESTED_RENDERS, "{file}: templates render one another more than {MAX_NESTED_RENDERS} deep");
-    let session = Session::new(scope.clone(), files.clone(), syntax, &variables);
+    let session = Session::new(surroundings.share(), files.clone(), syntax, &variables);
     if HAS_ROOM.get() && depth == 1 {
         NESTED_RENDERS.set(depth);
         let rendered = run(session, file, &text);
@@ -86,6 +91,7 @@ pub fn render_from(files: &Files, scope: &Scope, file: &str, text: &str, variabl
 
 fn run(session: Arc<Session>, file: &str, text: &str) -> Result<Rendered> {
     let template = engine::Template::load(file, text, &session.syntax)?;
+    library::MACHINE.set(Some(session.surroundings.machine()));
     let rendered = template.render(session.variables());
     session.finish()?;
     let (mut output, spans) = rendered?;

@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::{Failure, Files, Place, gpg};
+use super::{Failure, Files, Place, Surroundings};
 use crate::data::yaml::{self, Outline};
 use crate::data::{Map, Mistake, Value, json};
-use crate::runtime::{Scope, python};
 
 pub const DEFAULT: &str = "jinja|yaml";
 
@@ -41,7 +40,14 @@ impl Document {
 }
 
 /// `default` is the pipeline for a file with no `#!` line.
-pub fn read(files: &Files, scope: &Scope, file: &str, bytes: &[u8], variables: Map, default: &str) -> Result<Document> {
+pub fn read(
+    files: &Files,
+    surroundings: &dyn Surroundings,
+    file: &str,
+    bytes: &[u8],
+    variables: Map,
+    default: &str,
+) -> Result<Document> {
     let text = str::from_utf8(bytes).ok().with_context(|| format!("{file} is not UTF-8 text; save it as UTF-8"))?;
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let start = Place { file: file.into(), line: 1, source: text.as_str().into() };
@@ -54,7 +60,7 @@ pub fn read(files: &Files, scope: &Scope, file: &str, bytes: &[u8], variables: M
     let mut document =
         Document { value: text.as_str().into(), outline: Outline::default(), origins: Vec::new(), start };
     for stage in stages.split('|').map(str::trim) {
-        if let Some(option) = forbidding_option(scope.opts(), stage) {
+        if let Some(option) = forbidding_option(surroundings.opts(), stage) {
             bail!(Failure::at(
                 document.start,
                 format!("{option} forbids the renderer '{stage}'; use another, or allow it")
@@ -63,7 +69,7 @@ pub fn read(files: &Files, scope: &Scope, file: &str, bytes: &[u8], variables: M
         let value = std::mem::take(&mut document.value);
         document.value = match (stage, value) {
             ("jinja", Value::Str(text)) => {
-                let rendered = super::render_from(files, scope, file, &text, variables.clone())?;
+                let rendered = super::render_from(files, surroundings, file, &text, variables.clone())?;
                 document.origins = rendered.origins();
                 rendered.text.into()
             }
@@ -78,10 +84,14 @@ pub fn read(files: &Files, scope: &Scope, file: &str, bytes: &[u8], variables: M
                 let body = if body.trim().is_empty() { "{}" } else { body };
                 json::load(body).map_err(|mistake| document.failure("JSON", mistake, &text))?
             }
-            ("py", Value::Str(text)) => python::render(scope, file, &text, variables.clone()).map_err(|error| {
-                Failure { is_discreet: false, ..Failure::at(document.start.clone(), format!("{error:#}")) }
-            })?,
-            ("gpg", value) => gpg::decrypt(value, scope.opts())
+            ("py", Value::Str(text)) => {
+                surroundings.render_python(file, &text, variables.clone()).map_err(|error| Failure {
+                    is_discreet: false,
+                    ..Failure::at(document.start.clone(), format!("{error:#}"))
+                })?
+            }
+            ("gpg", value) => surroundings
+                .decrypt(value)
                 .map_err(|error| Failure::at(document.start.clone(), format!("{error:#}")))?,
             ("jinja" | "yaml" | "json" | "py", _) => {
                 bail!(Failure::at(document.start, format!("{stage} needs text, so it must come earlier")))

@@ -1,14 +1,14 @@
 //! `salt['x.y']` and `salt.x.y`.
 
 use std::fmt::{self, Debug, Formatter};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use minijinja::value::Object;
 
+use super::Surroundings;
 use super::python::{Args, Dict, Function, Held, Kind, Py, Python, from_data};
-use crate::data::Map;
-use crate::function::Arguments;
-use crate::runtime::Scope;
+use crate::data::{Arguments, Map};
 
 /// Functions that pass their values on without looking at them, so that one which is undefined does no harm.
 const MOVERS: [&str; 8] = [
@@ -23,7 +23,7 @@ const MOVERS: [&str; 8] = [
 ];
 
 pub struct Functions {
-    scope: Scope,
+    surroundings: Arc<dyn Surroundings>,
     /// `cmd.` once `salt.cmd` has been read.
     prefix: String,
 }
@@ -35,37 +35,37 @@ impl Debug for Functions {
 }
 
 impl Object for Functions {
-    fn is_true(self: &std::sync::Arc<Self>) -> bool {
+    fn is_true(self: &Arc<Self>) -> bool {
         true
     }
 }
 
 impl Functions {
-    pub fn new(scope: Scope) -> Functions {
-        Functions { scope, prefix: String::new() }
+    pub fn new(surroundings: Arc<dyn Surroundings>) -> Functions {
+        Functions { surroundings, prefix: String::new() }
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.scope.has_function(name)
+        self.surroundings.has_function(name)
     }
 
     pub fn member(&self, name: &str) -> Py {
-        let (scope, name) = (self.scope.clone(), format!("{}{name}", self.prefix));
+        let (surroundings, name) = (self.surroundings.clone(), format!("{}{name}", self.prefix));
         match name.as_str() {
             "get" => Function::value(move |args| {
                 let [name, default] = args.bind(["key", "default"])?;
-                let functions = Functions::new(scope.clone());
+                let functions = Functions::new(surroundings.clone());
                 Ok(if functions.has(name.text()?) { functions.member(name.text()?) } else { default.or(()) })
             }),
             // Salt gives templates the form that runs a shell, but only under this spelling.
             "cmd.run" if self.prefix.is_empty() => self.member("cmd.shell"),
-            _ if name.contains('.') => Function::value(move |args| call(&scope, &name, &args)),
-            _ => Py::from_object(Functions { scope, prefix: name + "." }),
+            _ if name.contains('.') => Function::value(move |args| call(&*surroundings, &name, &args)),
+            _ => Py::from_object(Functions { surroundings, prefix: name + "." }),
         }
     }
 }
 
-fn call(scope: &Scope, function: &str, args: &Args) -> Result<Py> {
+fn call(surroundings: &dyn Surroundings, function: &str, args: &Args) -> Result<Py> {
     let mut held = Held::default();
     let only_moves = MOVERS.contains(&function);
     let mut data = |value: &Py| if only_moves { held.data(value) } else { value.data() };
@@ -75,8 +75,8 @@ fn call(scope: &Scope, function: &str, args: &Args) -> Result<Py> {
     };
     // The first argument says what to look up or merge, and a token would silently match nothing.
     args.positional.first().map(Py::known).transpose()?;
-    let result = scope.call(function, arguments).with_context(|| format!("salt['{function}'] failed"))?;
-    let changed = changed_in_place(scope, function, args)?;
+    let result = surroundings.call(function, arguments).with_context(|| format!("salt['{function}'] failed"))?;
+    let changed = changed_in_place(surroundings, function, args)?;
     match (changed.as_ref().map(Py::view), held.restore(&result)) {
         (Some(Kind::Dict(dict)), result) if result.expect_dict().is_ok() => absorb(dict, result.expect_dict()?)?,
         (_, result) => return Ok(result),
@@ -85,7 +85,7 @@ fn call(scope: &Scope, function: &str, args: &Args) -> Result<Py> {
 }
 
 /// Functions get copies. For those of Salt's that change an argument and return it, this finds that argument.
-fn changed_in_place(scope: &Scope, function: &str, args: &Args) -> Result<Option<Py>> {
+fn changed_in_place(surroundings: &dyn Surroundings, function: &str, args: &Args) -> Result<Option<Py>> {
     let given = |position: usize, name: &str| {
         let by_name = args.keywords.iter().find(|(keyword, _)| keyword == name).map(|(_, value)| value);
         args.positional.get(position).or(by_name).cloned()
@@ -108,7 +108,7 @@ fn changed_in_place(scope: &Scope, function: &str, args: &Args) -> Result<Option
                     arguments.keywords.insert(name, value.data()?);
                 }
             }
-            let chosen = table.get(&from_data(&scope.call(function, arguments)?));
+            let chosen = table.get(&from_data(&surroundings.call(function, arguments)?));
             // Merging the two makes a new dict.
             chosen.xor(given(4, "base").filter(Py::is_true).and_then(|base| table.get(&base)))
         }

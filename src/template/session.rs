@@ -8,20 +8,19 @@ use anyhow::{Context, Result};
 use minijinja::value::Object;
 use minijinja::{Error, ErrorKind, State};
 
-use super::Files;
 use super::engine::Template;
 use super::library::globals;
 use super::python::{Dict, Module, Py, Python, from_data, none, tuple};
 use super::runtime::Operation;
 use super::salt::Functions;
 use super::syntax::Syntax;
-use crate::data::Map;
-use crate::runtime::{Scope, grains, locked};
+use super::{Files, Surroundings};
+use crate::data::{Map, locked};
 
 const PLACE: [&str; 3] = ["tpldir", "tplfile", "tpldot"];
 
 pub struct Session {
-    scope: Scope,
+    pub surroundings: Arc<dyn Surroundings>,
     files: Files,
     pub syntax: Syntax,
     /// `pillar` and its kin join these when they are first read.
@@ -60,9 +59,9 @@ impl Object for Session {
 }
 
 impl Session {
-    pub fn new(scope: Scope, files: Files, syntax: Syntax, variables: &Map) -> Arc<Session> {
+    pub fn new(surroundings: Arc<dyn Surroundings>, files: Files, syntax: Syntax, variables: &Map) -> Arc<Session> {
         Arc::new(Session {
-            scope,
+            surroundings,
             files,
             syntax,
             place: Mutex::new(PLACE.map(|name| variables.get(name).map(from_data).unwrap_or_default())),
@@ -83,29 +82,25 @@ impl Session {
 
     fn standard(&self, name: &str) -> Result<Option<Py>> {
         Ok(Some(match name {
-            "ifelse" => Functions::new(self.scope.clone()).member("match.ifelse"),
+            "ifelse" => Functions::new(self.surroundings.clone()).member("match.ifelse"),
             // PillarStack has the names with underscores.
-            "salt" | "__salt__" => Py::from_object(Functions::new(self.scope.clone())),
-            "pillar" => Py::from_object(Dict::new(entries(&*self.scope.pillar()?))),
-            "opts" | "__opts__" => Py::from_object(Dict::new(entries(self.scope.opts()))),
+            "salt" | "__salt__" => Py::from_object(Functions::new(self.surroundings.clone())),
+            "pillar" => Py::from_object(Dict::new(entries(&*self.surroundings.pillar()?))),
+            "opts" | "__opts__" => Py::from_object(Dict::new(entries(self.surroundings.opts()))),
             "grains" | "__grains__" => self.grains()?,
-            "saltenv" => self.scope.saltenv().into(),
-            "_b_lenient" if self.scope.opts().is_set("allow_undefined") => true.into(),
+            "saltenv" => self.surroundings.saltenv().into(),
+            "_b_lenient" if self.surroundings.opts().is_set("allow_undefined") => true.into(),
             _ => return Ok(globals::find(name)),
         }))
     }
 
     fn grains(&self) -> Result<Py> {
-        let (scope, trouble) = (self.scope.clone(), self.trouble.clone());
+        let (surroundings, trouble) = (self.surroundings.clone(), self.trouble.clone());
         let slow = move |wanted: Option<&str>| {
-            let found = match wanted {
-                Some(name) if !grains::SLOW.contains(&name) => Ok(Map::new()),
-                Some(name) => scope.grain(name).map(|value| value.map(|value| (name, value)).into_iter().collect()),
-                None => scope.all_grains(),
-            };
+            let found = surroundings.slow_grains(wanted);
             found.map(|map| entries(&map)).map_err(|error| *locked(&trouble) = Some(error)).unwrap_or_default()
         };
-        Ok(Py::from_object(Dict::partial(entries(&*self.scope.grains()?), Box::new(slow))))
+        Ok(Py::from_object(Dict::partial(entries(&*self.surroundings.quick_grains()?), Box::new(slow))))
     }
 
     /// The key of the template that a name stands for, if there is one.

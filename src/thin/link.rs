@@ -10,8 +10,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::outbox::Outbox;
-use crate::data::{Map, Value};
-use crate::runtime::scope::{Controller, locked};
+use crate::data::{Map, Value, locked};
+use crate::runtime::scope::Controller;
 use crate::wire::{self, Answer, Ask, Call, FileInfo, FileRef, FromThin, Level, Listing};
 
 const LOST: &str = "the link to the controller is lost";

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::runtime::scope::locked;
+use crate::data::locked;
 
 pub struct Outbox {
     queue: Mutex<Queue>,

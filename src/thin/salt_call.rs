@@ -7,8 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::data::nested::nested;
 use crate::data::terminal::Palette;
-use crate::data::{Value, json, map, yaml};
-use crate::function::Arguments;
+use crate::data::{Arguments, Value, json, map, yaml};
 use crate::runtime::standalone_scope;
 
 /// Flags that change nothing here, and take no value or one.

@@ -6,8 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::StateRun;
-use crate::data::{Map, Value};
-use crate::function::Arguments;
+use crate::data::{Arguments, Map, Value};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToThin {

@@ -10,11 +10,11 @@ use indexmap::IndexMap;
 use super::complaint::Complaint;
 use super::{Link, Master, Minion, Work};
 use crate::data::matcher::Matcher;
-use crate::data::{Map, Value, map};
-use crate::function::{Arguments, Field};
+use crate::data::{Arguments, Map, Value, locked, map};
+use crate::function::Field;
 use crate::roster::Target;
 use crate::runtime::engine::keywords;
-use crate::runtime::{Remote, locked, python, registry};
+use crate::runtime::{Remote, python, registry};
 use crate::template;
 use crate::wire::{Call, Chunk, FileRef, Return};
 

@@ -15,10 +15,10 @@ use indexmap::IndexMap;
 use super::complaint::Complaint;
 use super::{Master, discreetly};
 use crate::data::merge::Strategy;
-use crate::data::{Map, Value};
+use crate::data::{Map, Value, locked};
 use crate::fileserver::{Root, Roots, Tree};
-use crate::runtime::{Scope, locked};
-use crate::template::{Files, gpg};
+use crate::runtime::{Scope, gpg};
+use crate::template::Files;
 
 pub struct Pillar {
     pub data: Arc<Map>,

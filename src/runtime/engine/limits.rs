@@ -3,10 +3,11 @@
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::keywords;
+use crate::data::locked;
 use crate::data::matcher::Matcher;
 use crate::data::pattern::fnmatch;
 use crate::runtime::prelude::*;
-use crate::runtime::{locked, restrictions};
+use crate::runtime::restrictions;
 use crate::wire::Chunk;
 
 /// The grain that lists SLS names, globs of state functions, and `highstate`.

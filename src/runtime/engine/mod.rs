@@ -18,8 +18,8 @@ use self::attempt::{Attempt, Report};
 use self::graph::{Graph, Step};
 use self::limits::{Limits, Seats};
 use self::requisites::{Ending, Verdict};
-use super::scope::{Scope, locked};
-use crate::data::Map;
+use super::scope::Scope;
+use crate::data::{Map, locked};
 use crate::wire::{Chunk, Return, StateRun};
 
 const PARALLEL_STACK: usize = 64 << 20;

@@ -3,8 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use super::keywords;
-use crate::data::{Map, Value};
-use crate::function::Arguments;
+use crate::data::{Arguments, Map, Value};
 use crate::runtime::host::Host;
 
 const PREFIX: &str = "__slot__:";

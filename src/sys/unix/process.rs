@@ -11,8 +11,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::accounts::User;
 use super::os::{self, Identity};
 use super::supervise::{self, Streams};
+use crate::data::locked;
 use crate::runtime::host::{Host, Live};
-use crate::runtime::scope::locked;
 
 /// Appended to a login's `PATH`, which often lacks them, as Salt does.
 const SYSTEM_PATH: [&str; 6] = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];

@@ -16,6 +16,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
 
+pub use self::machine::MACHINE;
 use super::python::{Args, Method, Py, Undefined, Unknown, find};
 use crate::function::nearest;
 

@@ -1,11 +1,10 @@
 //! Filters whose result is left to chance.
 
-use std::io::Read;
-
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use sha2::Digest;
 
+use super::machine::machine;
 use crate::data::hash::Algorithm;
 use crate::template::python::{Method, Py, Python, check_size, list};
 
@@ -29,11 +28,8 @@ pub const FILTERS: &[(&str, Method)] = &[
     }),
 ];
 
-/// Fit for a password.
 fn noise(length: usize) -> Result<Vec<u8>> {
-    let mut noise = vec![0; length];
-    std::fs::File::open("/dev/urandom")?.read_exact(&mut noise)?;
-    Ok(noise)
+    machine()?.random_bytes(length)
 }
 
 /// Ordering by a hash keeps a seed's choice the same from one release to the next.

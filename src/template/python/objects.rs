@@ -9,7 +9,7 @@ use minijinja::State;
 use minijinja::value::{Enumerator, Object, ObjectRepr};
 
 use super::{Args, Kind, Py, Python, dict, tuple};
-use crate::runtime::locked;
+use crate::data::locked;
 
 /// An object that the engine only carries around.
 macro_rules! opaque {

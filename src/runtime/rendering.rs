@@ -1,0 +1,102 @@
+//! Gives templates what they need of a job and of this machine.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{Scope, gpg, grains, python};
+use crate::data::hash::Algorithm;
+use crate::data::{Arguments, Map, Value};
+use crate::sys::unix::accounts::{User, find_line};
+use crate::sys::unix::process;
+use crate::template::{Machine, Surroundings};
+use crate::wire::FileRef;
+
+impl Surroundings for Scope {
+    fn share(&self) -> Arc<dyn Surroundings> {
+        Arc::new(self.clone())
+    }
+
+    fn opts(&self) -> &Map {
+        Scope::opts(self)
+    }
+
+    fn saltenv(&self) -> &str {
+        Scope::saltenv(self)
+    }
+
+    fn pillar(&self) -> Result<Arc<Map>> {
+        Scope::pillar(self)
+    }
+
+    fn quick_grains(&self) -> Result<Arc<Map>> {
+        self.grains()
+    }
+
+    fn slow_grains(&self, wanted: Option<&str>) -> Result<Map> {
+        match wanted {
+            Some(name) if !grains::SLOW.contains(&name) => Ok(Map::new()),
+            Some(name) => Ok(self.grain(name)?.map(|value| (name, value)).into_iter().collect()),
+            None => self.all_grains(),
+        }
+    }
+
+    fn served_file(&self, path: &str) -> Result<Option<Arc<[u8]>>> {
+        self.served_bytes(&FileRef { saltenv: self.saltenv().into(), path: path.into() })
+    }
+
+    fn has_function(&self, name: &str) -> bool {
+        Scope::has_function(self, name)
+    }
+
+    fn call(&self, function: &str, arguments: Arguments) -> Result<Value> {
+        Scope::call(self, function, arguments)
+    }
+
+    fn render_python(&self, file: &str, text: &str, variables: Map) -> Result<Value> {
+        python::render(self, file, text, variables)
+    }
+
+    fn decrypt(&self, value: Value) -> Result<Value> {
+        gpg::decrypt(value, self.opts())
+    }
+
+    fn machine(&self) -> &'static dyn Machine {
+        &ThisMachine
+    }
+}
+
+struct ThisMachine;
+
+impl Machine for ThisMachine {
+    fn find_program(&self, name: &str) -> Option<PathBuf> {
+        process::find_program(name, &process::search_path())
+    }
+
+    fn uid_of(&self, user: &str) -> Option<u32> {
+        Some(User::parse(&find_line("passwd", 0, user)?)?.uid)
+    }
+
+    fn file_digest(&self, path: &Path, algorithm: Algorithm) -> Result<String> {
+        algorithm.of_file(path)
+    }
+
+    fn file_size(&self, path: &Path) -> Option<u64> {
+        Some(std::fs::metadata(path).ok()?.len())
+    }
+
+    fn file_start(&self, path: &Path, length: u64) -> Option<Vec<u8>> {
+        let mut start = Vec::new();
+        File::open(path).ok()?.take(length).read_to_end(&mut start).ok()?;
+        Some(start)
+    }
+
+    fn random_bytes(&self, length: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        File::open("/dev/urandom")?.read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+}
