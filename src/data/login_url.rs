@@ -1,10 +1,10 @@
-//! Web addresses with `USER:PASSWORD@` in them, which must stay off command lines.
+//! Web addresses with `USER:PASSWORD@` or `TOKEN@` in them, which must stay off command lines.
 
 /// An address taken apart. The user and the password are no longer percent-encoded.
 #[derive(Debug, PartialEq)]
 pub struct LoginUrl {
     pub user: String,
-    pub password: String,
+    pub password: Option<String>,
     /// `SCHEME://HOST[:PORT]`.
     pub server: String,
     /// The whole address without the login.
@@ -24,15 +24,19 @@ fn percent_decoded(text: &str) -> String {
 }
 
 impl LoginUrl {
-    /// `None` if the address has no password.
+    /// `None` if the address holds no secret. Over HTTP, a name alone may be a token.
     pub fn parse(url: &str) -> Option<LoginUrl> {
         let (scheme, rest) = url.split_once("://")?;
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let (login, host) = authority.rsplit_once('@')?;
-        let (user, password) = login.split_once(':')?;
+        let (user, password) = match login.split_once(':') {
+            Some((user, password)) => (user, Some(password)),
+            None if matches!(scheme.rsplit('+').next(), Some("http" | "https")) => (login, None),
+            None => return None,
+        };
         let server = format!("{scheme}://{host}");
         let address = format!("{server}{path}");
-        Some(LoginUrl { user: percent_decoded(user), password: percent_decoded(password), server, address })
+        Some(LoginUrl { user: percent_decoded(user), password: password.map(percent_decoded), server, address })
     }
 }
 
@@ -56,9 +60,15 @@ mod tests {
                 (0..6).map(|_| random.choice(['a', '@', ':', '/', '%', 'é', ' ']).unwrap()).collect();
             let encoded: String = password.bytes().map(|byte| format!("%{byte:02X}")).collect();
             let login = LoginUrl::parse(&format!("https://me:{encoded}@example.org:8/a@b")).unwrap();
-            assert_eq!((&*login.user, login.password), ("me", password));
+            assert_eq!((&*login.user, login.password), ("me", Some(password)));
             assert_eq!((&*login.server, &*login.address), ("https://example.org:8", "https://example.org:8/a@b"));
         }
+    }
+
+    #[test]
+    fn a_token_leaves_a_web_address() {
+        assert_eq!(without_password("https://t0ken@example.org/x"), "https://example.org/x");
+        assert!(has_password("git+https://t0ken@example.org/x@v1"));
     }
 
     #[test]

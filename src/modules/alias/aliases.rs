@@ -35,7 +35,8 @@ impl Live {
         target.map_or(Ok(()), |target| check_alias(alias, target))?;
         let mut pending = target.map(|target| format!("{alias}: {target}"));
         let (mut lines, mut replacing) = (Vec::new(), false);
-        for line in self.lines_of(&path)? {
+        let before = self.lines_of(&path)?;
+        for line in before.iter().cloned() {
             let own = split(&line).filter(|(own, ..)| *own == alias);
             // A line that starts with white space continues the one before it.
             replacing = own.is_some() || replacing && line.starts_with([' ', '\t']);
@@ -46,10 +47,14 @@ impl Live {
             }
         }
         lines.extend(pending);
-        self.write_lines(path, &lines)?;
+        self.write_lines(&path, &lines)?;
         if self.has_program("newaliases") {
-            let rebuilt = self.run(&Command::new("newaliases"))?.checked();
-            rebuilt.err().iter().for_each(|error| self.log(crate::wire::Level::Warning, error.to_string()));
+            let rebuilt = self.run(&Command::new("newaliases")).and_then(Output::checked);
+            if let Err(error) = rebuilt {
+                // Or the next run would find the alias in the file, and take it for done.
+                self.write_lines(&path, &before)?;
+                return Err(error.context(format!("The change to {path} was undone")));
+            }
         }
         Ok(())
     }

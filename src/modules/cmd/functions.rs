@@ -111,7 +111,7 @@ fn execute(mut args: Run, merge_by_default: bool, live: &Live) -> Result<Finishe
     args.cmd = args.rendering.command(&args.cmd, &mut args.options, &live.in_saltenv(args.saltenv.as_deref()))?;
     let mut command = args.options.command(&args.cmd, live.invocation.from_operator, live)?;
     command.streams.merge_stderr = args.redirect_stderr.unwrap_or(merge_by_default);
-    let finished = args.options.run(command, &args.cmd.to_string(), live)?;
+    let finished = args.options.run(command, args.cmd, live)?;
     ensure!(
         !args.raise_err || args.options.ignore_retcode || finished.output.succeeded(),
         "{}",
@@ -152,7 +152,7 @@ fn run_bg(mut args: Run, live: &Live) -> Result<Map> {
 
 fn run_chroot(Chroot { root, cmd, mut options, binds }: Chroot, live: &Live) -> Result<Map> {
     let command = chroot_command(&root, &cmd.join(" "), &binds, &mut options, live);
-    Ok(options.run(command, &cmd.join(" "), live)?.into())
+    Ok(options.run(command, cmd.join(" "), live)?.into())
 }
 
 fn script(args: Script, live: &Live) -> Result<Map> {

@@ -143,8 +143,11 @@ impl Options {
     }
 
     /// Whatever the command does is the user's doing, so this is a `Host`'s: guards run in a dry run too.
-    pub fn run(&self, mut command: Command, label: &str, host: &Host) -> Result<Finished> {
-        host.permit_command(label)?;
+    pub fn run(&self, mut command: Command, line: impl Into<Value>, host: &Host) -> Result<Finished> {
+        let line = line.into();
+        let words: Vec<_> = line.items().iter().map(Value::to_string).collect();
+        host.permit_command(&words.join(" "))?;
+        let label = line.to_string();
         let text = |value: &Value| if value.is_null() { String::new() } else { value.to_string() };
         command.env.extend(self.env.iter().map(|(name, value)| (name.to_string().into(), text(value).into())));
         command.cwd = self.cwd.as_ref().filter(|cwd| !cwd.is_empty()).map(PathBuf::from);

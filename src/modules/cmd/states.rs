@@ -138,7 +138,7 @@ fn execute(args: &Cmd, name: &str, kind: Kind, host: &Host) -> Result<Outcome> {
             None => options.command(&line, true, host)?,
         };
         command.streams.merge_stderr = args.redirect_stderr;
-        (options.run(command, name, host)?, format!("Command \"{name}\" run"))
+        (options.run(command, line, host)?, format!("Command \"{name}\" run"))
     };
     if args.ignore_timeout && finished.output.timed_out {
         finished.output.retcode = 0;

@@ -1,6 +1,6 @@
 //! Git, through the host's own `git`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use tempfile::TempDir;
@@ -13,6 +13,14 @@ use crate::runtime::tools::plain_name;
 /// Answers git's questions from the environment, so that no password is on a command line or in a repository.
 const CREDENTIAL_HELPER: &str =
     r#"!f() { printf 'username=%s\npassword=%s\n' "$BRINE_GIT_USER" "$BRINE_GIT_PASS"; }; f"#;
+
+/// For a name without a password, which is a token unless the host's own helpers know its password.
+/// They are asked, but never told what worked.
+const NAME_HELPER: &str = concat!(
+    r#"!f() { [ "$1" = get ] || return 0; unset GIT_CONFIG_PARAMETERS; "#,
+    r#"{ cat; printf 'username=%s\n' "$BRINE_GIT_USER"; } | git credential fill 2>/dev/null || "#,
+    r#"printf 'username=%s\npassword=\n' "$BRINE_GIT_USER"; }; f"#,
+);
 
 arguments! {
     #[derive(Clone, Default)]
@@ -37,6 +45,7 @@ arguments! {
 pub struct Repository {
     pub path: PathBuf,
     base: Command,
+    has_https_user: bool,
     /// Holds the keys that came from `salt://`.
     _keys: Option<Rc<TempDir>>,
 }
@@ -72,9 +81,11 @@ pub fn redact(text: &str) -> String {
 
 /// Gives git a login for the servers that a setting such as `credential.helper` is about. The helpers that are
 /// configured are switched off, or they would store it.
-fn with_login(git: Command, setting: &str, user: &str, password: &str) -> Result<Command> {
+fn with_login(git: Command, setting: &str, user: &str, password: Option<&str>) -> Result<Command> {
+    let helper = if password.is_some() { CREDENTIAL_HELPER } else { NAME_HELPER };
+    let password = password.unwrap_or_default();
     Ok(git
-        .args(["-c", &format!("{setting}="), "-c", &format!("{setting}={CREDENTIAL_HELPER}")])
+        .args(["-c", &format!("{setting}="), "-c", &format!("{setting}={helper}")])
         .env("BRINE_GIT_USER", one_line("git's user name", user)?)
         .env("BRINE_GIT_PASS", one_line("git's password", password.trim_end_matches('\n'))?))
 }
@@ -83,7 +94,7 @@ impl Host {
     pub fn repository(&self, path: impl Into<PathBuf>, access: &Access) -> Result<Repository> {
         let mut base = Command::new("git").runas(access.user.clone()).env("GIT_TERMINAL_PROMPT", "0");
         if let Some(user) = &access.https_user {
-            base = with_login(base, "credential.helper", user, access.https_pass.as_deref().unwrap_or(""))?;
+            base = with_login(base, "credential.helper", user, access.https_pass.as_deref().or(Some("")))?;
         }
         let mut ssh = "ssh -oBatchMode=yes -oIdentitiesOnly=yes -oStrictHostKeyChecking=accept-new".to_owned();
         let mut keys = None;
@@ -102,7 +113,12 @@ impl Host {
         if !access.identity.is_empty() {
             base = base.env("GIT_SSH_COMMAND", ssh);
         }
-        Ok(Repository { path: path.into(), base, _keys: keys.map(Rc::new) })
+        Ok(Repository {
+            path: path.into(),
+            base,
+            has_https_user: access.https_user.is_some(),
+            _keys: keys.map(Rc::new),
+        })
     }
 }
 
@@ -118,11 +134,20 @@ fn answered(output: Output) -> Result<Option<String>> {
     output.answer(&[1]).map_err(|error| if complaint.is_empty() { error } else { anyhow!(complaint) })
 }
 
+/// One of `files` that is also one of `others`, or a folder above one.
+fn clash<'a>(files: &BTreeSet<String>, others: &'a BTreeSet<String>) -> Option<&'a str> {
+    let files: BTreeSet<_> = files.iter().map(|file| file.trim_matches('"')).collect();
+    let places = others.iter().flat_map(|other| Path::new(other.trim_matches('"')).ancestors());
+    places.filter_map(Path::to_str).find(|place| files.contains(place))
+}
+
 impl Repository {
     /// Takes the login for a remote from its address, if it has one. Git is only ever given the address without it.
     pub fn reaching(mut self, url: &str) -> Result<Repository> {
-        if let Some(LoginUrl { user, password, server, .. }) = LoginUrl::parse(url) {
-            self.base = with_login(self.base, &format!("credential.{server}.helper"), &user, &password)?;
+        if let Some(LoginUrl { user, password, server, .. }) = LoginUrl::parse(url)
+            && (password.is_some() || !self.has_https_user)
+        {
+            self.base = with_login(self.base, &format!("credential.{server}.helper"), &user, password.as_deref())?;
         }
         Ok(self)
     }
@@ -195,14 +220,42 @@ impl Repository {
         Ok(!said(host.probe(&status)?)?.is_empty())
     }
 
-    /// Takes the files that no commit has out of the index, so that a hard reset leaves them on disk.
-    pub fn unstage_new_files(&self, live: &Live) -> Result<()> {
-        // Without `-z`, git quotes any name that is not ASCII, and reads it back so.
-        let list =
-            ["-c", "core.quotePath=true", "diff", "--no-renames", "--name-only", "--diff-filter=A", "HEAD", "--"];
-        let added = self.read(live, &list)? + "\n";
-        said(live.run(&self.git(&["update-index", "--force-remove", "--stdin"]).stdin(added.trim_start_matches('\n')))?)
-            .map(drop)
+    /// The paths that a command lists. Git quotes any that is not ASCII, and reads it back so.
+    fn paths(&self, host: &Host, words: &[&str]) -> Result<BTreeSet<String>> {
+        let output = host.probe(&self.git(&["-c", "core.quotePath=true"]).args(words))?;
+        let paths = output.stdout.lines().map(String::from).collect();
+        said(output).map(|_| paths)
+    }
+
+    fn change_paths<'a>(&self, live: &Live, words: &[&str], paths: impl Iterator<Item = &'a String>) -> Result<()> {
+        let lines: String = paths.map(|path| format!("{path}\n")).collect();
+        said(live.run(&self.git(words).arg("--stdin").stdin(lines))?).map(drop)
+    }
+
+    /// What the index has and `HEAD` lacks, even if it was only announced with `git add -N`.
+    fn new_files(&self, host: &Host) -> Result<BTreeSet<String>> {
+        self.paths(host, &["diff-index", "--cached", "--name-only", "--diff-filter=A", "HEAD", "--"])
+    }
+
+    /// Discards the unstaged edits of the files that `HEAD` has.
+    pub fn discard_edits(&self, live: &Live) -> Result<()> {
+        let edited = self.paths(live, &["diff", "--no-renames", "--name-only", "--"])?;
+        let restore = ["checkout-index", "--force", "--index"];
+        self.change_paths(live, &restore, edited.difference(&self.new_files(live)?))
+    }
+
+    /// Takes the new files out of the index, so that a hard reset to `commit` leaves them on disk.
+    /// Fails if that commit needs the place of one.
+    pub fn unstage_new_files(&self, live: &Live, commit: &str) -> Result<()> {
+        let new = self.new_files(live)?;
+        let incoming = self.paths(live, &["ls-tree", "-r", "--name-only", commit])?;
+        if let Some(path) = clash(&new, &incoming).or_else(|| clash(&incoming, &new)) {
+            bail!(
+                "The update would overwrite '{path}', which was added but never committed. Move \
+                 it away, or set 'force_reset' to True to discard it."
+            );
+        }
+        self.change_paths(live, &["update-index", "--force-remove"], new.iter())
     }
 
     pub fn is_ancestor(&self, host: &Host, older: &str, newer: &str) -> Result<bool> {

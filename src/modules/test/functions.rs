@@ -87,7 +87,7 @@ exec! {
     /// Fail unless the value is true.
     "test.assertion" strict => assertion(Assertion {
         /// The value.
-        assertion: bool,
+        assertion: Value,
     }),
     /// The Fibonacci number at an index, and the seconds that it took.
     "test.fib" strict => fib(Fib {
@@ -176,7 +176,7 @@ fn raise_exception(Raise { name, args }: Raise, _: &Scope) -> Result<()> {
 }
 
 fn assertion(Assertion { assertion }: Assertion, _: &Scope) -> Result<()> {
-    ensure!(assertion, "the assertion is false");
+    ensure!(assertion.is_truthy(), "the assertion is false");
     Ok(())
 }
 

@@ -73,6 +73,7 @@ impl Manner {
         // Closed, so that it can be run.
         let trial = trial.into_temp_path();
         live.set_attributes(&trial, attributes)?;
+        live.permit_command(&format!("{line} {}", trial.display()))?;
         let said = live.run(&Command::default().args(split_words(line)?).arg(&trial))?;
         let parts = ["check_cmd execution failed", said.stdout.trim_end(), said.stderr.trim_end()];
         let complaint = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");

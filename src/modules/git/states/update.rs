@@ -311,10 +311,10 @@ impl Checkout {
         let spares_new_files = self.edited && wanted.force_reset == *"remote-changes";
         if spares_new_files && forward {
             // This leaves what is staged, as Salt does. The merge below fails rather than overwrite it.
-            repository.change(live, &["checkout", "--", "."])?;
+            repository.discard_edits(live)?;
         } else if !forward || self.edited {
             if spares_new_files {
-                repository.unstage_new_files(live)?;
+                repository.unstage_new_files(live, &goal.commit)?;
             }
             repository.change(live, &["reset", "--hard", if forward { "HEAD" } else { &goal.commit }])?;
         }

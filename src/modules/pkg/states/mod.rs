@@ -4,7 +4,8 @@ mod groups;
 mod holds;
 mod installed;
 
-use super::packages::{Options, Targets};
+use super::packages::{Inventory, Options, Targets};
+use crate::data::pattern::fnmatch;
 use crate::runtime::prelude::*;
 use crate::runtime::tools::old_new;
 
@@ -165,10 +166,27 @@ fn lingering(host: &Host, unwanted: &Targets, purge: bool, options: &Options) ->
     Ok(Targets(found))
 }
 
+/// Salt reads a pattern as a name here and removes nothing, so a tree may hold one that would take
+/// far more than was meant.
+fn refuse_patterns(inventory: &Inventory, unwanted: &Targets, purge: bool) -> Result<()> {
+    for (pattern, _) in unwanted.0.iter().filter(|(name, _)| name.contains(['*', '?', '['])) {
+        let present = inventory.installed.keys().chain(inventory.removed.keys().filter(|_| purge));
+        let matched: Vec<_> = present.filter(|name| fnmatch(name, pattern)).cloned().collect();
+        ensure!(
+            matched.is_empty(),
+            "'{pattern}' is a pattern, and this state takes names. List in `pkgs` those of its \
+             matches that should go: {}",
+            matched.join(", ")
+        );
+    }
+    Ok(())
+}
+
 fn absent(Absent { name, version, pkgs, normalize, options }: Absent, host: &Host, purge: bool) -> Result<Plan> {
     let packages = host.packages()?;
     let unwanted = Targets::choose(Some(&name), version, pkgs)?;
     let unwanted = if normalize { packages.normalized(unwanted)? } else { unwanted };
+    refuse_patterns(&*packages.inventory()?, &unwanted, purge)?;
     let targets = lingering(host, &unwanted, purge, &options)?;
     if targets.is_empty() {
         let inventory = packages.inventory()?;
