@@ -1,3 +1,5 @@
+#[expect(unsafe_code)]
 fn main() -> std::process::ExitCode {
-    brine::thin_main()
+    // SAFETY: nothing has run yet that could start a thread.
+    unsafe { brine::thin_main() }
 }

@@ -1,8 +1,6 @@
 //! Checksums, by the names that Salt gives their algorithms.
 
-use std::fs::File;
 use std::io::Read;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use sha2::digest::DynDigest;
@@ -59,15 +57,12 @@ impl Algorithm {
         hex::encode(hasher.finalize())
     }
 
-    pub fn of_file(self, path: &Path) -> Result<String> {
-        let digest = || -> std::io::Result<String> {
-            let (mut file, mut hasher, mut buffer) = (File::open(path)?, self.hasher(), [0; 1 << 15]);
-            while let count @ 1.. = file.read(&mut buffer)? {
-                hasher.update(&buffer[..count]);
-            }
-            Ok(hex::encode(hasher.finalize()))
-        };
-        digest().with_context(|| format!("cannot read {}", path.display()))
+    pub fn of_reader(self, input: &mut dyn Read) -> std::io::Result<String> {
+        let (mut hasher, mut buffer) = (self.hasher(), [0; 1 << 15]);
+        while let count @ 1.. = input.read(&mut buffer)? {
+            hasher.update(&buffer[..count]);
+        }
+        Ok(hex::encode(hasher.finalize()))
     }
 }
 

@@ -1,13 +1,7 @@
 //! Text as Python handles it, where that shows in a file's bytes.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
 
-use crate::runtime::host::Host;
-use crate::sys::unix::process::Command;
 
 /// Bytes that are not UTF-8 stand in the last private-use plane while a file is edited.
 const ESCAPES: u32 = 0x10_ff00;
@@ -43,15 +37,6 @@ pub fn encode(text: &str) -> Vec<u8> {
         }
     }
     bytes
-}
-
-/// Any path as text that `to_path` turns back into it.
-pub fn of_path(path: &Path) -> String {
-    decode(path.as_os_str().as_bytes())
-}
-
-pub fn to_path(text: &str) -> PathBuf {
-    OsString::from_vec(encode(text)).into()
 }
 
 /// As Salt shows a file in a diff: what is not UTF-8 is taken for Latin-1.
@@ -95,30 +80,6 @@ pub fn with_endings(text: &str, ending: &str) -> String {
 /// Whether some reader would take the text for more than one line.
 pub fn has_line_break(text: &str) -> bool {
     text.contains(['\n', '\r'])
-}
-
-impl Host {
-    /// Converts between two of Python's encodings, with the host's `iconv`. `errors` is `strict`, `ignore` or `replace`.
-    pub fn recode(&self, bytes: Vec<u8>, from: &str, to: &str, errors: &str) -> Result<Vec<u8>> {
-        const MARK: &[u8] = "\u{feff}".as_bytes();
-        let [from, to] = [from, to].map(|name| {
-            let name = name.to_lowercase().replace('_', "-").replace("latin-", "latin").replace("utf8", "utf-8");
-            name.replace("-le", "le").replace("-be", "be")
-        });
-        match (from.as_str(), to.as_str()) {
-            (from, to) if from == to => return Ok(bytes),
-            ("utf-8", "utf-8-sig") => return Ok([MARK, &bytes].concat()),
-            ("utf-8-sig", "utf-8") => return Ok(bytes.strip_prefix(MARK).unwrap_or(&bytes).to_vec()),
-            _ => {}
-        }
-        let to = if errors == "replace" { format!("{to}//TRANSLIT") } else { to };
-        let mut iconv =
-            Command::new("iconv").arg_if(errors == "ignore", "-c").args(["-f", &from, "-t", &to]).stdin(bytes);
-        iconv.streams.latin1 = true;
-        let output = self.probe(&iconv.runas(Some("")))?;
-        ensure!(output.stderr.is_empty(), "cannot convert from {from} to {to}: {}", output.complaint());
-        Ok(output.stdout.chars().map(|c| c as u8).collect())
-    }
 }
 
 #[cfg(test)]

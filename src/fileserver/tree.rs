@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
+use crate::sys::unix::paths;
 use super::copy_unchanged;
 use super::version::Version;
 use crate::data::hash::Algorithm;
 use crate::data::pattern::{Pattern, fnmatch, is_glob};
-use crate::data::text;
 use crate::data::{Map, locked};
 use crate::roster::Fields;
 use crate::template::{self, Files};
@@ -103,7 +103,7 @@ impl Tree {
         let path = tidy(path)?;
         for root in self.roots.iter().filter(|_| !self.ignored.covers(&path)) {
             let Ok(relative) = Path::new(&path).strip_prefix(&root.mountpoint) else { continue };
-            let file = root.folder.join(text::to_path(&relative.to_string_lossy()));
+            let file = root.folder.join(paths::from_text(&relative.to_string_lossy()));
             match file.metadata() {
                 Ok(found) if found.is_file() && root.admits(&file) => return Ok(Some(file)),
                 Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
@@ -148,7 +148,7 @@ impl Tree {
     pub fn hash(&self, file: &Path) -> Result<String> {
         let version = Version::at(file)?;
         let cell = locked(&self.hashes).entry(version).or_default().clone();
-        let compute = || Algorithm::Sha256.of_file(file);
+        let compute = || crate::sys::READER.digest(Algorithm::Sha256, file);
         let hash = cell.get_or_init(|| compute().map_err(|error| format!("{error:#}")));
         hash.clone().map_err(anyhow::Error::msg)
     }
@@ -158,7 +158,7 @@ impl Tree {
         let (mut files, mut folders, mut links) = (Vec::new(), Vec::new(), Vec::new());
         for (path, entry) in self.walk(&tidy(folder)?)?.into_iter().filter(|(path, entry)| wanted(path, entry.path())) {
             if entry.path_is_symlink() {
-                links.push((path.clone(), text::of_path(&entry.path().read_link()?)));
+                links.push((path.clone(), paths::to_text(&entry.path().read_link()?)));
             }
             match entry.file_type().is_dir() {
                 true => folders.push(path),
@@ -184,7 +184,7 @@ impl Tree {
                     Err(error) if !leads_nowhere(&error) => return Err(error.into()),
                     _ => continue,
                 };
-                let relative = text::of_path(entry.path().strip_prefix(&root.folder)?);
+                let relative = paths::to_text(entry.path().strip_prefix(&root.folder)?);
                 let path = tidy(&format!("{}/{relative}", root.mountpoint))?;
                 if !path.is_empty() && !self.ignored.covers(&path) {
                     found.entry(path).or_insert(entry);

@@ -1,7 +1,7 @@
 //! Listing `salt://`, and copying from it and from the web.
 
+use crate::sys::unix::paths;
 use crate::data::hash::{Algorithm, Checksum};
-use crate::data::text;
 use crate::modules::file::patterns::{Patterns, selects};
 use crate::runtime::http;
 use crate::runtime::prelude::*;
@@ -248,7 +248,7 @@ fn get_dir(args: Get, live: &Live) -> Result<Vec<PathBuf>> {
     let (folder, files) = Located { path, saltenv }.files_below(live)?;
     let above = Path::new(&folder.path).parent().unwrap_or(Path::new(""));
     let copy = |file: FileRef| {
-        let path = Path::new(&live.expand_home(&dest)).join(text::to_path(&file.path).strip_prefix(above)?);
+        let path = Path::new(&live.expand_home(&dest)).join(paths::from_text(&file.path).strip_prefix(above)?);
         live.create_parents(&path, Attributes::default())?;
         live.put(&live.fetch(&Source::Served(file), true)?, &path).map(|()| path)
     };

@@ -3,6 +3,7 @@
 use crate::data::merge::{self, Strategy};
 use crate::data::{json, yaml};
 use crate::runtime::prelude::*;
+use crate::sys::READER;
 use crate::template::{self, Side, pad, pipeline, wrap};
 use crate::wire::FileRef;
 
@@ -162,7 +163,7 @@ fn renderer(args: Renderer, scope: &Scope) -> Result<Value> {
             }
             None => (
                 path.clone(),
-                std::fs::read(path.trim_start_matches("file://")).with_context(|| format!("cannot read {path}"))?,
+                READER.read(path.trim_start_matches("file://"))?.with_context(|| format!("there is no {path}"))?,
             ),
         },
         (None, string) => ("<string>".into(), string.context("Must pass either path or string")?.into_bytes()),

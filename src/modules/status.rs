@@ -109,7 +109,7 @@ fn diskusage(DiskUsage { args }: DiskUsage, host: &Host) -> Result<Map> {
         host.mounts()?.into_iter().filter(|it| args.0.is_empty() || types.iter().any(|kind| fnmatch(&it.fstype, kind)));
     places.extend(mounts.map(|mount| mount.name));
     let measure = |place: String| {
-        let found = nix::sys::statvfs::statvfs(place.as_str()).ok()?;
+        let found = host.file_system(place.as_ref()).ok()?;
         let bytes = |blocks| (u128::from(blocks) * u128::from(found.fragment_size())) as u64;
         Some((place, map! {"available" => bytes(found.blocks_available()), "total" => bytes(found.blocks())}))
     };

@@ -2,18 +2,12 @@
 
 use super::prelude::*;
 use crate::sys::unix::os;
+use crate::sys::unix::paths::with_suffix;
 
 /// How the name of a backup ends, after the file's own name and `_`.
 pub const BACKUP_STAMP: &str = "%a_%b_%d_%H:%M:%S_%6f_%Y";
 /// Where a Salt minion keeps them, so that one that takes the host over finds them.
 const ROOTS_FOLDER: &str = "/var/cache/salt/minion";
-
-/// `path` with something added to its last part.
-pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
-}
 
 impl Host {
     /// A folder of this account's own that no run removes. It may not exist yet.

@@ -1,12 +1,12 @@
 //! Copies of sources that stay on the host between runs, in the thin's folder. On the controller they last one job.
 
+use crate::sys::unix::paths;
 use super::prelude::*;
 use super::source::{Content, Source};
-use crate::data::text;
-use crate::sys::unix::{os, write};
+use crate::sys::unix::os;
 
 #[derive(Default)]
-struct JobCache(Option<tempfile::TempDir>);
+struct JobCache(Option<Scratch>);
 
 impl Host {
     /// Only its owner can look into it.
@@ -16,7 +16,7 @@ impl Host {
         }
         self.memo(|JobCache(folder)| match folder {
             Some(folder) => Ok(folder.path().to_owned()),
-            None => Ok(folder.insert(write::scratch_folder()?).path().to_owned()),
+            None => Ok(folder.insert(Scratch::new()?).path().to_owned()),
         })
     }
 
@@ -30,7 +30,7 @@ impl Host {
                 format!("extrn_files/{}/{}", self.saltenv(), url.split_once("://").map_or("", |(_, rest)| rest))
             }
         };
-        let below = text::to_path(&below);
+        let below = paths::from_text(&below);
         let parts = below.components().filter(|part| matches!(part, std::path::Component::Normal(_)));
         Ok(self.cache_folder()?.join(parts.collect::<PathBuf>()))
     }

@@ -1,12 +1,12 @@
-//! The two handles on a machine. `Host` can only look; `Live` can change it, and a dry run never gets one.
-//!
-//! Their methods are in `sys`, by subject. States reach the machine through them alone.
+//! The handles on a machine as a module gets them: `sys`'s, acting for one call in a job.
 
-use std::ops::Deref;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::scope::Scope;
 use crate::data::{Map, Value, locked};
+use crate::sys;
+use crate::sys::unix::process::Logins;
 use crate::wire::Chunk;
 
 /// What belongs to one call of a state or function rather than to the process, which parallel states share.
@@ -19,7 +19,7 @@ pub struct Invocation {
     pub triggers: Vec<Arc<Chunk>>,
     pub from_operator: bool,
     pub progress: Mutex<Progress>,
-    pub logins: Mutex<crate::sys::unix::process::Logins>,
+    pub logins: Mutex<Logins>,
 }
 
 #[derive(Default)]
@@ -42,23 +42,37 @@ impl Invocation {
     }
 }
 
-pub struct Host(Scope);
+pub type Host = sys::Host<Scope>;
+pub type Live = sys::Live<Scope>;
 
-pub struct Live(Host);
+/// Only this file can make one.
+pub struct Permit(());
 
-impl Deref for Host {
-    type Target = Scope;
+impl sys::Caller for Scope {
+    type Permit = Permit;
 
-    fn deref(&self) -> &Scope {
-        &self.0
+    fn runas(&self) -> Option<&str> {
+        self.invocation.runas.as_deref()
     }
-}
 
-impl Deref for Live {
-    type Target = Host;
+    fn own_umask(&self) -> Option<u32> {
+        self.invocation.umask
+    }
 
-    fn deref(&self) -> &Host {
-        &self.0
+    fn logins(&self) -> &Mutex<Logins> {
+        &self.invocation.logins
+    }
+
+    fn shared<T: Default + Send + 'static, R>(&self, using: impl FnOnce(&mut T) -> R) -> R {
+        self.memo(using)
+    }
+
+    fn before_command(&self) {
+        self.controller().hurry_reports();
+    }
+
+    fn partly_removed(&self, paths: Vec<PathBuf>) {
+        locked(&self.invocation.progress).changes.insert("removed", paths);
     }
 }
 
@@ -79,8 +93,8 @@ impl Host {
 
 impl Live {
     /// Only the engine and the caller of execution functions make one.
-    pub fn new(scope: Scope) -> Live {
-        Live(Host(scope))
+    pub(super) fn new(scope: Scope) -> Live {
+        Live::permitted(scope, Permit(()))
     }
 
     /// The same call, fetching `salt://` files from another environment if one is named.

@@ -2,15 +2,14 @@
 //! `brine-fetch`, which the controller sends when it is first needed.
 
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
 use super::Scope;
 use crate::sys::http_client;
-use crate::sys::unix::os;
+use crate::sys::unix::helpers::Filter;
+use crate::sys::unix::scratch::install_beside_thin;
 use crate::wire::FileRef;
 
 /// The environment in which the controller serves `brine-fetch`, gzipped, under the name of its target.
@@ -40,18 +39,12 @@ impl Scope {
 
     fn install_fetcher(&self) -> Result<PathBuf> {
         let file = FileRef { saltenv: FETCHERS_ENV.into(), path: env!("BRINE_TARGET").into() };
-        let folder = os::own_folder();
-        let path = folder.join(format!("fetch-{}", self.controller().hash(&file)?));
-        if !path.is_file() {
+        install_beside_thin(&format!("fetch-{}", self.controller().hash(&file)?), &mut |program| {
             let mut packed = Vec::new();
             self.controller().read(&file, &mut packed)?;
-            let mut draft = tempfile::NamedTempFile::with_prefix_in("new-", folder)?;
-            std::io::copy(&mut flate2::read::GzDecoder::new(&*packed), &mut draft)?;
-            draft.as_file().set_permissions(PermissionsExt::from_mode(0o700))?;
-            draft.as_file().sync_all()?;
-            draft.persist(&path)?;
-        }
-        Ok(path)
+            std::io::copy(&mut flate2::read::GzDecoder::new(&*packed), program)?;
+            Ok(())
+        })
     }
 }
 
@@ -73,19 +66,9 @@ impl Client {
             ensure!(cfg!(feature = "own-http"), "this program has no HTTP client");
             return http_client::transfer(method, url, verify_ssl, into);
         };
-        let mut command = Command::new(program);
-        command.args([method, &verify_ssl.to_string()]);
-        let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = started.with_context(|| format!("cannot run {}; --wipe replaces it", program.display()))?;
-        let (mut input, output) = child.stdin.take().zip(child.stdout.take()).context("it has no pipes")?;
-        let asked = input.write_all(url.as_bytes());
-        drop(input);
-        // Dropped before the wait, so that a full disk ends the download.
-        let copied = asked.and_then(|()| std::io::copy(&mut { output }, into));
-        let ended = child.wait_with_output()?;
-        copied?;
-        ensure!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr).trim());
-        Ok(())
+        let started = Filter::start(program.as_ref(), &[method.as_ref(), verify_ssl.to_string().as_ref()]);
+        let fetcher = started.with_context(|| format!("cannot run {}; --wipe replaces it", program.display()))?;
+        Ok(fetcher.run(url.as_bytes(), into)?)
     }
 }
 

@@ -12,6 +12,7 @@ pub mod plan;
 pub mod prelude;
 pub mod providers;
 pub mod python;
+mod recode;
 pub mod registry;
 mod rendering;
 pub mod restrictions;

@@ -14,3 +14,5 @@ pub(crate) use crate::function::arguments;
 pub use crate::function::{AbsPath, FromValue, Mode, Needless, NoArguments, Rest, Unsupported, Varargs};
 pub use crate::sys::unix::files::{Attributes, Entry};
 pub use crate::sys::unix::process::{Command, Output};
+pub use crate::sys::unix::metadata::Metadata;
+pub use crate::sys::unix::scratch::Scratch;

@@ -1,20 +1,19 @@
 //! Where a file's content comes from: the controller, the web, or the host itself.
 
 use std::fmt;
-use std::io::{Read, Write};
-use std::os::unix::fs::MetadataExt;
+use std::io::{BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use tempfile::TempDir;
 
 use super::host::Host;
 use super::http;
 use super::served;
 use crate::data::Value;
 use crate::data::hash::{Algorithm, Checksum};
-use crate::sys::unix::write;
+use crate::sys::READER;
+use crate::sys::unix::scratch::Scratch;
 use crate::wire::FileRef;
 
 #[derive(Clone, Debug)]
@@ -67,7 +66,7 @@ pub enum Content {
     File {
         path: PathBuf,
         /// Keeps a download from being removed.
-        _scratch: Option<Arc<TempDir>>,
+        _scratch: Option<Arc<Scratch>>,
     },
 }
 
@@ -86,15 +85,15 @@ impl Content {
         Ok(match self {
             Content::Bytes(bytes) => bytes.len() as u64,
             Content::Served { size, .. } => *size,
-            Content::File { path, .. } => path.metadata()?.len(),
+            Content::File { path, .. } => READER.metadata(path)?.with_context(|| format!("{} is gone", path.display()))?.len(),
         })
     }
 
-    pub fn copy_to(&self, into: &mut std::fs::File, host: &Host) -> Result<()> {
+    pub fn copy_to(&self, into: &mut dyn Write, host: &Host) -> Result<()> {
         match self {
             Content::Bytes(bytes) => into.write_all(bytes)?,
             Content::Served { file, .. } => host.copy_served(file, into)?,
-            Content::File { path, .. } => drop(std::io::copy(&mut std::fs::File::open(path)?, into)?),
+            Content::File { path, .. } => drop(std::io::copy(&mut BufReader::with_capacity(1 << 17, host.open_existing(path)?), into)?),
         }
         Ok(())
     }
@@ -122,7 +121,7 @@ impl Content {
             Content::Bytes(bytes) => Ok(algorithm.of_bytes(bytes)),
             Content::Served { file, .. } if algorithm == Algorithm::Sha256 => host.served_hash(file),
             Content::Served { .. } => self.clone().on_disk("source", host)?.1.digest(algorithm, host),
-            Content::File { path, .. } => algorithm.of_file(path),
+            Content::File { path, .. } => host.digest(algorithm, path),
         }
     }
 
@@ -137,17 +136,16 @@ impl Content {
                 // For a large file, both sides hash at once.
                 let theirs = || self.digest(Algorithm::Sha256, host);
                 let aside = (self.size()? > 1 << 20).then(|| threads.spawn(theirs));
-                let ours = Algorithm::Sha256.of_file(path)?;
+                let ours = host.digest(Algorithm::Sha256, path)?;
                 Ok(ours == aside.map_or_else(theirs, |thread| thread.join().ok().context("hashing failed")?)?)
             }),
         }
     }
 }
 
-fn stage(name: &str, fill: &mut dyn FnMut(&mut std::fs::File) -> Result<()>) -> Result<(PathBuf, Content)> {
-    let folder = write::scratch_folder()?;
-    let path = folder.path().join(Path::new(name).file_name().unwrap_or("source".as_ref()));
-    fill(&mut std::fs::File::create(&path)?)?;
+fn stage(name: &str, fill: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<(PathBuf, Content)> {
+    let folder = Scratch::new()?;
+    let path = folder.fill(name, fill)?;
     Ok((path.clone(), Content::File { path, _scratch: Some(folder.into()) }))
 }
 

@@ -1,10 +1,6 @@
 //! Shorthands for the modules that drive a system's own programs and edit its small text files.
 
-use std::fs::Permissions;
-use std::io::{Read, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 
-use tempfile::TempDir;
 
 use super::prelude::*;
 use super::templates::Templating;
@@ -53,13 +49,6 @@ impl Host {
         Ok(self.read_text(path)?.unwrap_or_default().lines().map(String::from).collect())
     }
 
-    /// Random bytes that are fit for a salt.
-    pub fn noise(&self) -> Result<[u8; 16]> {
-        let mut noise = [0; 16];
-        self.open("/dev/urandom")?.context("there is no /dev/urandom")?.read_exact(&mut noise)?;
-        Ok(noise)
-    }
-
     pub fn family(&self) -> Result<String> {
         self.grain_text("os_family")
     }
@@ -71,22 +60,13 @@ impl Host {
     }
 
     /// A scratch folder for files that a command run as `user` must read, and nobody else.
-    pub fn folder_for(&self, user: Option<&str>) -> Result<TempDir> {
-        let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir()?;
+    pub fn folder_for(&self, user: Option<&str>) -> Result<Scratch> {
+        let folder = Scratch::within_reach()?;
         let name = user.or(self.invocation.runas.as_deref());
         if let Some(user) = name.map_or(Ok(None), |name| self.find_user(name))? {
-            std::os::unix::fs::chown(folder.path(), Some(user.uid), Some(user.gid))?;
+            folder.give_to(&user)?;
         }
         Ok(folder)
-    }
-
-    /// Puts a file in a `folder_for`, for the folder's owner.
-    pub fn lend_file(&self, folder: &TempDir, name: &str, content: &[u8]) -> Result<PathBuf> {
-        let (path, owner) = (folder.path().join(name), folder.path().metadata()?);
-        let mut file = std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path)?;
-        file.write_all(content)?;
-        std::os::unix::fs::fchown(&file, Some(owner.uid()), None)?;
-        Ok(path)
     }
 
     pub fn rendered_source(&self, source: &str, templating: &Templating) -> Result<String> {

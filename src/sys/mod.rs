@@ -1,6 +1,11 @@
-//! The one door to the machine.
+//! The one door to the machine: nothing else on a host names the file system, a process or a system call.
 
+mod handles;
 pub mod http_client;
 pub mod names;
 mod query;
 pub mod unix;
+
+pub use std::process::ExitCode;
+
+pub use handles::{Caller, Host, Live, READER};

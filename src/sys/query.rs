@@ -1,6 +1,9 @@
 //! Commands that are run for an answer. Each says how it tells "no"; any other failure is an error.
 
-use crate::runtime::prelude::*;
+use anyhow::{Result};
+
+use super::unix::process::{Command, Output};
+use crate::sys::{Caller, Host};
 
 impl Output {
     /// Standard output, or `None` for one of the statuses that mean "no".
@@ -18,7 +21,7 @@ impl Output {
     }
 }
 
-impl Host {
+impl<C: Caller> Host<C> {
     /// The output of a command that reads, and must succeed.
     pub fn ask(&self, command: Command) -> Result<String> {
         self.probe(&command)?.checked()
@@ -44,6 +47,7 @@ impl Host {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::runtime::prelude::Live;
 
     #[test]
     fn only_a_named_status_means_no() {

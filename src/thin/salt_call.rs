@@ -1,7 +1,6 @@
 //! Stands in for a missing `salt-call`, so that a command like `salt-call service.restart nginx` works in a run.
 
 use std::io::Write;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 
@@ -9,6 +8,7 @@ use crate::data::nested::nested;
 use crate::data::terminal::Palette;
 use crate::data::{Arguments, Value, json, map, yaml};
 use crate::runtime::standalone_scope;
+use crate::sys::ExitCode;
 
 /// Flags that change nothing here, and take no value or one.
 const IDLE_FLAGS: [&str; 4] = ["--local", "--no-color", "--retcode-passthrough", "--skip-grains"];

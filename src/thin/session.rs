@@ -1,22 +1,19 @@
 //! Serves one controller: reads its frames, and gives each request a thread so that answers can arrive meanwhile.
 
-use std::fs::File;
 use std::io::{BufReader, Write};
-use std::os::fd::AsFd;
-use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::link::{Link, Piece};
 use crate::data::{Map, Value};
 use crate::runtime::engine::{self, Observer};
 use crate::runtime::scope::{Scope, Setup};
-use crate::sys::unix::os;
+use crate::sys::unix::{channel, os};
+use crate::sys::{ExitCode, READER};
 use crate::wire::{self, Call, Chunk, FromThin, Job, Return, StateRun, ToThin};
 
 /// How long the last frames may take to leave once the controller has gone quiet or away.
@@ -27,7 +24,7 @@ struct Session {
     is_held: bool,
     scope: Option<Scope>,
     stopped: Arc<AtomicBool>,
-    patience: PollTimeout,
+    patience: Option<Duration>,
     workers: Vec<JoinHandle<()>>,
 }
 
@@ -48,7 +45,7 @@ pub fn prepare() -> Result<()> {
 
 /// Prints the line `TOKEN ready`; all after it, in both directions, is frames.
 pub fn serve(token: &str, is_held: bool) -> Result<Ending> {
-    let (input, mut output) = take_channel()?;
+    let (input, mut output) = channel::take()?;
     output.write_all(format!("{token} ready\n").as_bytes())?;
     let link = Arc::new(Link::new());
     let (writing, written) = mpsc::channel::<()>();
@@ -62,10 +59,10 @@ pub fn serve(token: &str, is_held: bool) -> Result<Ending> {
         is_held,
         scope: None,
         stopped: Arc::default(),
-        patience: PollTimeout::NONE,
+        patience: None,
         workers: Vec::new(),
     };
-    let ended = session.read_all(BufReader::with_capacity(1 << 16, input));
+    let ended = session.read_all(input);
     session.wind_down();
     let _ = written.recv_timeout(FAREWELL);
     ended
@@ -74,32 +71,19 @@ pub fn serve(token: &str, is_held: bool) -> Result<Ending> {
 /// The shim compares this with the thin's name, so that a damaged copy is replaced instead of run.
 pub fn print_checksum(program: &str) -> Result<ExitCode> {
     let mut summed = flate2::CrcWriter::new(std::io::sink());
-    std::io::copy(&mut BufReader::with_capacity(1 << 16, File::open(program)?), &mut summed)?;
+    std::io::copy(&mut BufReader::with_capacity(1 << 16, READER.open_existing(program.as_ref())?), &mut summed)?;
     writeln!(std::io::stdout(), "{:08x}", summed.crc().sum())?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// Moves the channel off standard input and output, where commands would inherit it.
-fn take_channel() -> Result<(File, File)> {
-    let input = std::io::stdin().as_fd().try_clone_to_owned()?;
-    let output = std::io::stdout().as_fd().try_clone_to_owned()?;
-    let nothing = File::options().read(true).write(true).open("/dev/null").context("cannot open /dev/null")?;
-    nix::unistd::dup2_stdin(&nothing)?;
-    nix::unistd::dup2_stdout(&nothing)?;
-    Ok((input.into(), output.into()))
-}
-
 impl Session {
-    fn read_all(&mut self, mut input: BufReader<File>) -> Result<Ending> {
+    fn read_all(&mut self, mut input: channel::Input) -> Result<Ending> {
         loop {
-            if input.buffer().is_empty() {
-                let ready = poll(&mut [PollFd::new(input.get_ref().as_fd(), PollFlags::POLLIN)], self.patience);
-                self.workers.retain(|worker| !worker.is_finished());
-                match ready {
-                    Ok(0) if !self.workers.is_empty() => anyhow::bail!("the controller has gone silent"),
-                    Ok(0) | Err(nix::Error::EINTR) => continue,
-                    other => other?,
-                };
+            let has_arrived = input.arrives_within(self.patience)?;
+            self.workers.retain(|worker| !worker.is_finished());
+            if !has_arrived {
+                ensure!(self.workers.is_empty(), "the controller has gone silent");
+                continue;
             }
             match wire::read(&mut input)? {
                 None => return Ok(Ending::EndOfInput),
@@ -140,10 +124,7 @@ impl Session {
     fn begin(&mut self, Job { id, opts, grains, umask, patience }: Job) {
         // A run that the last job abandoned must not go on to its next state.
         std::mem::take(&mut self.stopped).store(true, Ordering::Relaxed);
-        self.patience = match patience {
-            0 => PollTimeout::NONE,
-            seconds => Duration::from_secs(seconds.into()).try_into().unwrap_or(PollTimeout::MAX),
-        };
+        self.patience = (patience > 0).then(|| Duration::from_secs(patience.into()));
         let scope = Scope::new(Setup { id, opts, grains, umask, controller: self.link.clone(), remote: None });
         self.scope = Some(scope);
     }

@@ -1,6 +1,5 @@
 //! `archive.extracted`.
 
-use std::os::unix::fs::MetadataExt;
 
 use indexmap::IndexSet;
 
@@ -384,7 +383,7 @@ impl Extraction {
             paths.extend(if host.entry(&top)? == Entry::Folder { host.descendants(&top, false)? } else { Vec::new() });
             paths.push(top);
         }
-        let differs = |found: std::fs::Metadata| {
+        let differs = |found: Metadata| {
             uid.is_some_and(|uid| uid != found.uid()) || gid.is_some_and(|gid| gid != found.gid())
         };
         Ok(paths.into_iter().filter(|path| host.link_metadata(path).ok().flatten().is_some_and(differs)).collect())

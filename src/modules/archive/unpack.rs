@@ -1,12 +1,9 @@
 //! Listing and unpacking tar and zip archives. Nothing in one can write outside the folder that it is unpacked in.
 
-use std::ffi::OsString;
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::ffi::OsStringExt;
 use std::path::Component;
 
-use crate::data::text;
+use crate::sys::unix::paths;
 use crate::runtime::prelude::*;
 use crate::runtime::source::Content;
 use crate::sys::unix::os;
@@ -51,9 +48,9 @@ impl Format {
 impl Member {
     /// Its path below the folder, less `strip` leading parts; `None` if nothing is left of it.
     pub fn path(&self, strip: usize) -> Option<PathBuf> {
-        let name = text::of_path(&self.name);
+        let name = paths::to_text(&self.name);
         let parts = name.split('/').filter(|part| !part.is_empty()).skip(strip).filter(|part| *part != ".");
-        Some(parts.map(text::to_path).collect::<PathBuf>()).filter(|path| !path.as_os_str().is_empty())
+        Some(parts.map(paths::from_text).collect::<PathBuf>()).filter(|path| !path.as_os_str().is_empty())
     }
 
     /// As all members are in an archive made by `tar -C folder .`.
@@ -82,16 +79,16 @@ struct Unpacked<'a> {
 
 impl Archive {
     fn tar(&self, host: &Host) -> Result<tar::Archive<Box<dyn Read>>> {
-        let mut input = BufReader::new(File::open(&self.path)?);
+        let mut input = BufReader::new(host.open_existing(&self.path)?);
         Ok(tar::Archive::new(match input.fill_buf()? {
             [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
             [b'B', b'Z', b'h', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
             [0xfd, b'7', b'z', b'X', b'Z', ..] => Box::new(lzma_rust2::XzReader::new(input, true)),
             [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-                let scratch = crate::sys::unix::write::scratch_folder()?;
+                let scratch = Scratch::new()?;
                 let plain = scratch.path().join("archive.tar");
                 host.probe(&Command::new("zstd").args(["-d", "-q", "-o"]).arg(&plain).arg(&self.path))?.checked()?;
-                Box::new(BufReader::new(File::open(plain)?))
+                Box::new(BufReader::new(host.open_existing(&plain)?))
             }
             _ => Box::new(input),
         }))
@@ -100,7 +97,7 @@ impl Archive {
     fn each(&self, host: &Host, visit: &mut dyn FnMut(Unpacked) -> Result<()>) -> Result<()> {
         match self.format {
             Format::Tar => self.each_of_tar(host, visit),
-            Format::Zip => self.each_of_zip(visit),
+            Format::Zip => self.each_of_zip(host, visit),
         }
     }
 
@@ -108,7 +105,7 @@ impl Archive {
         let mut ids = std::collections::HashMap::new();
         for entry in self.tar(host)?.entries()? {
             let mut entry = entry?;
-            let (header, name) = (entry.header(), text::to_path(text::of_path(&entry.path()?).trim_end_matches('/')));
+            let (header, name) = (entry.header(), paths::from_text(paths::to_text(&entry.path()?).trim_end_matches('/')));
             let kind = match header.entry_type() {
                 tar::EntryType::Directory => Kind::Folder,
                 tar::EntryType::Symlink => Kind::Link,
@@ -120,9 +117,11 @@ impl Archive {
             };
             let names =
                 [header.username(), header.groupname()].map(|name| name.ok().flatten().unwrap_or_default().to_owned());
-            let look_up =
-                |[user, group]: &[String; 2]| (host.user(user).map(|it| it.uid), host.group(group).map(|it| it.gid));
-            let (uid, gid) = *ids.entry(names).or_insert_with_key(look_up);
+            if !ids.contains_key(&names) {
+                let (user, group) = (host.find_user(&names[0])?, host.find_group(&names[1])?);
+                ids.insert(names.clone(), (user.map(|it| it.uid), group.map(|it| it.gid)));
+            }
+            let (uid, gid) = ids[&names];
             let [uid, gid] = [(uid, header.uid()), (gid, header.gid())].map(|(named, number)| {
                 named.or(number.ok().and_then(|number| number.try_into().ok())).filter(|_| os::is_root())
             });
@@ -134,8 +133,8 @@ impl Archive {
         Ok(())
     }
 
-    fn each_of_zip(&self, visit: &mut dyn FnMut(Unpacked) -> Result<()>) -> Result<()> {
-        let mut zip = zip::ZipArchive::new(BufReader::new(File::open(&self.path)?))?;
+    fn each_of_zip(&self, host: &Host, visit: &mut dyn FnMut(Unpacked) -> Result<()>) -> Result<()> {
+        let mut zip = zip::ZipArchive::new(BufReader::new(host.open_existing(&self.path)?))?;
         for index in 0..zip.len() {
             let mut file = match &self.password {
                 Some(password) => zip.by_index_decrypt(index, password.as_bytes())?,
@@ -152,15 +151,15 @@ impl Archive {
             if kind == Kind::Link {
                 (&mut file).take(4096).read_to_end(&mut target)?;
             }
-            let target = (kind == Kind::Link).then(|| OsString::from_vec(target).into());
+            let target = (kind == Kind::Link).then(|| paths::from_bytes(target));
             let attributes = Attributes {
                 mode: file.unix_mode().map(|mode| mode & 0o7777).filter(|mode| *mode != 0),
                 ..Attributes::default()
             };
             // A name that claims to be UTF-8 and is not keeps its bytes.
             let decoded = file.name().ok().filter(|name| !name.contains(char::REPLACEMENT_CHARACTER));
-            let name = OsString::from_vec(decoded.map_or(file.name_raw().to_vec(), |name| name.as_bytes().to_vec()));
-            let member = Member { name: name.into(), kind };
+            let name = paths::from_bytes(decoded.map_or(file.name_raw().to_vec(), |name| name.as_bytes().to_vec()));
+            let member = Member { name, kind };
             visit(Unpacked { member, target, attributes, modified: None, bytes: &mut file })?;
         }
         Ok(())
@@ -234,7 +233,7 @@ mod tests {
     /// Members as (name, link target), written past the tar crate's own refusal of such names.
     fn archive(folder: &Path, members: &[(&str, Option<&str>)]) -> Archive {
         let path = folder.join("archive.tar");
-        let mut builder = tar::Builder::new(File::create(&path).unwrap());
+        let mut builder = tar::Builder::new(std::fs::File::create(&path).unwrap());
         for (name, target) in members {
             let mut header = tar::Header::new_gnu();
             header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());

@@ -1,9 +1,7 @@
 //! The commands and scripts that users write, with the options that Salt's `cmd` functions and states share.
 
-use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
-use tempfile::TempDir;
 
 use crate::data::words::split_words;
 use crate::function::CommaList;
@@ -80,7 +78,7 @@ arguments! {
 
 /// The folder with the stand-in for `salt-call`, made once in a job on a host that has no Salt.
 #[derive(Default)]
-struct StandIn(Option<Option<TempDir>>);
+struct StandIn(Option<Option<Scratch>>);
 
 /// What a command left, after the options that change its status and output.
 pub struct Finished {
@@ -214,26 +212,15 @@ impl Options {
         start: &dyn Fn(&Path) -> Command,
         host: &Host,
     ) -> Result<Finished> {
-        let user = self.runas.as_ref().or(host.invocation.runas.as_ref()).and_then(|name| host.user(name));
+        let runas = self.runas.as_ref().or(host.invocation.runas.as_ref()).filter(|name| !name.is_empty());
+        let user = runas.map_or(Ok(None), |name| host.find_user(name))?;
         // Another user cannot enter the thin's own folder.
-        let folder = match &user {
-            Some(_) => {
-                tempfile::Builder::new().prefix("brine-").permissions(PermissionsExt::from_mode(0o711)).tempdir()?
-            }
-            None => crate::sys::unix::write::scratch_folder()?,
-        };
-        let path = folder.path().join(Path::new(name).file_name().unwrap_or("script".as_ref()));
-        std::fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o700))?;
-        std::fs::write(&path, content)?;
-        std::fs::set_permissions(&path, PermissionsExt::from_mode(0o500))?;
-        if let Some(user) = user {
-            std::os::unix::fs::chown(&path, Some(user.uid), None)?;
-            std::fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o711))?;
-        }
+        let folder = if user.is_some() { Scratch::within_reach()? } else { Scratch::new()? };
+        let path = folder.add_program(name, content, user.as_ref())?;
         let finished = self.run(start(&path), name, host);
         if self.bg {
             // It may not have been read yet.
-            let _ = folder.keep();
+            folder.keep();
         }
         finished
     }
@@ -271,10 +258,10 @@ pub fn script_not_found() -> Map {
     map! {"pid" => 0, "retcode" => 1, "stdout" => "", "stderr" => "", "cache_error" => true}
 }
 
-fn make_stand_in(host: &Host) -> Option<TempDir> {
+fn make_stand_in(host: &Host) -> Option<Scratch> {
     let thin = crate::sys::unix::os::THIN.get().filter(|_| host.which("salt-call").is_none())?;
-    let folder = crate::sys::unix::write::scratch_folder().ok()?;
-    std::os::unix::fs::symlink(thin, folder.path().join("salt-call")).ok()?;
+    let folder = Scratch::new().ok()?;
+    folder.add_link("salt-call", thin).ok()?;
     Some(folder)
 }
 

@@ -81,7 +81,7 @@ pub fn install(Install { gems, manner }: Install, live: &Live) -> Result<String>
     };
     let folder = live.folder_for(gems.ruby.runas.as_deref())?;
     let settings = format!("install: --source {}\n", one_word("`source`", source, &[])?);
-    live.must(gem.env("GEMRC", live.lend_file(&folder, "gemrc", settings.as_bytes())?))
+    live.must(gem.env("GEMRC", folder.add("gemrc", settings.as_bytes())?))
 }
 
 pub fn uninstall(gems: Gems, live: &Live) -> Result<String> {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use tempfile::TempDir;
 
 use crate::data::login_url::{LoginUrl, without_password};
 use crate::runtime::fields::one_line;
@@ -47,7 +46,7 @@ pub struct Repository {
     base: Command,
     has_https_user: bool,
     /// Holds the keys that came from `salt://`.
-    _keys: Option<Rc<TempDir>>,
+    _keys: Option<Rc<Scratch>>,
 }
 
 /// The local refs, from one command.
@@ -101,11 +100,11 @@ impl Host {
         for (number, identity) in access.identity.iter().enumerate() {
             let mut key = self.expand_home(identity);
             if identity.starts_with("salt://") {
-                let folder: &TempDir = match &mut keys {
+                let folder: &Scratch = match &mut keys {
                     Some(folder) => folder,
                     none => none.insert(self.folder_for(access.user.as_deref())?),
                 };
-                key = self.lend_file(folder, &number.to_string(), &self.fetch_bytes(identity)?)?.display().to_string();
+                key = folder.add(&number.to_string(), &self.fetch_bytes(identity)?)?.display().to_string();
             }
             ensure!(key.starts_with('/'), "identity '{identity}' is not an absolute path");
             ssh += &format!(" -i {}", shlex::try_quote(&key)?);

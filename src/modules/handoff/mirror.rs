@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::runtime::prelude::*;
-use crate::sys::unix::os;
+use crate::sys::unix::scratch;
 use crate::wire::FileRef;
 
 /// Stands in a `FileRef` for the repository. No real environment can have this name.
@@ -37,7 +37,7 @@ fn answer(mut client: TcpStream, scope: &Scope) -> Result<()> {
     let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
     let path =
         head.first().and_then(|request| request.strip_prefix("GET /")?.split(' ').next()).context("not a GET")?;
-    let mut body = tempfile::tempfile_in(os::own_folder())?;
+    let mut body = scratch::spool()?;
     let fetched = scope.controller().read(&FileRef { saltenv: MIRROR_ENV.into(), path: path.into() }, &mut body);
     let (status, length) = if fetched.is_ok() { ("200 OK", body.stream_position()?) } else { ("404 Not Found", 0) };
     write!(client, "HTTP/1.1 {status}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n")?;

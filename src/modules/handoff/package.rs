@@ -164,7 +164,7 @@ impl Source {
 
     /// Only this repository: another that is out of reach must not stop the handoff.
     fn refresh(&self, file: &Path, live: &Live) -> Result<()> {
-        let only = live.scratch_folder()?;
+        let only = Scratch::new()?;
         live.replace_link(only.path().join("salt.sources"), file)?;
         live.must(match self.manager {
             Manager::Apt => {

@@ -195,7 +195,7 @@ impl Python {
         let module = |python: &Path| Command::new(python).args(["-m", "pip"]);
         let pip = match self.bin_env.as_deref().map(Path::new) {
             None => module(Path::new("python3")),
-            Some(folder) if folder.is_dir() => module(&folder.join("bin/python")).env("VIRTUAL_ENV", folder),
+            Some(folder) if crate::sys::READER.is_folder(folder) => module(&folder.join("bin/python")).env("VIRTUAL_ENV", folder),
             Some(program) if program.file_name().is_some_and(|name| name.to_string_lossy().contains("python")) => {
                 module(program)
             }
@@ -253,13 +253,13 @@ impl Python {
         let folder = host.folder_for(self.user.as_deref())?;
         for (number, file) in files.iter().enumerate() {
             pip = pip.arg("--requirement").arg(match file.starts_with("salt://") {
-                true => host.lend_file(&folder, &format!("{number}.txt"), &host.fetch_bytes(file)?)?,
+                true => folder.add(&format!("{number}.txt"), &host.fetch_bytes(file)?)?,
                 false => file.into(),
             });
         }
         let secret = take_passwords(&mut pip)?;
         if !secret.is_empty() {
-            pip = pip.arg("--requirement").arg(host.lend_file(&folder, "addresses.txt", secret.as_bytes())?);
+            pip = pip.arg("--requirement").arg(folder.add("addresses.txt", secret.as_bytes())?);
         }
         host.probe(&pip)
     }

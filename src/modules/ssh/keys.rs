@@ -1,6 +1,5 @@
 //! OpenSSH's `authorized_keys` and `known_hosts` files.
 
-use std::os::unix::fs::MetadataExt;
 
 use base64::Engine;
 
@@ -120,7 +119,7 @@ impl Host {
 
     /// A user could otherwise point `~/.ssh` at root's, and have root write their key there.
     fn refuse_planted_link(&self, path: &Path, user: &User) -> Result<()> {
-        let owner = |found: Result<Option<std::fs::Metadata>>| found.ok().flatten().map(|found| found.uid());
+        let owner = |found: Result<Option<Metadata>>| found.ok().flatten().map(|found| found.uid());
         let planted =
             path.ancestors().any(|part| self.is_link(part) && owner(self.link_metadata(part)) == Some(user.uid));
         let reached = self.real_path(path).ancestors().find_map(|part| owner(self.metadata(part)));

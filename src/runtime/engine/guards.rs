@@ -1,12 +1,12 @@
 //! `onlyif`, `unless`, `creates` and `check_cmd`. As in Salt, they run in a dry run too.
 
-use std::io::ErrorKind;
 
 use super::{keywords, slots};
 use crate::function::Binder;
 use crate::modules::cmd::shell::Options;
 use crate::runtime::prelude::*;
 use crate::runtime::restrictions;
+use crate::sys::READER;
 use crate::wire::Chunk;
 
 /// The comment for a state that its guards hold back. Fails if one of them gives no answer.
@@ -42,10 +42,7 @@ fn could_not_run(keyword: &str, chunk: &Chunk) -> String {
 
 /// A folder that may not be entered could hold it.
 fn is_there(path: &str) -> Result<bool> {
-    match Path::new(path).try_exists() {
-        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(false),
-        other => other.with_context(|| format!("cannot look for {path}")),
-    }
+    Ok(READER.metadata(path).with_context(|| format!("cannot look for {path}"))?.is_some())
 }
 
 fn holds(condition: &Value, chunk: &Chunk, host: &Host) -> Result<bool> {

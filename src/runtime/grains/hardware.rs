@@ -1,9 +1,10 @@
 //! Grains of the processor, memory, disks and firmware, and whether the machine is a virtual one.
 
-use std::path::Path;
 
 use super::{ask, read};
 use crate::data::{Map, Value, map};
+use crate::sys::READER;
+use crate::sys::unix::files::Entry;
 
 const FIRMWARE: [(&str, &str); 8] = [
     ("biosversion", "bios_version"),
@@ -18,7 +19,7 @@ const FIRMWARE: [(&str, &str); 8] = [
 
 pub fn add(grains: &mut Map) {
     grains.extend(map! {"num_gpus" => 0, "gpus" => Value::List(Vec::new())});
-    if Path::new("/proc/meminfo").exists() {
+    if READER.exists("/proc/meminfo") {
         grains.extend(processor(&read("/proc/cpuinfo")));
         let memory = read("/proc/meminfo");
         for (grain, key) in [("mem_total", "MemTotal"), ("swap_total", "SwapTotal")] {
@@ -58,17 +59,15 @@ fn add_firmware_and_disks(grains: &mut Map) {
             grains.insert(grain, if grain == "uuid" { value.to_lowercase() } else { value });
         }
     }
-    let secure_boot = std::fs::read("/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c");
-    grains.insert("efi", Path::new("/sys/firmware/efi").exists());
-    grains.insert("efi-secure-boot", secure_boot.is_ok_and(|variable| variable.last() == Some(&1)));
-    let devices = std::fs::read_dir("/sys/block").into_iter().flatten().flatten();
-    let is_real =
-        |device: &std::fs::DirEntry| !device.path().read_link().is_ok_and(|to| to.starts_with("../devices/virtual"));
-    let mut disks: Vec<_> =
-        devices.filter(is_real).map(|device| device.file_name().to_string_lossy().into_owned()).collect();
-    disks.sort();
+    let secure_boot = READER.read("/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c");
+    grains.insert("efi", READER.exists("/sys/firmware/efi"));
+    grains.insert("efi-secure-boot", secure_boot.is_ok_and(|variable| variable.is_some_and(|bytes| bytes.ends_with(&[1]))));
+    let is_virtual = |device| matches!(READER.entry(device), Ok(Entry::Link(to)) if to.starts_with("../devices/virtual"));
+    let mut devices = READER.children("/sys/block").unwrap_or_default();
+    devices.retain(|device| !is_virtual(device.clone()));
+    let disks = devices.iter().filter_map(|device| Some(device.file_name()?.to_string_lossy().into_owned()));
     let (spinning, solid): (Vec<_>, Vec<_>) =
-        disks.into_iter().partition(|name| read(&format!("/sys/block/{name}/queue/rotational")) == "1");
+        disks.partition(|name| read(&format!("/sys/block/{name}/queue/rotational")) == "1");
     grains.extend(map! {"disks" => spinning, "ssds" => solid});
 }
 
@@ -96,6 +95,6 @@ fn guess_virtual() -> String {
     let vendors =
         [("QEMU", "kvm"), ("VMware", "vmware"), ("innotek", "oracle"), ("Amazon", "amazon"), ("Google", "google")];
     let vendor = read("/sys/class/dmi/id/sys_vendor");
-    let found = marks.into_iter().find(|mark| Path::new(mark.0).exists());
+    let found = marks.into_iter().find(|mark| READER.exists(mark.0));
     found.or_else(|| vendors.into_iter().find(|known| vendor.contains(known.0))).map_or("none", |found| found.1).into()
 }

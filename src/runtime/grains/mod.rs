@@ -8,6 +8,7 @@ mod system;
 use anyhow::{Context, Result, bail};
 
 use crate::data::{Map, Value, map, yaml};
+use crate::sys::READER;
 use crate::sys::unix::process::Command;
 
 /// The release of Salt that brine answers as.
@@ -46,12 +47,10 @@ pub fn quick(scope: &super::Scope, overrides: &Map) -> Result<Map> {
 }
 
 fn custom() -> Result<Map> {
-    let text = match std::fs::read_to_string(CUSTOM_FILE) {
-        Err(error) if matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::PermissionDenied) => {
-            return Ok(Map::new());
-        }
-        other => other?,
-    };
+    if !READER.may_access(CUSTOM_FILE.as_ref(), "r") {
+        return Ok(Map::new());
+    }
+    let text = READER.read_text(CUSTOM_FILE)?.unwrap_or_default();
     match yaml::load(&text)? {
         Value::Map(grains) => Ok(grains),
         Value::Null => Ok(Map::new()),
@@ -73,7 +72,7 @@ pub fn add_slow(name: &str, known: &mut Map) {
 
 /// A small file without its trailing white space; empty if it cannot be read.
 fn read(path: &str) -> String {
-    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).trim_end().to_owned()
+    String::from_utf8_lossy(&READER.read(path).ok().flatten().unwrap_or_default()).trim_end().to_owned()
 }
 
 /// What a command prints, if it exists and succeeds.

@@ -1,22 +1,16 @@
 //! Grains of the kernel, the operating system and the account that the thin runs as.
 
-use std::path::Path;
 
-use nix::unistd::{getegid, geteuid};
 
 use super::{SALT_VERSION, ask, distribution, read};
 use crate::data::hash::Algorithm;
 use crate::data::{Map, Value, map};
-use crate::sys::unix::{accounts, process};
+use crate::sys::READER;
+use crate::sys::unix::{accounts, os, process};
 
 pub fn add(id: &str, grains: &mut Map) {
-    if let Ok(names) = nix::sys::utsname::uname() {
-        let values = [names.sysname(), names.nodename(), names.release(), names.version(), names.machine()];
-        for (name, value) in ["kernel", "nodename", "kernelrelease", "kernelversion", "cpuarch"].into_iter().zip(values)
-        {
-            grains.insert(name, value.to_string_lossy().into_owned());
-        }
-    }
+    let names = ["kernel", "nodename", "kernelrelease", "kernelversion", "cpuarch"];
+    grains.extend(names.into_iter().zip(os::uname().into_iter().flatten()).collect::<Map>());
     let text = |grains: &Map, name| grains.get_str(name).unwrap_or_default().to_owned();
     match text(grains, "kernel").as_str() {
         "Linux" => add_linux(grains),
@@ -26,7 +20,7 @@ pub fn add(id: &str, grains: &mut Map) {
         distribution::package_architecture(&text(grains, "os_family"), &text(grains, "cpuarch")).to_owned();
     // A 32-bit Debian on a 64-bit kernel, as on many a Raspberry Pi, shows in the libraries that it has.
     let differs = text(grains, "os_family") == "Debian"
-        && !Path::new(&format!("/lib/{}-linux-gnu", text(grains, "cpuarch"))).exists();
+        && !READER.exists(format!("/lib/{}-linux-gnu", text(grains, "cpuarch")));
     grains.insert("osarch", differs.then(|| ask("dpkg", &["--print-architecture"])).flatten().unwrap_or(architecture));
     add_account(grains);
     let digest = Algorithm::Sha256.of_bytes(id.as_bytes());
@@ -75,7 +69,7 @@ fn has_program(name: &str) -> bool {
 }
 
 fn init_system() -> &'static str {
-    if Path::new("/run/systemd/system").exists() {
+    if READER.exists("/run/systemd/system") {
         return "systemd";
     }
     let command_line = read("/proc/1/cmdline");
@@ -96,7 +90,7 @@ fn init_system() -> &'static str {
 }
 
 fn add_account(grains: &mut Map) {
-    let (uid, gid) = (geteuid().as_raw(), getegid().as_raw());
+    let (uid, gid) = os::own_ids();
     let name = |database, id: u32| {
         let line = accounts::find_line(database, 2, &id.to_string());
         line.and_then(|line| Some(line.split_once(':')?.0.to_owned())).unwrap_or(id.to_string())
@@ -112,7 +106,7 @@ fn add_account(grains: &mut Map) {
         "groupname" => name("group", gid),
         "uid" => uid,
         "gid" => gid,
-        "pid" => std::process::id(),
+        "pid" => os::pid(),
         "cwd" => std::env::current_dir().unwrap_or_default(),
         "shell" => process::default_shell(),
         "systempath" => path.split(':').collect::<Value>(),

@@ -1,54 +1,33 @@
 //! A `python3` that runs `bridge.py`, and what it may ask while it works.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::ffi::OsStr;
 
 use crate::data::json;
 use crate::function::{Binder, Field};
 use crate::runtime::prelude::*;
+use crate::sys::unix::helpers::Dialogue;
 use crate::sys::unix::process::{find_program, search_path};
 use crate::wire::FileRef;
 
-struct Interpreter {
-    child: Child,
-    answers: BufReader<ChildStdout>,
-}
+struct Interpreter(Dialogue);
 
 /// One is enough, unless states run in parallel or Python is called again from within a call of its own.
 #[derive(Default)]
 struct Idle(Vec<Interpreter>);
 
-impl Drop for Interpreter {
-    fn drop(&mut self) {
-        // A thread that a module left running would otherwise keep it alive.
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-    }
-}
-
 impl Interpreter {
     fn start() -> Result<Interpreter> {
         let program =
             find_program("python3", &search_path()).context("the tree's own Python needs python3 here; install it")?;
-        let mut python = std::process::Command::new(program);
         // -I: nothing is imported from the current folder, which others may be able to write to.
-        python.args(["-I", "-B", "-c", include_str!("bridge.py")]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut child = python.stderr(Stdio::null()).spawn().context("cannot start python3")?;
-        let answers = BufReader::new(child.stdout.take().context("python3 has no output")?);
-        Ok(Interpreter { child, answers })
+        let arguments = ["-I", "-B", "-c", include_str!("bridge.py")].map(OsStr::new);
+        Dialogue::start(program.as_ref(), &arguments).map(Interpreter).context("cannot start python3")
     }
 
     fn exchange(&mut self, message: Map) -> Result<Value> {
-        let (line, mut answer) = (json::dump(&message.into(), json::ONE_LINE) + "\n", String::new());
-        self.child
-            .stdin
-            .as_ref()
-            .context("python3 has no input")?
-            .write_all(line.as_bytes())
-            .context("python3 has ended")?;
-        ensure!(
-            self.answers.read_line(&mut answer)? > 0,
-            "python3 ended without an answer; brine needs Python 3.6 or later"
-        );
+        let line = json::dump(&message.into(), json::ONE_LINE) + "\n";
+        let answer = self.0.exchange(&line).context("python3 has ended")?;
+        ensure!(!answer.is_empty(), "python3 ended without an answer; brine needs Python 3.6 or later");
         Ok(json::load(&answer)?)
     }
 }

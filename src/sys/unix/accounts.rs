@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::files::unless_missing;
 use super::process::{Command, find_program, search_path};
-use crate::runtime::host::Host;
+use crate::sys::{Caller, Host};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct User {
@@ -73,7 +73,7 @@ pub fn find_line(database: &str, column: usize, key: &str) -> Option<String> {
 
 /// The `find_` methods tell a missing account from a look-up that failed, and so are the ones to decide a change by.
 /// The others are for a caller that fails either way, or that only shows the answer.
-impl Host {
+impl<C: Caller> Host<C> {
     pub fn find_user(&self, name: &str) -> Result<Option<User>> {
         find_entry("passwd", 0, name, User::parse)
     }

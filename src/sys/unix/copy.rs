@@ -1,15 +1,22 @@
 //! Copying and moving files and trees, and times.
 
 use std::fs::File;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 
 use nix::sys::stat::{UtimensatFlags, utimensat};
 use nix::sys::time::TimeSpec;
 
 use super::draft::Workplace;
-use crate::runtime::prelude::*;
+use std::path::{Path, PathBuf};
 
-impl Live {
+use anyhow::{Context, Result, bail, ensure};
+
+use super::files::{Attributes, Entry};
+use super::process::{Command};
+use crate::data::Value;
+use crate::sys::{Caller, Live};
+
+impl<C: Caller> Live<C> {
     /// Replaces what is at `to`, be it a link, with the content of `from`.
     pub fn copy_file(&self, from: &Path, to: &Path, wanted: Attributes) -> Result<()> {
         let mut original =
@@ -120,9 +127,13 @@ impl Live {
         self.set_times(path, accessed, modified)
     }
 
-    /// Opens a file to change part of it, which cannot be done atomically.
-    pub fn open_in_place(&self, path: &Path) -> Result<File> {
-        File::options().write(true).open(path).with_context(|| format!("cannot write {}", path.display()))
+    /// Changes part of a file, which cannot be done atomically.
+    pub fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> Result<()> {
+        Ok(open_in_place(path)?.write_all_at(bytes, offset)?)
+    }
+
+    pub fn truncate(&self, path: &Path, length: u64) -> Result<()> {
+        Ok(open_in_place(path)?.set_len(length)?)
     }
 
     /// `kind` is `c`, `b` or `p`.
@@ -171,6 +182,10 @@ pub fn node_kind(letter: &str) -> Result<&'static str> {
             "Node type unavailable: '{letter}'. Available node types are character ('c'), block ('b'), and pipe ('p')"
         ),
     }
+}
+
+fn open_in_place(path: &Path) -> Result<File> {
+    File::options().write(true).open(path).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Only root can give a file away.

@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use nix::fcntl::{AT_FDCWD, AtFlags};
 use tempfile::NamedTempFile;
+use std::path::{Path, PathBuf};
 
-use crate::runtime::prelude::*;
+use super::metadata::Metadata;
+use crate::sys::{Caller, Host, Live};
 
 /// Hidden, and with a suffix that `run-parts`, `*.conf` includes and apt all pass over.
 const PREFIX: &str = ".brine-";
@@ -28,9 +30,9 @@ pub struct Workplace {
 struct ClearedFolders(HashSet<PathBuf>);
 
 impl Workplace {
-    pub fn beside(path: &Path, live: &Live) -> Workplace {
+    pub fn beside(path: &Path, live: &Live<impl Caller>) -> Workplace {
         let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        live.memo(|ClearedFolders(cleared)| {
+        live.shared(|ClearedFolders(cleared)| {
             if cleared.insert(folder.to_owned()) {
                 // What cannot be removed is no reason to fail this write.
                 abandoned_drafts(folder, live).iter().for_each(|draft| drop(live.remove(draft)));
@@ -52,7 +54,7 @@ fn open_folder(folder: &Path) -> Option<File> {
     File::open(folder.join(".")).ok()
 }
 
-fn abandoned_drafts(folder: &Path, host: &Host) -> Vec<PathBuf> {
+fn abandoned_drafts(folder: &Path, host: &Host<impl Caller>) -> Vec<PathBuf> {
     let Some(_lock) = open_folder(folder).filter(|lock| lock.try_lock().is_ok()) else { return Vec::new() };
     let is_draft = |path: &PathBuf| {
         let letters = path.file_name().and_then(|name| name.to_str()?.strip_prefix(PREFIX)?.strip_suffix(SUFFIX));
@@ -91,13 +93,27 @@ fn nameless_file(_: &Path) -> Option<File> {
 /// A file that only its owner can read. Where the file system allows, it has no name while it is filled, so that a
 /// run that is killed leaves nothing.
 pub struct Draft {
-    pub file: File,
+    pub(super) file: File,
     name: Option<tempfile::TempPath>,
     place: Workplace,
 }
 
+impl io::Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
 impl Draft {
-    pub fn beside(path: &Path, live: &Live) -> io::Result<Draft> {
+    pub fn metadata(&self) -> io::Result<Metadata> {
+        self.file.metadata().map(Metadata)
+    }
+
+    pub fn beside(path: &Path, live: &Live<impl Caller>) -> io::Result<Draft> {
         let place = Workplace::beside(path, live);
         if let Some(file) = nameless_file(&place.folder) {
             return Ok(Draft { file, name: None, place });
@@ -131,6 +147,7 @@ impl Draft {
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;
+    use crate::runtime::prelude::Live;
 
     #[test]
     fn a_write_clears_abandoned_drafts_but_not_those_of_a_living_run() {

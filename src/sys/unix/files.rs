@@ -1,13 +1,17 @@
 //! Reading the file system. Errors name the path; a missing file is `None`, not an error.
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use nix::sys::statvfs::{Statvfs, statvfs};
+use nix::unistd::AccessFlags;
 
+use super::metadata::{Metadata, Opened};
 pub use super::write::Attributes;
-use crate::runtime::host::Host;
+use crate::data::hash::Algorithm;
+use crate::sys::{Caller, Host};
 
 /// What is at a path, without following a link there.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +31,7 @@ pub(super) fn unless_missing<T>(result: io::Result<T>, path: &Path) -> Result<Op
     }
 }
 
-impl Host {
+impl<C> Host<C> {
     pub fn entry(&self, path: impl AsRef<Path>) -> Result<Entry> {
         let path = path.as_ref();
         Ok(match self.link_metadata(path)? {
@@ -41,12 +45,12 @@ impl Host {
 
     /// Follows links.
     pub fn metadata(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
-        unless_missing(fs::metadata(&path), path.as_ref())
+        unless_missing(fs::metadata(&path).map(Metadata), path.as_ref())
     }
 
     /// Describes a link itself.
     pub fn link_metadata(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
-        unless_missing(fs::symlink_metadata(&path), path.as_ref())
+        unless_missing(fs::symlink_metadata(&path).map(Metadata), path.as_ref())
     }
 
     pub fn exists(&self, path: impl AsRef<Path>) -> bool {
@@ -65,8 +69,37 @@ impl Host {
         path.as_ref().is_symlink()
     }
 
-    pub fn open(&self, path: impl AsRef<Path>) -> Result<Option<File>> {
-        unless_missing(File::open(&path), path.as_ref())
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Option<Opened>> {
+        unless_missing(File::open(&path).map(Opened), path.as_ref())
+    }
+
+    /// For a file that must be there.
+    pub fn open_existing(&self, path: &Path) -> Result<Opened> {
+        File::open(path).map(Opened).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub fn digest(&self, algorithm: Algorithm, path: &Path) -> Result<String> {
+        let digest = algorithm.of_reader(&mut self.open_existing(path)?);
+        digest.with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Whether this process may do all that `letters` name of `r`, `w` and `x`.
+    pub fn may_access(&self, path: &Path, letters: &str) -> bool {
+        let known = [('r', AccessFlags::R_OK), ('w', AccessFlags::W_OK), ('x', AccessFlags::X_OK)];
+        let flags = known.into_iter().filter_map(|(letter, flag)| letters.contains(letter).then_some(flag));
+        nix::unistd::access(path, flags.collect()).is_ok()
+    }
+
+    /// The size and fill of the file system that holds a path.
+    pub fn file_system(&self, path: &Path) -> Result<Statvfs> {
+        statvfs(path).with_context(|| format!("Could not statvfs '{}'", path.display()))
+    }
+
+    /// Random bytes that are fit for a salt.
+    pub fn noise(&self) -> Result<[u8; 16]> {
+        let mut noise = [0; 16];
+        self.open_existing(Path::new("/dev/urandom"))?.read_exact(&mut noise)?;
+        Ok(noise)
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
@@ -114,10 +147,12 @@ impl Host {
     pub fn real_path(&self, path: impl AsRef<Path>) -> PathBuf {
         real_path(path.as_ref(), 40)
     }
+}
 
+impl<C: Caller> Host<C> {
     /// The mask for files that this call creates.
     pub fn umask(&self) -> u32 {
-        self.invocation.umask.unwrap_or(*super::os::UMASK)
+        self.own_umask().unwrap_or(*super::os::UMASK)
     }
 }
 

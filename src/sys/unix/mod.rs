@@ -1,7 +1,13 @@
 //! The door on Unix: system calls.
 
 pub mod accounts;
+pub mod channel;
 pub mod copy;
+pub mod helpers;
+pub mod lock;
+pub mod metadata;
+pub mod paths;
+pub mod scratch;
 pub mod draft;
 pub mod files;
 pub mod interfaces;

@@ -10,7 +10,8 @@ use std::sync::{LazyLock, OnceLock};
 use anyhow::Result;
 use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::sys::stat::{Mode, umask};
-use nix::unistd::{ForkResult, Pid, fork};
+use nix::sys::wait::{WaitStatus, waitpid};
+use nix::unistd::{ForkResult, fork};
 
 /// The umask that the process started with. Read once, since reading it means setting it.
 pub static UMASK: LazyLock<u32> = LazyLock::new(|| {
@@ -37,6 +38,22 @@ pub fn is_root() -> bool {
     nix::unistd::geteuid().is_root()
 }
 
+pub fn pid() -> u32 {
+    std::process::id()
+}
+
+/// This process's user and group.
+pub fn own_ids() -> (u32, u32) {
+    (nix::unistd::geteuid().as_raw(), nix::unistd::getegid().as_raw())
+}
+
+/// The system's name, the node's, the release, the version and the processor.
+pub fn uname() -> Option<[String; 5]> {
+    let names = nix::sys::utsname::uname().ok()?;
+    let parts = [names.sysname(), names.nodename(), names.release(), names.version(), names.machine()];
+    Some(parts.map(|part| part.to_string_lossy().into_owned()))
+}
+
 pub fn hostname() -> String {
     nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
 }
@@ -59,13 +76,21 @@ pub fn share_one_heap() {
     }
 }
 
-/// The child's ID in the parent, and `None` in the child. The process must have started no thread.
-pub fn fork_only_thread() -> Result<Option<Pid>> {
-    // SAFETY: with no other thread, no lock is held and nothing is half-changed.
-    Ok(match unsafe { fork() }? {
-        ForkResult::Parent { child } => Some(child),
-        ForkResult::Child => None,
-    })
+/// Forks, and waits for the child. Returns whether it succeeded, or `None` in the child.
+///
+/// # Safety
+///
+/// The process must have no other thread, whose locks and half-made changes the child would inherit.
+pub unsafe fn fork_and_wait() -> Result<Option<bool>> {
+    // SAFETY: the caller vouches that this is the only thread.
+    let ForkResult::Parent { child } = unsafe { fork() }? else { return Ok(None) };
+    loop {
+        match waitpid(child, None) {
+            Err(nix::Error::EINTR) => {}
+            Ok(WaitStatus::Signaled(_, signal, _)) => anyhow::bail!("{signal} ended the job"),
+            ended => return Ok(Some(matches!(ended?, WaitStatus::Exited(_, 0)))),
+        }
+    }
 }
 
 /// Whom a command runs as.

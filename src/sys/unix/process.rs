@@ -12,7 +12,7 @@ use super::accounts::User;
 use super::os::{self, Identity};
 use super::supervise::{self, Streams};
 use crate::data::locked;
-use crate::runtime::host::{Host, Live};
+use crate::sys::{Caller, Host, Live};
 
 /// Appended to a login's `PATH`, which often lacks them, as Salt does.
 const SYSTEM_PATH: [&str; 6] = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
@@ -205,11 +205,11 @@ pub fn find_program(name: &str, path: &OsStr) -> Option<PathBuf> {
     std::env::split_paths(path).map(|folder| folder.join(name)).find(runs)
 }
 
-impl Host {
+impl<C: Caller> Host<C> {
     /// Runs a command in order to read. This is the one read that types cannot keep from writing.
     pub fn probe(&self, command: &Command) -> Result<Output> {
-        let runas = command.runas.as_ref().or(self.invocation.runas.as_ref()).filter(|name| !name.is_empty());
-        let user = runas.map(|name| self.user(name).with_context(|| format!("User '{name}' is not available")));
+        let runas = command.runas.as_deref().or(self.runas()).filter(|name| !name.is_empty());
+        let user = runas.map(|name| self.find_user(name)?.with_context(|| format!("User '{name}' is not available")));
         let user = user.transpose()?;
         let cwd = match &command.cwd {
             Some(cwd) if cwd.is_absolute() && cwd.is_dir() => cwd.clone(),
@@ -221,9 +221,8 @@ impl Host {
         };
         let identity = self.identity(user.as_ref(), command.group.as_deref())?;
         let environment = self.environment_for(command, user.as_ref());
-        // The command may cut the link, as a reboot does.
-        self.controller().hurry_reports();
-        command.launch(environment, &cwd, identity, command.umask.or(self.invocation.umask))
+        self.before_command();
+        command.launch(environment, &cwd, identity, command.umask.or(self.own_umask()))
     }
 
     pub fn which(&self, program: &str) -> Option<PathBuf> {
@@ -233,7 +232,7 @@ impl Host {
     /// The environment that the job's commands start from.
     pub fn environment(&self) -> BTreeMap<OsString, OsString> {
         let mut environment = inherited_environment();
-        self.memo(|job: &mut JobEnvironment| {
+        self.shared(|job: &mut JobEnvironment| {
             for (name, value) in &job.0 {
                 match value {
                     Some(value) => environment.insert(name.into(), value.into()),
@@ -252,12 +251,12 @@ impl Host {
         ensure!(os::is_root(), "only root can run a command as another user or group; set `sudo: True` in the roster");
         let user = user.cloned().map_or_else(|| self.own_user(), Ok)?;
         let gid = match group {
-            Some(name) => self.group(name).with_context(|| format!("Group '{name}' is not available"))?.gid,
+            Some(name) => self.find_group(name)?.with_context(|| format!("Group '{name}' is not available"))?.gid,
             None => user.gid,
         };
-        let known = locked(&self.invocation.logins).groups.get(&user.uid).cloned();
+        let known = locked(self.logins()).groups.get(&user.uid).cloned();
         let groups = known.map_or_else(|| self.group_ids(&user), Ok)?;
-        locked(&self.invocation.logins).groups.insert(user.uid, groups.clone());
+        locked(self.logins()).groups.insert(user.uid, groups.clone());
         Ok(Some(Identity { uid: user.uid, gid, groups }))
     }
 
@@ -268,7 +267,7 @@ impl Host {
         }
         if let Some(user) = user {
             let shell = command.login_shell.as_deref().unwrap_or("/bin/sh");
-            let mut logins = locked(&self.invocation.logins);
+            let mut logins = locked(self.logins());
             let known = logins.environments.entry((user.uid, shell.into()));
             environment.extend(known.or_insert_with(|| login_environment(user, shell)).clone());
         }
@@ -305,7 +304,7 @@ fn login_environment(user: &User, shell: &str) -> Environment {
         .collect()
 }
 
-impl Live {
+impl<C: Caller> Live<C> {
     /// Runs a command that may change the host. A failing status is not an error: see `Output::checked`.
     pub fn run(&self, command: &Command) -> Result<Output> {
         self.probe(command)

@@ -2,12 +2,17 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs::{self, Metadata};
+use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Component;
+use std::path::{Path, PathBuf};
 
-use crate::runtime::prelude::*;
+use anyhow::{Context, Result, bail, ensure};
+
+use super::metadata::Metadata;
+use super::files::{Entry};
+use crate::sys::{Caller, Host, Live};
 
 /// As many as Linux follows in one path.
 const MAX_LINKS: u32 = 40;
@@ -26,7 +31,7 @@ impl Identity {
     }
 
     /// Of an absolute path itself, not of where it leads if it is a link.
-    fn of(path: &Path, host: &Host) -> Result<Option<Identity>> {
+    fn of(path: &Path, host: &Host<impl Caller>) -> Result<Option<Identity>> {
         let Some(found) = host.link_metadata(path)? else { return Ok(None) };
         let (Some(parent), Some(name), false) = (path.parent(), path.file_name(), found.is_dir()) else {
             return Ok(Some(Identity::of_folder(&found)));
@@ -40,17 +45,17 @@ impl Identity {
 struct Routes(HashSet<Identity>);
 
 impl Routes {
-    fn to(path: &Path, host: &Host) -> Result<Routes> {
+    fn to(path: &Path, host: &Host<impl Caller>) -> Result<Routes> {
         let mut routes = Routes::default();
         routes.add(path, host).map(|()| routes)
     }
 
-    fn add(&mut self, path: &Path, host: &Host) -> Result<()> {
+    fn add(&mut self, path: &Path, host: &Host<impl Caller>) -> Result<()> {
         self.follow(PathBuf::new(), &absolute(path)?, &mut { MAX_LINKS }, host).map(drop)
     }
 
     /// Returns where `path` leads from the folder `at`.
-    fn follow(&mut self, mut at: PathBuf, path: &Path, links_left: &mut u32, host: &Host) -> Result<PathBuf> {
+    fn follow(&mut self, mut at: PathBuf, path: &Path, links_left: &mut u32, host: &Host<impl Caller>) -> Result<PathBuf> {
         for part in path.components() {
             match part {
                 Component::CurDir => continue,
@@ -67,7 +72,7 @@ impl Routes {
         Ok(at)
     }
 
-    fn pass(&self, path: &Path, host: &Host) -> Result<bool> {
+    fn pass(&self, path: &Path, host: &Host<impl Caller>) -> Result<bool> {
         Ok(Identity::of(path, host)?.is_some_and(|identity| self.0.contains(&identity)))
     }
 }
@@ -82,13 +87,13 @@ fn absolute(path: &Path) -> Result<PathBuf> {
 pub struct MountPoints(Option<HashSet<PathBuf>>);
 
 impl MountPoints {
-    pub fn read(host: &Host) -> MountPoints {
+    pub fn read(host: &Host<impl Caller>) -> MountPoints {
         let place = |line: &[u8]| line.split(|byte| *byte == b' ').nth(1).map(unescape);
         let table = host.read("/proc/self/mounts").ok().flatten();
         MountPoints(table.map(|table| table.split(|byte| *byte == b'\n').filter_map(place).collect()))
     }
 
-    pub fn has(&self, path: &Path, host: &Host) -> bool {
+    pub fn has(&self, path: &Path, host: &Host<impl Caller>) -> bool {
         let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return true };
         match &self.0 {
             Some(places) => places.contains(&host.real_path(parent).join(name)),
@@ -99,7 +104,7 @@ impl MountPoints {
     }
 
     /// One at or below a path.
-    fn within(&self, path: &Path, host: &Host) -> Result<Option<PathBuf>> {
+    fn within(&self, path: &Path, host: &Host<impl Caller>) -> Result<Option<PathBuf>> {
         if self.has(path, host) {
             return Ok(Some(path.to_owned()));
         } else if host.entry(path)? != Entry::Folder {
@@ -130,7 +135,7 @@ fn unescape(field: &[u8]) -> PathBuf {
 #[must_use]
 pub struct Removal(Vec<PathBuf>);
 
-impl Host {
+impl<C: Caller> Host<C> {
     /// Fails if any of `doomed` is `/`, is or holds a mount point, or is, holds or is a folder inside one of `needed`,
     /// by whatever path. Links among `doomed` are not followed; those among `needed` are.
     pub fn removal(&self, doomed: impl IntoIterator<Item = impl AsRef<Path>>, needed: &[&Path]) -> Result<Removal> {
@@ -192,7 +197,7 @@ impl Host {
         }
         // A bind mount reaches a folder without passing those above it.
         for below in walkdir::WalkDir::new(doomed).into_iter().filter_entry(|entry| entry.file_type().is_dir()) {
-            if routes.0.contains(&Identity::of_folder(&below?.metadata()?)) {
+            if routes.0.contains(&Identity::of_folder(&Metadata(below?.metadata()?))) {
                 return Ok(true);
             }
         }
@@ -206,14 +211,14 @@ impl Removal {
     }
 
     /// Returns the paths that were still there when their turn came.
-    pub fn carry_out(self, live: &Live) -> Result<Vec<PathBuf>> {
+    pub fn carry_out(self, live: &Live<impl Caller>) -> Result<Vec<PathBuf>> {
         let mut removed = Vec::new();
         for path in self.0 {
             let Some(found) = live.link_metadata(&path)? else { continue };
             let done = if found.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
             if let Err(error) = done {
                 if !removed.is_empty() {
-                    live.record("removed", removed);
+                    live.partly_removed(removed);
                 }
                 return Err(error).with_context(|| format!("cannot remove {}", path.display()));
             }
@@ -223,7 +228,7 @@ impl Removal {
     }
 }
 
-impl Live {
+impl<C: Caller> Live<C> {
     /// Removes a file, a link, or a folder with all in it. Returns whether anything was there.
     pub fn remove(&self, path: impl AsRef<Path>) -> Result<bool> {
         Ok(!self.removal([path], &[])?.carry_out(self)?.is_empty())
@@ -233,6 +238,7 @@ impl Live {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::runtime::prelude::Live;
 
     /// `real/app/data`, with the links `alias` to `real` and `shortcut` to the file.
     fn sample() -> (Live, tempfile::TempDir) {

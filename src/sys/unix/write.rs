@@ -1,16 +1,16 @@
 //! Changing the file system. A file is written beside its place and renamed, so that it is never seen half-made.
 
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown, lchown, symlink};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt, fchown, lchown, symlink};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use tempfile::TempDir;
 use xattr::FileExt;
 
 use super::draft::{Draft, Workplace};
-use crate::runtime::host::Live;
+use super::metadata::Metadata;
+use crate::sys::{Caller, Live};
 
 /// What is `None` stays as it was; for a new file it comes from the process and the umask.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -27,11 +27,8 @@ impl Attributes {
 
     /// The owner and group of this process.
     pub fn own() -> Attributes {
-        Attributes {
-            uid: Some(nix::unistd::geteuid().as_raw()),
-            gid: Some(nix::unistd::getegid().as_raw()),
-            mode: None,
-        }
+        let (uid, gid) = super::os::own_ids();
+        Attributes { uid: Some(uid), gid: Some(gid), mode: None }
     }
 
     pub fn of(found: &Metadata) -> Attributes {
@@ -48,7 +45,7 @@ fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
 }
 
-impl Live {
+impl<C: Caller> Live<C> {
     /// Replaces or creates a file, through any link at `path`, keeping its owner, mode, ACLs and SELinux label.
     pub fn write_file(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
         self.write_file_as(path, content, Attributes::default())
@@ -64,7 +61,7 @@ impl Live {
         &self,
         path: &Path,
         wanted: Attributes,
-        fill: &mut dyn FnMut(&mut File) -> Result<()>,
+        fill: &mut dyn FnMut(&mut dyn Write) -> Result<()>,
     ) -> Result<()> {
         let mut draft = self.draft_for(path)?;
         fill(&mut draft.file).with_context(|| cannot("write", path))?;
@@ -104,7 +101,7 @@ impl Live {
         if pour(&mut old.file, &mut file).is_ok() {
             return Err(error.into());
         }
-        let rescued = crate::runtime::backup::with_suffix(path, ".brine-rescued");
+        let rescued = super::paths::with_suffix(path, ".brine-rescued");
         old.named()?.0.persist(&rescued)?;
         Err(error).with_context(|| format!("it may be damaged; its old content is in {}", rescued.display()))
     }
@@ -144,7 +141,7 @@ impl Live {
                 other => other.with_context(|| cannot("create the folder", folder))?,
             }
             // The process's own umask has had its say, and may not be this call's.
-            let mode = wanted.mode.or(self.invocation.umask.map(|_| mode));
+            let mode = wanted.mode.or(self.own_umask().map(|_| mode));
             self.set_attributes(folder, Attributes { mode, ..wanted })?;
         }
         Ok(())
@@ -174,19 +171,6 @@ impl Live {
         let draft = place.names().make_in(&place.folder, make).with_context(|| cannot("link", path))?;
         draft.persist(path).map_err(|refused| refused.error).with_context(|| cannot("link", path))
     }
-
-    /// A private folder that is removed when the value is dropped.
-    pub fn scratch_folder(&self) -> Result<TempDir> {
-        scratch_folder()
-    }
-}
-
-pub fn scratch_folder() -> Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix("brine-").permissions(Permissions::from_mode(0o700));
-    builder
-        .tempdir_in(super::os::own_folder())
-        .context("cannot make a temporary folder; set `thin_dir` to a roomier place")
 }
 
 /// Makes one file hold what another does. It grows first, so that a full disk shows before an old byte is touched.
@@ -205,7 +189,7 @@ fn pour(from: &mut File, into: &mut File) -> io::Result<()> {
 /// Gives a draft its owner, the extended attributes of the file that it replaces, and its mode, in the order in which
 /// none undoes another.
 fn dress(draft: &File, replaced: Option<&Path>, attributes: Attributes) -> Result<()> {
-    let current = Attributes::of(&draft.metadata()?);
+    let current = Attributes::of(&Metadata(draft.metadata()?));
     let differing = |wanted: Option<u32>, current| wanted.filter(|_| wanted != current);
     let (uid, gid) = (differing(attributes.uid, current.uid), differing(attributes.gid, current.gid));
     if uid.is_some() || gid.is_some() {
@@ -243,6 +227,7 @@ fn copy_extended_attributes(from: &Path, to: &File) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::runtime::prelude::Live;
 
     #[test]
     fn a_replaced_file_keeps_its_mode_and_the_link_to_it() {
@@ -252,7 +237,7 @@ mod tests {
         live.replace_link(&link, "file").unwrap();
         live.write_file(&link, "new").unwrap();
         assert_eq!(fs::read_to_string(&file).unwrap(), "new");
-        assert_eq!(file.metadata().unwrap().mode() & 0o7777, 0o2750);
+        assert_eq!(live.metadata(&file).unwrap().unwrap().mode() & 0o7777, 0o2750);
         assert!(link.is_symlink());
     }
 

@@ -7,7 +7,7 @@ pub mod replace;
 
 use crate::data::pattern::{MULTILINE, Pattern};
 use crate::data::{diff, text};
-use crate::runtime::backup::with_suffix;
+use crate::sys::unix::paths::with_suffix;
 use crate::runtime::prelude::*;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";

@@ -2,8 +2,8 @@
 
 use jiff::civil::DateTime;
 
+use crate::sys::unix::paths;
 use super::absolute;
-use crate::data::text;
 use crate::runtime::backup::BACKUP_STAMP;
 use crate::runtime::prelude::*;
 
@@ -28,8 +28,8 @@ exec! {
 
 fn backups(path: &Path, host: &Host) -> Result<Vec<(DateTime, PathBuf)>> {
     let stem = host.backup_stem(&host.real_path(path))?;
-    let prefix = text::of_path(&stem);
-    let time = |backup: &Path| DateTime::strptime(BACKUP_STAMP, text::of_path(backup).strip_prefix(&prefix)?).ok();
+    let prefix = paths::to_text(&stem);
+    let time = |backup: &Path| DateTime::strptime(BACKUP_STAMP, paths::to_text(backup).strip_prefix(&prefix)?).ok();
     let kept = host.children(stem.parent().unwrap_or(&stem))?;
     let mut backups: Vec<_> = kept.into_iter().filter_map(|backup| Some((time(&backup)?, backup))).collect();
     backups.sort_by(|a, b| b.cmp(a));

@@ -1,6 +1,5 @@
 //! Reading, searching and editing what files hold.
 
-use std::os::unix::fs::FileExt;
 
 use crate::data::pattern::{self, Pattern};
 use crate::data::words::split_words;
@@ -249,12 +248,12 @@ fn seek_read(SeekRead { path, size, offset }: SeekRead, host: &Host) -> Result<V
 }
 
 fn seek_write(SeekWrite { path, data, offset }: SeekWrite, live: &Live) -> Result<usize> {
-    live.open_in_place(live.expand_home(&path).as_ref())?.write_all_at(data.as_bytes(), offset)?;
+    live.write_at(live.expand_home(&path).as_ref(), offset, data.as_bytes())?;
     Ok(data.len())
 }
 
 fn truncate(Truncate { path, length }: Truncate, live: &Live) -> Result<()> {
-    Ok(live.open_in_place(live.expand_home(&path).as_ref())?.set_len(length)?)
+    live.truncate(live.expand_home(&path).as_ref(), length)
 }
 
 impl Lines {

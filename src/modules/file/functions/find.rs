@@ -1,8 +1,7 @@
 //! `file.find`.
 
-use std::fs::Metadata;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
+use crate::sys::unix::paths;
 use crate::data::hash::Algorithm;
 use crate::data::pattern::{IGNORECASE, Pattern, fnmatch};
 use crate::data::text;
@@ -52,20 +51,19 @@ exec! {
 type Condition<'a> = Box<dyn Fn(&Path, &Metadata) -> bool + 'a>;
 
 fn letter(found: &Metadata) -> char {
-    let kind = found.file_type();
     let letters = [
-        (kind.is_dir(), 'd'),
-        (kind.is_symlink(), 'l'),
-        (kind.is_block_device(), 'b'),
-        (kind.is_char_device(), 'c'),
-        (kind.is_fifo(), 'p'),
-        (kind.is_socket(), 's'),
+        (found.is_dir(), 'd'),
+        (found.is_symlink(), 'l'),
+        (found.is_block_device(), 'b'),
+        (found.is_char_device(), 'c'),
+        (found.is_fifo(), 'p'),
+        (found.is_socket(), 's'),
     ];
     letters.into_iter().find(|known| known.0).map_or('f', |known| known.1)
 }
 
 fn file_name(path: &Path) -> String {
-    text::of_path(path.file_name().unwrap_or_default().as_ref())
+    paths::to_text(path.file_name().unwrap_or_default().as_ref())
 }
 
 fn words(list: &str) -> impl Iterator<Item = &str> {
@@ -143,14 +141,14 @@ fn describe(path: &Path, found: &Metadata, fields: &str, host: &Host) -> Result<
     let field = |name| {
         Ok(match name {
             "path" => path.into(),
-            "name" => text::to_path(&file_name(path)).into(),
+            "name" => paths::from_text(&file_name(path)).into(),
             "size" => found.len().into(),
             "type" => letter(found).to_string().into(),
             "mode" => (found.mode() & 0o7777).into(),
             "mtime" => found.mtime().into(),
             "user" => host.user_name(found.uid()),
             "group" => host.group_name(found.gid()),
-            "md5" => found.is_file().then(|| Algorithm::Md5.of_file(path)).transpose()?.unwrap_or_default().into(),
+            "md5" => found.is_file().then(|| host.digest(Algorithm::Md5, path)).transpose()?.unwrap_or_default().into(),
             _ => bail!("`print` cannot show {name}"),
         })
     };
@@ -179,9 +177,9 @@ fn find(args: Find, live: &Live) -> Result<Vec<Value>> {
                 doomed.extend(kinds.contains(['a', letter(&found)]).then_some(path));
             } else if let Some(line) = &args.exec {
                 let words: Vec<_> =
-                    split_words(line)?.iter().map(|it| it.replace("{}", &text::of_path(&path))).collect();
-                let said = live.run(&Command::default().args(words.iter().map(|word| text::to_path(word))))?;
-                results.push(format!("{}:\n{}\n", Value::from(text::to_path(&words.join(" "))), said.stdout).into());
+                    split_words(line)?.iter().map(|it| it.replace("{}", &paths::to_text(&path))).collect();
+                let said = live.run(&Command::default().args(words.iter().map(|word| paths::from_text(word))))?;
+                results.push(format!("{}:\n{}\n", Value::from(paths::from_text(&words.join(" "))), said.stdout).into());
             } else {
                 results.push(describe(&path, &found, &args.print, live)?);
             }

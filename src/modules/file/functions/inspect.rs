@@ -1,10 +1,7 @@
 //! What is known about a path, other than its content.
 
 use std::collections::HashSet;
-use std::fs::{FileType, Metadata};
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
-use nix::unistd::AccessFlags;
 
 use super::{AtPath, absolute};
 use crate::data::hash::{Algorithm, Checksum};
@@ -146,25 +143,26 @@ fn is_hardlink(path: AtPath, host: &Host) -> Result<bool> {
     Ok(host.link_metadata(path.expanded(host))?.is_some_and(|found| found.nlink() > 1))
 }
 
-fn is_kind(Node { name }: Node, kind: fn(&FileType) -> bool, host: &Host) -> Result<bool> {
-    Ok(host.metadata(host.expand_home(&name))?.is_some_and(|found| kind(&found.file_type())))
+fn is_kind(Node { name }: Node, kind: fn(&Metadata) -> bool, host: &Host) -> Result<bool> {
+    Ok(host.metadata(host.expand_home(&name))?.is_some_and(|found| kind(&found)))
 }
 
 fn is_chrdev(node: Node, host: &Host) -> Result<bool> {
-    is_kind(node, FileTypeExt::is_char_device, host)
+    is_kind(node, Metadata::is_char_device, host)
 }
 
 fn is_blkdev(node: Node, host: &Host) -> Result<bool> {
-    is_kind(node, FileTypeExt::is_block_device, host)
+    is_kind(node, Metadata::is_block_device, host)
 }
 
 fn is_fifo(node: Node, host: &Host) -> Result<bool> {
-    is_kind(node, FileTypeExt::is_fifo, host)
+    is_kind(node, Metadata::is_fifo, host)
 }
 
 fn get_devmm(Node { name }: Node, host: &Host) -> Result<Vec<u32>> {
-    let device = host.metadata(host.expand_home(&name))?.map_or(0, |found| found.rdev());
-    Ok(vec![libc::major(device as _) as _, libc::minor(device as _) as _])
+    let found = host.metadata(host.expand_home(&name))?;
+    let (major, minor) = found.map_or((0, 0), |found| found.device_numbers());
+    Ok(vec![major, minor])
 }
 
 fn describe(Following { path, follow_symlinks }: &Following, host: &Host) -> Result<Metadata> {
@@ -180,15 +178,15 @@ fn times(found: &Metadata) -> [f64; 3] {
 
 fn stats(Stats { path, hash_type, follow_symlinks }: Stats, host: &Host) -> Result<Map> {
     let found = describe(&Following { path: path.clone(), follow_symlinks }, host)?;
-    let (path, kind, [accessed, modified, changed]) =
-        (PathBuf::from(host.expand_home(&path)), found.file_type(), times(&found));
+    let (path, [accessed, modified, changed]) =
+        (PathBuf::from(host.expand_home(&path)), times(&found));
     let kinds = [
-        (kind.is_dir(), "dir"),
-        (kind.is_symlink(), "link"),
-        (kind.is_char_device(), "char"),
-        (kind.is_block_device(), "block"),
-        (kind.is_fifo(), "pipe"),
-        (kind.is_socket(), "socket"),
+        (found.is_dir(), "dir"),
+        (found.is_symlink(), "link"),
+        (found.is_char_device(), "char"),
+        (found.is_block_device(), "block"),
+        (found.is_fifo(), "pipe"),
+        (found.is_socket(), "socket"),
     ];
     let mut stats = map! {
         "inode" => found.ino(),
@@ -205,7 +203,7 @@ fn stats(Stats { path, hash_type, follow_symlinks }: Stats, host: &Host) -> Resu
         "target" => if follow_symlinks { host.real_path(&path) } else { std::path::absolute(&path)? },
     };
     if let Some(algorithm) = hash_type {
-        stats.insert("sum", algorithm.of_file(&path)?);
+        stats.insert("sum", host.digest(algorithm, &path)?);
     }
     Ok(stats)
 }
@@ -226,8 +224,7 @@ fn lstat(AtPath { path }: AtPath, host: &Host) -> Result<Map> {
 }
 
 fn statvfs(AtPath { path }: AtPath, host: &Host) -> Result<Map> {
-    let system =
-        nix::sys::statvfs::statvfs(&absolute(&path, host)?).with_context(|| format!("Could not statvfs '{path}'"))?;
+    let system = host.file_system(&absolute(&path, host)?)?;
     Ok(map! {
         "f_bavail" => system.blocks_available(),
         "f_bfree" => system.blocks_free(),
@@ -279,14 +276,8 @@ fn gid_to_group(Gid { gid }: Gid, host: &Host) -> Result<Value> {
 }
 
 fn access(Access { path, mode }: Access, host: &Host) -> Result<bool> {
-    let flags = match mode.as_str() {
-        "f" => AccessFlags::F_OK,
-        "r" => AccessFlags::R_OK,
-        "w" => AccessFlags::W_OK,
-        "x" => AccessFlags::X_OK,
-        _ => bail!("Invalid mode specified. It must be f, r, w or x"),
-    };
-    Ok(nix::unistd::access(&absolute(&path, host)?, flags).is_ok())
+    ensure!(["f", "r", "w", "x"].contains(&&*mode), "Invalid mode specified. It must be f, r, w or x");
+    Ok(host.may_access(&absolute(&path, host)?, &mode))
 }
 
 fn readlink(Readlink { path, canonicalize }: Readlink, host: &Host) -> Result<PathBuf> {
@@ -310,13 +301,13 @@ fn diskusage(path: AtPath, host: &Host) -> Result<u64> {
 }
 
 fn get_hash(GetHash { path, form, .. }: GetHash, host: &Host) -> Result<String> {
-    form.of_file(host.expand_home(&path).as_ref())
+    host.digest(form, host.expand_home(&path).as_ref())
 }
 
 fn check_hash(CheckHash { path, file_hash }: CheckHash, host: &Host) -> Result<bool> {
     let checksum = Checksum::parse(&file_hash)
         .with_context(|| format!("Hash {file_hash} could not be matched to a supported hash type"))?;
-    Ok(checksum.algorithm.of_file(host.expand_home(&path).as_ref())? == checksum.digest)
+    Ok(host.digest(checksum.algorithm, host.expand_home(&path).as_ref())? == checksum.digest)
 }
 
 fn lsattr(path: AtPath, host: &Host) -> Result<Map> {

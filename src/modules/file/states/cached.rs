@@ -24,7 +24,7 @@ fn cached(Cached { name, mut verification }: Cached, host: &Host) -> Result<Plan
     let path = host.cache_path(&source)?;
     let checksum = verification.checksum(&source, &path, host)?;
     let algorithm = checksum.as_ref().map_or(Algorithm::Sha256, |checksum| checksum.algorithm);
-    let old = host.is_file(&path).then(|| algorithm.of_file(&path)).transpose()?;
+    let old = host.is_file(&path).then(|| host.digest(algorithm, &path)).transpose()?;
     let shown = path.display().to_string();
     if let Source::Local(_) = source {
         let actual = old.with_context(|| format!("File {shown} is not present on the minion"))?;
@@ -44,7 +44,7 @@ fn cached(Cached { name, mut verification }: Cached, host: &Host) -> Result<Plan
     Ok(Plan::change(format!("File will be cached: {source}"), Map::new(), move |live| {
         let content = live.fetch(&source, verification.verify_ssl)?;
         verification.check(&content, checksum.as_ref(), &source, live)?;
-        let new = algorithm.of_file(&live.cache(&source, &content)?)?;
+        let new = live.digest(algorithm, &live.cache(&source, &content)?)?;
         if old.as_ref() != Some(&new) {
             live.record("hash", map! {"old" => old, "new" => new});
         }

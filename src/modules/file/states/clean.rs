@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
+use crate::sys::unix::paths;
 use super::recurse::{Selection, Tree};
 use crate::data::pattern::{fnmatch, is_glob};
-use crate::data::text;
 use crate::function::Binder;
 use crate::modules::file::patterns::Patterns;
 use crate::runtime::engine::LowState;
@@ -24,7 +24,7 @@ pub fn protected(root: &Path, spared: &Patterns, host: &Host) -> Result<Vec<Path
     let mut last_match: Option<PathBuf> = None;
     for path in if spared.is_empty() { Vec::new() } else { host.descendants(root, false)? } {
         if last_match.as_ref().is_none_or(|folder| !path.starts_with(folder)) {
-            let relative = text::of_path(path.strip_prefix(root)?);
+            let relative = paths::to_text(path.strip_prefix(root)?);
             let is_match =
                 spared.matches(&relative)? || (host.is_folder(&path) && spared.matches(&(relative + "/"))?);
             if !is_match {

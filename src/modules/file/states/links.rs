@@ -1,6 +1,5 @@
 //! Symbolic and hard links.
 
-use std::os::unix::fs::MetadataExt;
 
 use crate::modules::file::ownership::{Owner, Wanted};
 use crate::runtime::prelude::*;

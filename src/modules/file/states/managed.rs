@@ -131,7 +131,7 @@ fn managed(mut args: Managed, host: &Host) -> Result<Plan> {
     };
     if let (Source::Web(_), Some(checksum), false) = (&source, &checksum, templating.is_wanted())
         && host.is_file(&placement.path)
-        && checksum.algorithm.of_file(&placement.path)? == checksum.digest
+        && host.digest(checksum.algorithm, &placement.path)? == checksum.digest
     {
         return plan_attributes(placement.path, placement.wanted, placement.manner, host);
     }
@@ -267,7 +267,7 @@ fn decode(
         .decode(encoded.split_whitespace().collect::<String>())
         .ok()
         .context("the content is not Base64")?;
-    let (old, new) = (host.is_file(&name).then(|| checksum.of_file(&name)).transpose()?, checksum.of_bytes(&content));
+    let (old, new) = (host.is_file(&name).then(|| host.digest(checksum, &name)).transpose()?, checksum.of_bytes(&content));
     if old.as_ref() == Some(&new) {
         return Ok(Plan::already_right("File is in the correct state."));
     }

@@ -1,9 +1,6 @@
 //! How a file is put in place: the arguments that its states share, with backups and `check_cmd`.
 
-use std::fs::Permissions;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
-use tempfile::NamedTempFile;
 
 use crate::data::words::split_words;
 use crate::modules::file::labels::Labels;
@@ -11,6 +8,7 @@ use crate::modules::file::ownership::Wanted;
 use crate::runtime::prelude::*;
 use crate::runtime::source::Content;
 use crate::sys::unix::os;
+use crate::sys::unix::scratch::ScratchFile;
 
 arguments! {
     #[derive(Clone)]
@@ -67,14 +65,11 @@ impl Manner {
         let screen = if self.tmp_dir.is_none() { screen_like(path, live)? } else { None };
         let folder = screen.as_ref().map(|screen| screen.path().to_owned()).or(self.tmp_dir.clone());
         let folder = folder.unwrap_or_else(std::env::temp_dir);
-        let mut trial =
-            NamedTempFile::with_suffix_in(&self.tmp_ext, folder).context("Unable to check_cmd file; set `tmp_dir`")?;
-        content.copy_to(trial.as_file_mut(), live)?;
-        // Closed, so that it can be run.
-        let trial = trial.into_temp_path();
-        live.set_attributes(&trial, attributes)?;
-        live.permit_command(&format!("{line} {}", trial.display()))?;
-        let said = live.run(&Command::default().args(split_words(line)?).arg(&trial))?;
+        let trial = ScratchFile::new(&folder, &self.tmp_ext, &mut |file| content.copy_to(file, live));
+        let trial = trial.context("Unable to check_cmd file; set `tmp_dir`")?;
+        live.set_attributes(trial.path(), attributes)?;
+        live.permit_command(&format!("{line} {}", trial.path().display()))?;
+        let said = live.run(&Command::default().args(split_words(line)?).arg(trial.path()))?;
         let parts = ["check_cmd execution failed", said.stdout.trim_end(), said.stderr.trim_end()];
         let complaint = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
         Ok((!said.succeeded()).then(|| Outcome::failed(complaint).with_extra("skip_watch", true)))
@@ -96,12 +91,11 @@ impl Manner {
 }
 
 /// If a folder above `path` keeps others out, a temporary one that does too.
-fn screen_like(path: &Path, live: &Live) -> Result<Option<tempfile::TempDir>> {
+fn screen_like(path: &Path, live: &Live) -> Result<Option<Scratch>> {
     let real = live.real_path(path);
-    let mut above = real.ancestors().skip(1).filter_map(|folder| folder.metadata().ok());
+    let mut above = real.ancestors().skip(1).filter_map(|folder| live.metadata(folder).ok()?);
     let Some(closed) = above.find(|folder| folder.mode() & 0o001 == 0) else { return Ok(None) };
-    let screen = tempfile::Builder::new().prefix("brine-").permissions(Permissions::from_mode(0o700)).tempdir();
-    let screen = screen.context("Unable to check_cmd file; set `tmp_dir`")?;
+    let screen = Scratch::within_reach().context("Unable to check_cmd file; set `tmp_dir`")?;
     // A check may run as its owner or group. They can pass, but must not be able to swap the file.
     let owners_group = live.user_by_uid(closed.uid()).map(|owner| owner.gid).filter(|_| closed.uid() != 0);
     let gid = if closed.mode() & 0o010 != 0 { Some(closed.gid()) } else { owners_group };

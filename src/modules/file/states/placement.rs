@@ -170,12 +170,12 @@ impl Placement {
             live.create_parents(&path, self.wanted.for_parents(self.manner.dir_mode))?;
         }
         let mut draft = live.draft_for(&path)?;
-        content.copy_to(&mut draft.file, live).with_context(|| format!("cannot write {}", path.display()))?;
+        content.copy_to(&mut draft, live).with_context(|| format!("cannot write {}", path.display()))?;
         let changes = match live.metadata(&path)? {
             Some(old) => self.wanted.differences_from(Attributes::of(&old)),
             None => {
                 let mode = self.wanted.mode.or(self.has_source.then(|| Mode(0o666 & !live.umask())));
-                self.wanted.with_mode(mode).differences_from(Attributes::of(&draft.file.metadata()?))
+                self.wanted.with_mode(mode).differences_from(Attributes::of(&draft.metadata()?))
             }
         };
         if self.manner.keeps_backup(live)? && live.is_file(&path) {

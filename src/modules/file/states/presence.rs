@@ -1,6 +1,5 @@
 //! States about whether something is at a path.
 
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
 use crate::modules::file::ownership::Owner;
 use crate::runtime::prelude::*;
@@ -106,9 +105,9 @@ fn mknod(Mknod { name, ntype, major, minor, owner, mode }: Mknod, host: &Host) -
     let (path, wanted) = (host.state_path(&name)?, owner.wanted(Some(mode), host));
     let kind = crate::sys::unix::copy::node_kind(&ntype)?;
     let is_kind = match ntype.as_str() {
-        "c" => FileTypeExt::is_char_device,
-        "b" => FileTypeExt::is_block_device,
-        _ => FileTypeExt::is_fifo,
+        "c" => Metadata::is_char_device,
+        "b" => Metadata::is_block_device,
+        _ => Metadata::is_fifo,
     };
     let Some(found) = host.metadata(&path)? else {
         return Ok(Plan::change(format!("{kind} {name} is set to be created"), Map::new(), move |live| {
@@ -118,11 +117,11 @@ fn mknod(Mknod { name, ntype, major, minor, owner, mode }: Mknod, host: &Host) -
         }));
     };
     ensure!(
-        is_kind(&found.file_type()),
+        is_kind(&found),
         "File {name} exists and is not a {}. Refusing to continue",
         kind.to_lowercase()
     );
-    let numbers = (libc::major(found.rdev() as _) as u32, libc::minor(found.rdev() as _) as u32);
+    let numbers = found.device_numbers();
     ensure!(
         ntype == "p" || numbers == (major, minor),
         "{kind} {name} exists and has a different major/minor {}/{}. Refusing to continue",

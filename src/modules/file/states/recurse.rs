@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use crate::sys::unix::paths;
 use super::clean;
 use super::directory::Folder;
 use super::links::Link;
 use super::managed::{FileMode, render_unless_binary, template_variables, unable};
 use super::manner::Manner;
 use super::placement::{Placement, plan_attributes};
-use crate::data::text;
 use crate::modules::file::ownership::{Owner, Wanted};
 use crate::modules::file::patterns::{Patterns, selects};
 use crate::runtime::http;
@@ -92,11 +92,11 @@ impl Tree {
             let place = |path: &str, tree: &Tree| -> Result<Option<PathBuf>> {
                 let relative = Path::new(path).strip_prefix(&folder.path)?.to_string_lossy();
                 let is_taken = |path: &Path| tree.files.contains_key(path) || tree.links.contains_key(path);
-                let place = selection.takes(&relative)?.then(|| root.join(text::to_path(&relative)));
+                let place = selection.takes(&relative)?.then(|| root.join(paths::from_text(&relative)));
                 Ok(place.filter(|place| !place.ancestors().any(is_taken)))
             };
             for (path, target) in listing.links.into_iter().filter(|_| selection.keep_symlinks) {
-                tree.links.extend(place(&path, &tree)?.map(|path| (path, text::to_path(&target))));
+                tree.links.extend(place(&path, &tree)?.map(|path| (path, paths::from_text(&target))));
             }
             for (path, _) in listing.files {
                 if let Some(place) = place(&path, &tree)?.filter(|place| !tree.folders.contains(place)) {

@@ -1,13 +1,11 @@
 //! States that remove what has grown old.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 
 use jiff::civil::DateTime;
 
+use crate::sys::unix::paths;
 use crate::data::pattern::Pattern;
-use crate::data::text;
 use crate::modules::file::patterns::any_of;
 use crate::runtime::prelude::*;
 use crate::sys::unix::removal::MountPoints;
@@ -137,7 +135,7 @@ fn tidied(args: Tidied, host: &Host) -> Result<Plan> {
     for path in host.descendants(&root, args.followlinks)?.into_iter().rev() {
         let Some(found) = host.link_metadata(&path)? else { continue };
         let label =
-            text::of_path(if args.full_path_match { &path } else { path.file_name().unwrap_or_default().as_ref() });
+            paths::to_text(if args.full_path_match { &path } else { path.file_name().unwrap_or_default().as_ref() });
         let any = |patterns: &[Pattern]| any_of(patterns, |pattern| pattern.match_start(&label));
         let must_stay = occupied.contains(&path)
             || !limits.are_reached_by(&found)?
@@ -192,7 +190,7 @@ fn retention_schedule(Retention { name, retain, strptime_format, .. }: Retention
     for path in host.children(&root)? {
         let file = PathBuf::from(path.file_name().unwrap_or_default());
         let time = match &strptime_format {
-            Some(format) => DateTime::strptime(format, text::of_path(&file)).ok(),
+            Some(format) => DateTime::strptime(format, paths::to_text(&file)).ok(),
             None => host.link_metadata(&path)?.map(|found| local_time(found.mtime())).transpose()?,
         };
         match time {

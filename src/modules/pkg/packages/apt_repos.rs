@@ -226,7 +226,7 @@ impl AptRepo {
             _ if ids.is_empty() => return Ok(None),
             _ => {}
         }
-        let home = live.scratch_folder()?;
+        let home = Scratch::new()?;
         let gpg = Command::new("gpg").args(["--batch", "--homedir"]).arg(home.path());
         let server = self.keyserver.as_deref().unwrap_or("keyserver.ubuntu.com");
         live.must(gpg.clone().args(["--keyserver", server, "--recv-keys", "--"]).args(&ids))

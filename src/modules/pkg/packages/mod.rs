@@ -12,7 +12,6 @@ pub mod version;
 pub mod yum_repos;
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 

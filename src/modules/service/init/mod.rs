@@ -3,7 +3,6 @@
 mod scripts;
 mod systemd;
 
-use std::os::unix::fs::MetadataExt;
 
 pub use systemd::Systemd;
 
@@ -119,7 +118,7 @@ impl Host {
         let mut found = Vec::new();
         for (pid, line) in listing.lines().filter_map(|row| row.trim_start().split_once(' ')) {
             if pattern.search(line)?.is_some() && !line.contains("-o pid= -o args=") {
-                found.extend(pid.parse::<u32>().ok().filter(|pid| *pid != std::process::id()));
+                found.extend(pid.parse::<u32>().ok().filter(|pid| *pid != crate::sys::unix::os::pid()));
             }
         }
         Ok(found)

@@ -1,0 +1,64 @@
+//! The programs that work for brine itself, through pipes: its downloader, `gpg` and Python.
+
+use std::ffi::OsStr;
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+fn piped(program: &OsStr, arguments: &[&OsStr]) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
+    command
+}
+
+/// A program that turns its input into its output.
+pub struct Filter(Child);
+
+impl Filter {
+    pub fn start(program: &OsStr, arguments: &[&OsStr]) -> io::Result<Filter> {
+        piped(program, arguments).stderr(Stdio::piped()).spawn().map(Filter)
+    }
+
+    /// If the program fails, the error is what it said.
+    pub fn run(mut self, input: &[u8], into: &mut dyn Write) -> io::Result<()> {
+        let pipes = self.0.stdin.take().zip(self.0.stdout.take());
+        let (mut feed, output) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        let copied = std::thread::scope(|threads| {
+            // If the program stops reading, its exit status says why.
+            threads.spawn(move || feed.write_all(input));
+            // Dropped before the wait, so that a full disk ends the program.
+            io::copy(&mut { output }, into)
+        });
+        let ended = self.0.wait_with_output()?;
+        copied?;
+        let complaint = || io::Error::other(String::from_utf8_lossy(&ended.stderr).trim());
+        ended.status.success().then_some(()).ok_or_else(complaint)
+    }
+}
+
+/// A program that answers each line with a line. It is killed when this is dropped.
+pub struct Dialogue {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Dialogue {
+    pub fn start(program: &OsStr, arguments: &[&OsStr]) -> io::Result<Dialogue> {
+        let mut child = piped(program, arguments).stderr(Stdio::null()).spawn()?;
+        let answers = BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
+        Ok(Dialogue { child, answers })
+    }
+
+    /// The answer is empty if the program has ended.
+    pub fn exchange(&mut self, line: &str) -> io::Result<String> {
+        self.child.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?.write_all(line.as_bytes())?;
+        let mut answer = String::new();
+        self.answers.read_line(&mut answer).map(|_| answer)
+    }
+}
+
+impl Drop for Dialogue {
+    fn drop(&mut self) {
+        // The end of its input would not do: a thread that it left running keeps it alive.
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
