@@ -85,6 +85,14 @@ fn leads_nowhere(error: &walkdir::Error) -> bool {
     matches!(code, None | Some(Some(libc::ENOENT | libc::ENOTDIR | libc::ELOOP | libc::ENAMETOOLONG)))
 }
 
+/// What is below a folder, by its path in the tree.
+#[derive(Default)]
+struct Walk {
+    entries: BTreeMap<String, walkdir::DirEntry>,
+    /// The links that dangle or loop here, which on a host they may not.
+    dead_links: BTreeMap<String, PathBuf>,
+}
+
 impl Tree {
     pub fn new(roots: Vec<Root>) -> Tree {
         Tree { roots, ..Tree::default() }
@@ -156,7 +164,14 @@ impl Tree {
     /// What is below a folder, of those paths that `wanted` accepts. It is given each path and where that is on disk.
     pub fn list(&self, folder: &str, wanted: &dyn Fn(&str, &Path) -> bool) -> Result<Listing> {
         let (mut files, mut folders, mut links) = (Vec::new(), Vec::new(), Vec::new());
-        for (path, entry) in self.walk(&tidy(folder)?)?.into_iter().filter(|(path, entry)| wanted(path, entry.path())) {
+        let Walk { entries, dead_links } = self.walk(&tidy(folder)?)?;
+        for (path, link) in dead_links {
+            // It leads to no place by which to judge it, so its folder stands in.
+            if !entries.contains_key(&path) && link.parent().is_some_and(|parent| wanted(&path, parent)) {
+                links.push((path, paths::to_text(&link.read_link()?)));
+            }
+        }
+        for (path, entry) in entries.into_iter().filter(|(path, entry)| wanted(path, entry.path())) {
             if entry.path_is_symlink() {
                 links.push((path.clone(), paths::to_text(&entry.path().read_link()?)));
             }
@@ -168,26 +183,38 @@ impl Tree {
         Ok(Listing { files, folders, links })
     }
 
-    fn walk(&self, folder: &str) -> Result<BTreeMap<String, walkdir::DirEntry>> {
-        let mut found = BTreeMap::new();
+    fn walk(&self, folder: &str) -> Result<Walk> {
+        let mut found = Walk::default();
         for root in &self.roots {
             let start = match Path::new(folder).strip_prefix(&root.mountpoint) {
                 Ok(relative) => root.folder.join(relative),
                 Err(_) if Path::new(&root.mountpoint).starts_with(folder) => root.folder.clone(),
                 Err(_) => continue,
             };
-            let entries = WalkDir::new(start).follow_links(true).into_iter();
-            for entry in entries.filter_entry(|entry| entry.file_name() != ".git" && root.admits(entry.path())) {
-                let entry = match entry {
-                    Ok(entry) if entry.file_type().is_dir() || entry.file_type().is_file() => entry,
-                    // To leave out what cannot be read would let `clean: True` delete it on the host.
-                    Err(error) if !leads_nowhere(&error) => return Err(error.into()),
-                    _ => continue,
-                };
-                let relative = paths::to_text(entry.path().strip_prefix(&root.folder)?);
+            let name = |place: &Path| -> Result<Option<String>> {
+                let relative = paths::to_text(place.strip_prefix(&root.folder)?);
                 let path = tidy(&format!("{}/{relative}", root.mountpoint))?;
-                if !path.is_empty() && !self.ignored.covers(&path) {
-                    found.entry(path).or_insert(entry);
+                Ok((!path.is_empty() && !self.ignored.covers(&path)).then_some(path))
+            };
+            let entries = WalkDir::new(&start).follow_links(true).into_iter();
+            for entry in entries.filter_entry(|entry| entry.file_name() != ".git" && root.admits(entry.path())) {
+                match entry {
+                    Ok(entry) if entry.file_type().is_dir() || entry.file_type().is_file() => {
+                        if let Some(path) = name(entry.path())? {
+                            found.entries.entry(path).or_insert(entry);
+                        }
+                    }
+                    Ok(_) => {}
+                    // To leave out what cannot be read would let `clean: True` delete it.
+                    Err(error) if !leads_nowhere(&error) => return Err(error.into()),
+                    Err(error) => {
+                        // A folder that is itself such a link is missing, not empty.
+                        let link = error.path().filter(|place| *place != start && place.is_symlink());
+                        let Some(link) = link else { continue };
+                        if let Some(path) = name(link)? {
+                            found.dead_links.entry(path).or_insert(link.to_owned());
+                        }
+                    }
                 }
             }
         }
@@ -211,7 +238,8 @@ impl Tree {
         if is_glob(pattern) {
             let name =
                 |path: String| Some(path.strip_suffix("/init.sls").or(path.strip_suffix(".sls"))?.replace('/', "."));
-            let all = || Ok(self.walk("").map_err(|error| error.to_string())?.into_keys().filter_map(name).collect());
+            let all =
+                || Ok(self.walk("").map_err(|error| error.to_string())?.entries.into_keys().filter_map(name).collect());
             let names = self.sls_names.get_or_init(all).as_ref().map_err(|error| anyhow::Error::msg(error.clone()))?;
             matching.extend(names.iter().filter(|name| fnmatch(name, pattern)).cloned());
         }

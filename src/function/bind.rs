@@ -78,6 +78,10 @@ impl Binder {
         Ok(())
     }
 
+    pub fn keywords(&self) -> &Map {
+        &self.keywords
+    }
+
     /// Fills a declared struct.
     pub fn bind<T: Param>(&mut self) -> Result<T> {
         let bound = T::bind(self, &Field::WHOLE)?;

@@ -24,8 +24,12 @@ pub struct Function<Body> {
     pub positions: Option<(usize, &'static str)>,
     /// Says, in Salt's words, what the host lacks. Without this, a state that removes would succeed unseen.
     pub needs: Option<fn(&Host) -> Result<()>>,
+    /// Judges the keywords as they were written, where to ignore one could do harm.
+    pub screen: Option<Screen>,
     pub body: Body,
 }
+
+pub type Screen = fn(&'static [Field], &Map) -> Result<()>;
 
 pub struct ExecBody {
     /// False if it needs only grains, pillar, options and `salt://`, so that the controller can compute it.
@@ -97,6 +101,11 @@ impl<Body> Function<Body> {
         fields.iter().any(|field| field.prefix == "**") && !fields.iter().any(lacks_template)
     }
 
+    pub fn screen(&self, keywords: &Map) -> Result<()> {
+        let Some(screen) = self.screen else { return Ok(()) };
+        screen(self.fields, keywords).map_err(|error| error.context(self.names[0]))
+    }
+
     fn bind_as_salt<T: Param>(&self, binder: &mut Binder) -> Result<T> {
         if let Some((declared, next)) = self.positions {
             binder.name_positions(declared, next)?;
@@ -106,6 +115,7 @@ impl<Body> Function<Body> {
 
     /// Fills the function's struct, and deals with the keywords that it has no field for.
     pub fn bind<T: Param>(&self, binder: &mut Binder, scope: &Scope) -> Result<T> {
+        self.screen(binder.keywords())?;
         let bound = self.bind_as_salt(binder)?;
         self.judge_leftovers(binder, scope)?;
         Ok(bound)
@@ -186,6 +196,7 @@ macro_rules! exec {
                 fields: <$arguments as $crate::function::Param>::FIELDS,
                 positions: $crate::runtime::registry::exec!(@some $(($kept, $next))?),
                 needs: None,
+                screen: None,
                 body: $crate::runtime::registry::ExecBody {
                     needs_host: $crate::runtime::registry::needs_host($function),
                     run: |entry, binder, live| $function(entry.bind(binder, live)?, live).map(Into::into),
@@ -203,10 +214,11 @@ pub(crate) use exec;
 
 /// Declares states, as `exec!` does. The function is `fn(Struct, &Host) -> Result<Plan>`.
 ///
-/// `#[needs(CHECK)]` may follow the documentation: see `Function::needs`.
+/// `#[needs(CHECK)]` and `#[screen(CHECK)]` may follow the documentation: see `Function`.
 /// A module's `mod_watch` is declared like any state. It gets the watching state's arguments, and `sfun`.
 macro_rules! state {
-    ($($(#[doc = $doc:literal])* $(#[needs($needs:path)])? $($name:literal)|+ $($strict:ident)? =>
+    ($($(#[doc = $doc:literal])* $(#[needs($needs:path)])? $(#[screen($screen:path)])?
+        $($name:literal)|+ $($strict:ident)? =>
         $function:ident($arguments:ident $({ $($fields:tt)* })?)),* $(,)?) => {$(
         $($crate::function::arguments! { pub struct $arguments { $($fields)* } })?
         inventory::submit! {
@@ -217,6 +229,7 @@ macro_rules! state {
                 fields: <$arguments as $crate::function::Param>::FIELDS,
                 positions: None,
                 needs: $crate::runtime::registry::exec!(@some $($needs)?),
+                screen: $crate::runtime::registry::exec!(@some $($screen)?),
                 body: |entry, binder, host| {
                     $function(entry.0.bind(binder, host).map_err(|error| host.located(error))?, host)
                 },

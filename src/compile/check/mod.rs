@@ -139,6 +139,9 @@ fn look_over(chunk: &Chunk, minion: &Minion, errors: &mut Vec<String>, warnings:
     for field in fields.iter().filter(|field| field.required && field.default.is_none() && !is_given(field)) {
         errors.push(format!("{origin}: {function} needs the argument {}", field.name()));
     }
+    if let Err(error) = entry.screen(&chunk.args) {
+        return errors.push(format!("{origin}: {error:#}"));
+    }
     if entry.reads_any_keyword(&chunk.args) {
         return;
     }

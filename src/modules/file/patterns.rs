@@ -8,6 +8,8 @@ use crate::runtime::prelude::*;
 pub struct Patterns {
     globs: Vec<String>,
     regexes: Vec<Pattern>,
+    /// Those of the regular expressions that start with a slash.
+    rooted: Vec<Pattern>,
 }
 
 impl FromValue for Patterns {
@@ -17,8 +19,14 @@ impl FromValue for Patterns {
         let mut patterns = Patterns::default();
         for text in Vec::<String>::from_value(value)?.into_iter().filter(|text| !text.is_empty()) {
             match text.strip_prefix("E@") {
-                Some(regex) => patterns.regexes.push(Pattern::new(regex, 0)?),
-                None => patterns.globs.push(text),
+                Some(source) => {
+                    let regex = Pattern::new(source, 0)?;
+                    if source.trim_start_matches('^').starts_with('/') {
+                        patterns.rooted.push(regex.clone());
+                    }
+                    patterns.regexes.push(regex);
+                }
+                None => patterns.globs.push(text.trim_start_matches("./").to_owned()),
             }
         }
         Ok(patterns)
@@ -33,6 +41,13 @@ impl Patterns {
     /// A search that gives up is an error, lest a path that should be spared go.
     pub fn matches(&self, path: &str) -> Result<bool> {
         Ok(self.globs.iter().any(|glob| fnmatch(path, glob)) || any_of(&self.regexes, |regex| regex.search(path))?)
+    }
+
+    /// Whether one that is written as an absolute path matches. The others must not see the folders
+    /// above, whose names they could match by chance.
+    pub fn matches_absolute(&self, path: &str) -> Result<bool> {
+        let by_glob = self.globs.iter().any(|glob| glob.starts_with('/') && fnmatch(path, glob));
+        Ok(by_glob || any_of(&self.rooted, |regex| regex.match_start(path))?)
     }
 }
 

@@ -59,10 +59,10 @@ fn value_text(key: &str, value: &Value, separator: &str) -> Result<String> {
     let text = with_endings(without_ending(&value.to_string()), "\n");
     let continues = |line: &str| {
         let bare = line.trim();
-        line.starts_with([' ', '\t'])
-            && !bare.is_empty()
-            && !bare.starts_with(['[', '#', ';'])
-            && !bare.contains(separator)
+        // Many readers take either sign, whatever this file uses. A URL's colons part no setting.
+        let is_url = bare.starts_with("http://") || bare.starts_with("https://");
+        let has_separator = bare.contains(separator) || bare.contains('=') || (bare.contains(':') && !is_url);
+        line.starts_with([' ', '\t']) && !bare.is_empty() && !bare.starts_with(['[', '#', ';']) && !has_separator
     };
     ensure!(
         !text.contains('\r') && text.split('\n').skip(1).all(continues),
@@ -251,6 +251,13 @@ mod tests {
             }
         }
         assert!(accepted > 100);
+    }
+
+    #[test]
+    fn a_further_line_may_hold_neither_usual_separator_but_in_a_url() {
+        let is_taken = |value: &str, separator| value_text("key", &value.into(), separator).is_ok();
+        assert!(!is_taken("1\n  admin: yes", "=") && !is_taken("1\n  admin = yes", ":"));
+        assert!(is_taken("https://a.example\n  https://b.example:8080/simple\n  word", "="));
     }
 
     #[test]

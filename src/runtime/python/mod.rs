@@ -15,7 +15,16 @@ pub const SOURCES: &str = "__python__";
 pub const KINDS: [(&str, &str); 3] = [("function", "_modules"), ("state", "_states"), ("grain", "_grains")];
 
 const fn entry<Body>(body: Body) -> Function<Body> {
-    Function { names: &["a custom function"], doc: "", strict: false, fields: &[], positions: None, needs: None, body }
+    Function {
+        names: &["a custom function"],
+        doc: "",
+        strict: false,
+        fields: &[],
+        positions: None,
+        needs: None,
+        screen: None,
+        body,
+    }
 }
 
 static FUNCTION: Exec = entry(ExecBody { needs_host: true, run: run_function, vet: |_, _| Ok(()) });

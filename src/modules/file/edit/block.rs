@@ -1,6 +1,7 @@
 //! Replacing the lines between two markers.
 
 use super::Edit;
+use super::markers::{Markers, Span};
 use crate::data::pattern::Pattern;
 use crate::data::text::{line_ending, lines_with_endings, with_endings, without_ending};
 use crate::runtime::prelude::*;
@@ -30,32 +31,34 @@ arguments! {
     }
 }
 
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
+/// Splits what stands before a closing marker into text, and the sign that starts its comment.
+fn split_comment_sign<'a>(span: &Span<'a>) -> (&'a str, &'a str) {
+    let (before, sign) = (span.end.before, span.start.before.trim());
+    let text = match before.trim_end().strip_suffix(sign) {
+        Some(text) if !sign.is_empty() => text,
+        _ if before.trim().chars().all(|c| "#;/*<!-%".contains(c)) && span.end.starts_with_word => {
+            &before[..before.len() - before.trim_start().len()]
+        }
+        _ => before,
+    };
+    before.split_at(text.len())
 }
 
-/// Whether text that touches a word makes it a longer one, as `0` and `-old` do `web1`.
-fn prolongs(mut beside: impl Iterator<Item = char>) -> bool {
-    beside.next().is_some_and(|next| is_word(next) || ("-.:/@".contains(next) && beside.next().is_some_and(is_word)))
-}
-
-/// What stands before and after a marker in a line, unless it is only part of a longer word there.
-fn around<'a>(line: &'a str, marker: &str, may_touch_content: bool) -> Option<(&'a str, &'a str)> {
-    let (line, marker) = (without_ending(line), without_ending(marker));
-    let mut places = line.match_indices(marker).map(|(at, _)| (&line[..at], &line[at + marker.len()..]));
-    places.find(|(before, after)| {
-        let runs_in = !may_touch_content && marker.starts_with(is_word) && before.ends_with(is_word);
-        let runs_on = marker.ends_with(is_word) && prolongs(after.chars());
-        !runs_in && !runs_on
-    })
-}
-
-/// The lines that open and close a block, by number, and what stands before each marker.
-struct Span<'a> {
-    start: usize,
-    end: usize,
-    before_start: &'a str,
-    before_end: &'a str,
+/// The content, and what stays before the closing marker. Text that touches the marker is old
+/// content, which lacked a last line ending. Text that white space parts from it is the user's.
+fn filling(span: &Span, body: &str, ending: &str) -> String {
+    let (text, sign) = split_comment_sign(span);
+    let shares_line = !body.is_empty() && !body.ends_with('\n');
+    let stays = if text.trim().is_empty() {
+        !shares_line
+    } else {
+        text.ends_with(char::is_whitespace) && body.lines().next_back() != Some(text)
+    };
+    match stays {
+        true if shares_line => [body, ending, text, sign].concat(),
+        true => [body, text, sign].concat(),
+        false => [body, sign].concat(),
+    }
 }
 
 impl Block {
@@ -76,6 +79,10 @@ impl Block {
         if self.append_newline.unwrap_or(!body.ends_with('\n')) {
             body += ending;
         }
+        // Text that white space parts from the closing marker would not be known as content again.
+        if body.ends_with([' ', '\t']) {
+            body += ending;
+        }
         match self.replaced(&edit.old, &body)? {
             Some(new) => edit.new = new,
             None => {
@@ -87,60 +94,19 @@ impl Block {
 
     /// `None` if the text has no such block.
     fn replaced(&self, text: &str, body: &str) -> Result<Option<String>> {
-        for marker in [&self.marker_start, &self.marker_end] {
-            ensure!(
-                !marker.trim().is_empty() && marker.trim_end().lines().count() == 1,
-                "A marker must be one line of text"
-            );
-            ensure!(
-                body.lines().all(|line| around(line, marker, false).is_none()),
-                "The content holds the marker '{marker}', so the block could not be found again. Choose another marker"
-            );
-        }
-        // Without a line ending of its own, the content's last line shares that of the closing marker.
         let shares_line = !body.is_empty() && !body.ends_with('\n');
-        let lines = lines_with_endings(text);
-        let spans = self.spans(&lines, shares_line)?;
+        let markers = Markers { start: &self.marker_start, end: &self.marker_end, shares_line };
+        markers.check(body)?;
+        let (lines, ending) = (lines_with_endings(text), line_ending(text));
+        let spans = markers.spans(&lines)?;
         let (mut new, mut copied) = (String::new(), 0);
-        for Span { start, end, before_start, before_end } in &spans {
-            let is_content = shares_line || body.lines().next_back() == Some(before_end);
-            let kept = match is_content {
-                true if before_end.ends_with(before_start) => before_start,
-                true => "",
-                false => before_end,
-            };
-            new.extend(lines[copied..=*start].iter().copied());
-            new.extend([body, kept, without_ending(&lines[*end][before_end.len()..]), line_ending(text)]);
-            copied = end + 1;
+        for span in &spans {
+            let from_marker = without_ending(&lines[span.end.number][span.end.before.len()..]);
+            new.extend(lines[copied..=span.start.number].iter().copied());
+            new.extend([&filling(span, body, ending), from_marker, ending]);
+            copied = span.end.number + 1;
         }
         Ok((!spans.is_empty()).then(|| new + &lines[copied..].concat()))
-    }
-
-    fn spans<'a>(&self, lines: &[&'a str], shares_line: bool) -> Result<Vec<Span<'a>>> {
-        let opening = |line: &'a str| around(line, &self.marker_start, false);
-        let has_exact = lines.iter().any(|line| opening(line).is_some_and(|(_, after)| after.trim().is_empty()));
-        let (mut spans, mut open) = (Vec::new(), None);
-        for (at, line) in lines.iter().enumerate() {
-            // Words after a marker may be a remark, or the name of another block.
-            let opens = opening(line).filter(|(_, after)| !(has_exact && after.trim_start().starts_with(is_word)));
-            match (open, around(line, &self.marker_end, shares_line)) {
-                (None, _) => open = opens.map(|(before, after)| (at, before, after)),
-                (Some((start, before_start, after_start)), Some((before_end, after_end))) => {
-                    let is_another =
-                        after_start.trim() == after_end.trim() && after_end.trim_start().starts_with(is_word);
-                    spans.extend((!is_another).then_some(Span { start, end: at, before_start, before_end }));
-                    open = None;
-                }
-                (Some((start, ..)), None) => ensure!(
-                    opens.is_none(),
-                    "Unterminated marked block. Line {} opens it again before marker_end closes that of line {}",
-                    at + 1,
-                    start + 1
-                ),
-            }
-        }
-        ensure!(open.is_none(), "Unterminated marked block. End of file reached before marker_end.");
-        Ok(spans)
     }
 
     fn add(&self, edit: &mut Edit, block: String) -> Result<()> {
@@ -196,6 +162,41 @@ mod tests {
     }
 
     #[test]
+    fn white_space_tells_the_users_text_from_old_content() {
+        for (closing, body, expected) in [
+            ("keep=1 # END", "new", "new\nkeep=1 # END"),
+            ("keep=1 # END", "new\n", "new\nkeep=1 # END"),
+            ("keep=1 # END", "", "keep=1 # END"),
+            ("allow old# END", "new\n", "new\n# END"),
+            ("  # END", "new", "new# END"),
+        ] {
+            for markers in [["# BEGIN", "# END"], ["BEGIN", "END"]] {
+                let new = replaced(markers, &format!("# BEGIN\nold\n{closing}\n"), body).unwrap().unwrap();
+                assert_eq!(new, format!("# BEGIN\n{expected}\n"), "{markers:?}");
+                assert_eq!(replaced(markers, &new, body).unwrap().unwrap(), new);
+            }
+        }
+    }
+
+    #[test]
+    fn words_after_a_marker_fail_unless_they_are_a_warning_or_the_block_is_elsewhere() {
+        let replace = |text: &str| replaced(["# BEGIN web", "# END"], text, "new\n");
+        let spare = "# BEGIN web spare\nx\n# END\n";
+        assert!(replace(spare).unwrap_err().to_string().starts_with("Line 1 goes on"));
+        for rest in ["", " ---", "-->", " (do not edit)", ": Managed by Salt"] {
+            let file = |own: &str| format!("{spare}# BEGIN web{rest}\n{own}\n# END\n{spare}");
+            assert_eq!(replace(&file("old")).unwrap(), Some(file("new")));
+        }
+        assert!(replace(&format!("# BEGIN web\nmine\n{spare}")).is_err());
+    }
+
+    #[test]
+    fn a_marker_does_not_match_the_end_of_a_longer_name() {
+        let text = "# web-app start\nx\n# web-app end\n";
+        assert_eq!(replaced(["app start", "app end"], text, "new\n").unwrap(), None);
+    }
+
+    #[test]
     fn a_block_that_is_opened_twice_and_content_with_a_marker_are_refused() {
         assert!(replaced(["# a", "# z"], "# a\nmine\n# a\nold\n# z\n", "new\n").is_err());
         assert!(replaced(["# a", "# z"], "# a\n# z\n", "# z\n").is_err());
@@ -205,17 +206,18 @@ mod tests {
     fn only_the_block_of_that_very_name_changes() {
         let mut random = fastrand::Rng::with_seed(13);
         for _ in 0..300 {
-            let mut names = ["web1", "web10", "web1-old", "web1.example.com", "web1_b", "web1 spare", "web"];
+            let mut names = ["", "0", "-old", ".example.com", "_b", " spare", " (staging)", " - prod", "++", "#"]
+                .map(|rest| format!("web1{rest}"));
             random.shuffle(&mut names);
             let (names, ending) = (&names[..random.usize(0..=names.len())], ["\n", "\r\n"][random.usize(0..2)]);
             let file = |own: &str| {
-                let block = |name: &&str| {
+                let block = |name: &String| {
                     format!("# begin {name}\n{}\n# end {name}\n", if *name == "web1" { own } else { "x" })
                 };
                 with_endings(&names.iter().map(block).collect::<String>(), ending)
             };
             let new = replaced(["# begin web1", "# end web1"], &file("old"), &format!("new{ending}")).unwrap();
-            assert_eq!(new, names.contains(&"web1").then(|| file("new")), "{names:?}");
+            assert_eq!(new, names.contains(&"web1".into()).then(|| file("new")), "{names:?}");
         }
     }
 }

@@ -21,8 +21,8 @@ arguments! {
         after: Option<String>,
         /// Show a diff.
         show_changes: bool = true,
-        /// Keep a copy beside the file, with the time as its suffix.
-        backup: bool,
+        /// Keep a copy beside the file, with the time as its suffix, whatever text this is.
+        backup: Value = false,
         /// Do not complain of a missing file.
         quiet: bool,
         /// Indent the line as its neighbour is.
@@ -50,7 +50,8 @@ fn only(found: &[usize], argument: &str) -> Result<Option<usize>> {
 
 impl LineChange {
     pub fn backup_suffix(&self) -> Option<String> {
-        self.backup.then(|| jiff::ZonedDateTime::now().strftime(".%Y-%m-%d-%H-%M-%S").to_string())
+        super::backup_suffix(&self.backup)
+            .map(|_| jiff::ZonedDateTime::now().strftime(".%Y-%m-%d-%H-%M-%S").to_string())
     }
 
     pub fn apply(&self, edit: &mut Edit) -> Result<()> {

@@ -3,6 +3,7 @@
 pub mod block;
 pub mod comment;
 pub mod line;
+mod markers;
 pub mod replace;
 
 use crate::data::pattern::{MULTILINE, Pattern};

@@ -5,6 +5,7 @@ use crate::runtime::prelude::*;
 
 state! {
     /// Copy a file or folder of the host, unless the target exists.
+    #[screen(super::screen::by_arguments)]
     "file.copy" => copy(CopyPath {
         /// The target.
         name: String,
@@ -25,6 +26,7 @@ state! {
         subdir: bool,
     }),
     /// Move a file or folder, unless the target exists.
+    #[screen(super::screen::by_arguments)]
     "file.rename" => rename(Rename {
         /// The new path.
         name: String,

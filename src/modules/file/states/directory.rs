@@ -10,6 +10,7 @@ const RECURSE_KINDS: [&str; 6] = ["user", "group", "mode", "ignore_files", "igno
 
 state! {
     /// Keep a folder, with its owner and mode and, if asked, those of all in it.
+    #[screen(super::screen::by_arguments)]
     "file.directory" => directory(Directory {
         /// The folder's path.
         name: String,

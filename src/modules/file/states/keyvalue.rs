@@ -27,7 +27,7 @@ state! {
         ignore_if_missing: bool,
         /// Create the file if it is missing.
         create_if_missing: bool,
-        /// How many lines a key may have; further ones are removed. -1 for any number.
+        /// How many lines a key may have; further ones in its section go. -1 for any number.
         count: i64 = 1,
         /// Characters that mark a comment from which a key may be taken.
         uncomment: Option<String>,
@@ -35,7 +35,7 @@ state! {
         key_ignore_case: bool,
         /// Ignore case in values.
         value_ignore_case: bool,
-        /// Remove the lines of all other keys.
+        /// Remove every line that does not start with one of the keys.
         prune: bool,
         _search_only: Unsupported,
     }),
@@ -46,6 +46,8 @@ struct Setting {
     value: Value,
     /// How many more lines it may have.
     room: i64,
+    /// The section of the last line that it took, by number.
+    section: Option<usize>,
 }
 
 /// Salt's own account of the changes, which is not a unified diff.
@@ -54,6 +56,14 @@ struct Account {
     lines: Vec<String>,
     changed: usize,
     pruned: Vec<String>,
+    /// How many sections have begun.
+    section: usize,
+}
+
+/// Whether a line starts a `[section]` or a `Match` block of sshd, where keys may come again.
+fn is_heading(line: &str) -> bool {
+    let line = line.trim();
+    (line.starts_with('[') && line.contains(']')) || line.starts_with("Match ")
 }
 
 /// Without the line ending that YAML's `|` and `>` leave.
@@ -78,8 +88,12 @@ fn keyvalue(mut args: KeyValue, host: &Host) -> Result<Plan> {
         return Ok(Plan::Settled(Outcome::new(Some(args.ignore_if_missing), format!("unable to open {name}"))));
     }
     let mut edit = Edit::open_or_new(&path, None, host)?;
-    let setting =
-        |(key, value): (&Value, &Value)| Setting { key: key.to_string(), value: one_line(value), room: args.count };
+    let setting = |(key, value): (&Value, &Value)| Setting {
+        key: key.to_string(),
+        value: one_line(value),
+        room: args.count,
+        section: None,
+    };
     let mut settings: Vec<_> = args.key_values.iter().map(setting).collect();
     let (mut account, ending) = (Account::default(), line_ending(&edit.old));
     edit.new = lines_with_endings(&edit.old)
@@ -101,7 +115,7 @@ fn keyvalue(mut args: KeyValue, host: &Host) -> Result<Plan> {
         account.lines.splice(..0, [vec!["  <SOF>\n".into()], added(&missing)].concat());
         account.changed += missing.len();
     }
-    let Account { mut lines, changed, pruned } = account;
+    let Account { mut lines, changed, pruned, .. } = account;
     let deleted = pruned.len();
     if changed + deleted == 0 {
         return Ok(Plan::already_right(""));
@@ -175,6 +189,7 @@ impl KeyValue {
             account.pruned.push(format!("- {line}"));
             return String::new();
         }
+        account.section += usize::from(is_heading(line));
         let Some((key, separator, value)) = self.split(bare) else { return line.into() };
         let Some(setting) = settings.iter_mut().find(|setting| self.is_key(&setting.key, key)) else {
             return line.into();
@@ -183,8 +198,8 @@ impl KeyValue {
             == fold(setting.value.to_string().trim(), self.value_ignore_case);
         let is_due = match setting.room {
             _ if is_comment => setting.room > 0,
-            // A further line that is indented belongs to a block of its own, such as sshd's `Match`.
-            0 => indentation.is_empty(),
+            // A further line that is indented or in another section is a setting of its own.
+            0 => indentation.is_empty() && setting.section.is_none_or(|own| own == account.section),
             _ => !agrees,
         };
         // The file's own spacing stays, unless it lacks some of the separator's.
@@ -203,7 +218,10 @@ impl KeyValue {
             });
             revised = text + ending;
         }
-        setting.room -= i64::from(setting.room > 0);
+        if setting.room > 0 {
+            setting.room -= 1;
+            setting.section = Some(account.section);
+        }
         revised
     }
 }

@@ -6,6 +6,7 @@ use crate::runtime::prelude::*;
 
 state! {
     /// Keep a symbolic link. It is repointed in one step.
+    #[screen(super::screen::by_arguments)]
     "file.symlink" => symlink(Symlink {
         /// Where the link lives.
         name: String,
@@ -30,6 +31,7 @@ state! {
         _follow_symlinks: Needless,
     }),
     /// Keep a hard link.
+    #[screen(super::screen::by_arguments)]
     "file.hardlink" => hardlink(Hardlink {
         /// Where the link lives.
         name: String,
@@ -138,11 +140,19 @@ impl Link {
             self.target.display(),
             self.path.display()
         );
-        match (entry, self.backup_path()) {
-            (Entry::Missing | Entry::Link(_), _) => Ok(()),
-            (_, Some(backup)) => host.removal(self.force.then_some(backup), &[&self.path, target]).map(drop),
-            (_, None) => host.removal([&self.path], &[target]).map(drop),
+        let (doomed, mut needed) = match (entry, self.backup_path()) {
+            (Entry::Missing | Entry::Link(_), _) => return Ok(()),
+            (_, Some(_)) if !self.force => return Ok(()),
+            (_, Some(backup)) => (backup, vec![&*self.path]),
+            (_, None) => (self.path.clone(), Vec::new()),
+        };
+        // A link may point to a folder above it, which needs nothing that it holds.
+        let holder = host.real_path(doomed.parent().unwrap_or(&doomed));
+        let is_above = host.leads_through(&holder, &host.real_path(target))?;
+        if !is_above || host.leads_through(target, &doomed)? {
+            needed.push(target);
         }
+        host.removal([doomed], &needed).map(drop)
     }
 
     fn clear_the_way(&self, entry: &Entry, live: &Live) -> Result<()> {

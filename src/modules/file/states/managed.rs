@@ -64,6 +64,7 @@ arguments! {
 
 state! {
     /// Keep a file's content, owner and mode. The file is replaced in one step, or not at all.
+    #[screen(super::screen::by_arguments)]
     "file.managed" => managed(Managed {
         /// The file's path.
         name: String,

@@ -15,6 +15,8 @@ mod patch;
 mod placement;
 mod presence;
 mod recurse;
+mod retention;
+mod screen;
 mod serialize;
 mod text;
 mod tidy;

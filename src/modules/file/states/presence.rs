@@ -6,6 +6,7 @@ use crate::runtime::prelude::*;
 
 state! {
     /// Remove a file, a link, or a folder with all in it.
+    #[screen(super::screen::for_absent)]
     "file.absent" => absent(AtPath {
         /// The path.
         name: String,

@@ -29,7 +29,7 @@ arguments! {
         include_pat: Patterns,
         /// Neither take nor clean paths that match.
         exclude_pat: Patterns,
-        /// How many levels of folders to go down.
+        /// How many levels of folders to go down, in copying and in cleaning.
         maxdepth: Option<usize>,
         /// Create empty folders too.
         include_empty: bool,
@@ -40,6 +40,7 @@ arguments! {
 
 state! {
     /// Keep a folder as a copy of one under `salt://`. Only the files that differ travel.
+    #[screen(super::screen::by_arguments)]
     "file.recurse" => recurse(Recurse {
         /// The folder's path.
         name: String,
@@ -72,6 +73,8 @@ pub struct Tree {
     links: BTreeMap<PathBuf, PathBuf>,
     /// With `include_empty`, Salt also visits the folder itself as `.`.
     itself: Option<PathBuf>,
+    /// Where the source has a link that leads nowhere, and so nothing to copy.
+    unserved: BTreeSet<PathBuf>,
 }
 
 impl Tree {
@@ -92,11 +95,18 @@ impl Tree {
             let place = |path: &str, tree: &Tree| -> Result<Option<PathBuf>> {
                 let relative = Path::new(path).strip_prefix(&folder.path)?.to_string_lossy();
                 let is_taken = |path: &Path| tree.files.contains_key(path) || tree.links.contains_key(path);
-                let place = selection.takes(&relative)?.then(|| root.join(paths::from_text(&relative)));
-                Ok(place.filter(|place| !place.ancestors().any(is_taken)))
+                let place = root.join(paths::from_text(&relative));
+                let is_wanted =
+                    selection.takes(&relative)? && !selection.exclude_pat.matches_absolute(&paths::to_text(&place))?;
+                Ok((is_wanted && !place.ancestors().any(is_taken)).then_some(place))
             };
-            for (path, target) in listing.links.into_iter().filter(|_| selection.keep_symlinks) {
-                tree.links.extend(place(&path, &tree)?.map(|path| (path, paths::from_text(&target))));
+            let served: BTreeSet<_> = listing.files.iter().map(|(path, _)| path).chain(&listing.folders).collect();
+            for (path, target) in &listing.links {
+                if selection.keep_symlinks {
+                    tree.links.extend(place(path, &tree)?.map(|path| (path, paths::from_text(target))));
+                } else if !served.contains(path) {
+                    tree.unserved.extend(place(path, &tree)?);
+                }
             }
             for (path, _) in listing.files {
                 if let Some(place) = place(&path, &tree)?.filter(|place| !tree.folders.contains(place)) {
@@ -120,8 +130,14 @@ impl Tree {
         Ok(tree)
     }
 
-    pub fn paths(&self) -> Vec<PathBuf> {
-        self.files.keys().chain(&self.folders).chain(self.links.keys()).cloned().collect()
+    /// All that the source accounts for.
+    pub fn paths(&self, host: &Host) -> Result<Vec<PathBuf>> {
+        let named = self.files.keys().chain(&self.folders).chain(self.links.keys());
+        let mut paths: Vec<_> = named.chain(&self.unserved).cloned().collect();
+        for folder in self.unserved.iter().filter(|path| host.is_folder(path) && !host.is_link(path)) {
+            paths.extend(host.descendants(folder, false)?);
+        }
+        Ok(paths)
     }
 }
 
@@ -145,6 +161,7 @@ struct Copying {
     replace: bool,
     force_links: bool,
     clean: bool,
+    maxdepth: Option<usize>,
     /// What is never removed.
     spared: Patterns,
 }
@@ -173,6 +190,7 @@ fn recurse(args: Recurse, host: &Host) -> Result<Plan> {
         replace: args.replace,
         force_links: args.force_symlinks,
         clean: args.clean,
+        maxdepth: args.selection.maxdepth,
         spared: args.selection.exclude_pat,
     });
     let for_dry_run = copying.clone();
@@ -243,7 +261,21 @@ impl Copying {
         if !self.clean {
             return Ok(Removal::default());
         }
-        clean::unaccounted(&self.root, self.tree.paths(), &self.spared, host)
+        let kept = [self.tree.paths(host)?, self.too_deep(host)?].concat();
+        clean::unaccounted(&self.root, kept, &self.spared, host)
+    }
+
+    /// The folders that `maxdepth` does not go into, with all in them.
+    fn too_deep(&self, host: &Host) -> Result<Vec<PathBuf>> {
+        let Some(maxdepth) = self.maxdepth else { return Ok(Vec::new()) };
+        let mut paths = Vec::new();
+        for path in host.descendants(&self.root, false)? {
+            let folders_above = path.strip_prefix(&self.root)?.components().count() - 1;
+            if folders_above + usize::from(host.entry(&path)? == Entry::Folder) > maxdepth {
+                paths.push(path);
+            }
+        }
+        Ok(paths)
     }
 
     /// The removal of what is at a path and of the wrong kind.

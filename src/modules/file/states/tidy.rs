@@ -1,17 +1,19 @@
 //! States that remove what has grown old.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use jiff::civil::DateTime;
 
 use crate::sys::unix::paths;
 use crate::data::pattern::Pattern;
+use crate::function::Field;
 use crate::modules::file::patterns::any_of;
 use crate::runtime::prelude::*;
 use crate::sys::unix::removal::MountPoints;
 
 state! {
     /// Remove the files below a folder that are old or large.
+    #[screen(screen)]
     "file.tidied" => tidied(Tidied {
         /// The folder.
         name: String,
@@ -25,7 +27,7 @@ state! {
         age_size_only: Option<String>,
         /// Regular expressions, one of which a name must match.
         matches: Vec<String> = ".*",
-        /// Regular expressions for names to spare.
+        /// Regular expressions for names to spare, each with all that it holds or links to.
         exclude: Vec<String>,
         /// Match whole paths rather than names.
         full_path_match: bool,
@@ -49,19 +51,9 @@ state! {
         /// Only folders that have not changed for this many days.
         older_than: Option<i64>,
     }),
-    /// Thin out a folder of backups.
-    "file.retention_schedule" strict => retention_schedule(Retention {
-        /// The folder.
-        name: String,
-        /// How many to keep, or `all`, of `most_recent` and of `first_of_` each `hour`, `day`, `week`, `month` and `year`.
-        retain: Map,
-        /// The format of the names, if they tell the time. Else it is the modification time.
-        strptime_format: Option<String>,
-        _timezone: Unsupported,
-    }),
 }
 
-fn local_time(seconds: i64) -> Result<DateTime> {
+pub fn local_time(seconds: i64) -> Result<DateTime> {
     Ok(jiff::tz::TimeZone::system().to_datetime(jiff::Timestamp::from_second(seconds)?))
 }
 
@@ -79,6 +71,21 @@ fn parse_size(text: &str) -> Result<u64> {
         .zip(power)
         .with_context(|| format!("`size` cannot be {text}; write it like 10M"))?;
     Ok((number * base.powi(power as i32)) as u64)
+}
+
+/// A limit that is left empty, as by a missing pillar value, would make every file due.
+fn screen(fields: &'static [Field], given: &Map) -> Result<()> {
+    let only = given.get_str("age_size_only").unwrap_or_default();
+    for limit in ["age", "size"] {
+        match given.get(limit) {
+            Some(Value::Null | Value::Bool(_)) => bail!("`{limit}` is no number; give one, or remove it"),
+            None if only.eq_ignore_ascii_case(limit) => {
+                bail!("`age_size_only` asks for `{limit}`, which is not given; add it")
+            }
+            _ => {}
+        }
+    }
+    super::screen::for_removal(fields, given)
 }
 
 /// What makes a file due.
@@ -124,28 +131,61 @@ impl Limits {
     }
 }
 
+impl Tidied {
+    fn is_named_by(&self, patterns: &[Pattern], path: &Path) -> Result<bool> {
+        let name = Path::new(path.file_name().unwrap_or_default());
+        let label = paths::to_text(if self.full_path_match { path } else { name });
+        any_of(patterns, |pattern| pattern.match_start(&label))
+    }
+
+    /// Those of `paths` that `exclude` names, or that a name which it matches holds or leads to.
+    fn spared<'a>(&self, root: &Path, paths: &'a [PathBuf], host: &Host) -> Result<HashSet<&'a PathBuf>> {
+        let (exclude, real_root) = (compile(&self.exclude)?, host.real_path(root));
+        let (mut spared, mut places) = (HashSet::new(), HashSet::new());
+        for path in paths {
+            if self.is_named_by(&exclude, path)? {
+                spared.insert(path);
+                places.insert(host.real_path(path));
+            }
+        }
+        // A link back to the top would spare everything.
+        places.retain(|place| !real_root.starts_with(place));
+        if !places.is_empty() {
+            let is_within = |path: &Path| host.real_path(path).ancestors().any(|it| places.contains(it));
+            spared.extend(paths.iter().filter(|path| is_within(path) || path.parent().is_some_and(is_within)));
+        }
+        Ok(spared)
+    }
+}
+
+fn compile(sources: &[String]) -> Result<Vec<Pattern>> {
+    sources.iter().map(|source| Pattern::new(source, 0)).collect()
+}
+
 fn tidied(args: Tidied, host: &Host) -> Result<Plan> {
     let (name, root) = (args.name.clone(), host.state_path(&args.name)?);
     ensure!(host.is_folder(&root), "{name} does not exist or is not a directory.");
-    let compile = |sources: &[String]| sources.iter().map(|source| Pattern::new(source, 0)).collect::<Result<Vec<_>>>();
-    let (matches, exclude) = (compile(&args.matches)?, compile(&args.exclude)?);
+    ensure!(
+        !args.matches.iter().any(String::is_empty),
+        "`matches` has an empty pattern, which every file would match; write .* if that is meant"
+    );
+    let matches = compile(&args.matches)?;
     let (limits, mounts) = (Limits::of(&args)?, MountPoints::read(host));
+    let paths = host.descendants(&root, args.followlinks)?;
+    let spared = args.spared(&root, &paths, host)?;
     let (mut doomed, mut occupied) = (Vec::new(), HashSet::new());
     // Backwards, so that what a folder holds is judged before the folder.
-    for path in host.descendants(&root, args.followlinks)?.into_iter().rev() {
-        let Some(found) = host.link_metadata(&path)? else { continue };
-        let label =
-            paths::to_text(if args.full_path_match { &path } else { path.file_name().unwrap_or_default().as_ref() });
-        let any = |patterns: &[Pattern]| any_of(patterns, |pattern| pattern.match_start(&label));
-        let must_stay = occupied.contains(&path)
+    for path in paths.iter().rev() {
+        let Some(found) = host.link_metadata(path)? else { continue };
+        let must_stay = occupied.contains(path)
+            || spared.contains(path)
             || !limits.are_reached_by(&found)?
-            || any(&exclude)?
             || (found.is_symlink() && !args.rmlinks)
-            || mounts.has(&path, host);
+            || mounts.has(path, host);
         if must_stay {
             occupied.extend(path.parent().map(Path::to_owned));
-        } else if any(&matches)? && (args.rmdirs || !found.is_dir()) {
-            doomed.push(path);
+        } else if args.is_named_by(&matches, path)? && (args.rmdirs || !found.is_dir()) {
+            doomed.push(path.clone());
         }
     }
     if doomed.is_empty() {
@@ -180,61 +220,4 @@ fn pruned(Pruned { name, recurse, ignore_errors, older_than }: Pruned, host: &Ho
             false => Outcome::ok(format!("Removed directory {name}")).with_changes(map! {"deleted" => name}),
         })
     }))
-}
-
-fn retention_schedule(Retention { name, retain, strptime_format, .. }: Retention, host: &Host) -> Result<Plan> {
-    let root = host.state_path(&name)?;
-    ensure!(host.is_folder(&root), "Name provided to file.retention must be a directory");
-    ensure!(!retain.is_empty(), "`retain` is empty, which would remove every file; say what to keep");
-    let (mut dated, mut ignored) = (BTreeSet::new(), BTreeSet::from([".", ".."].map(PathBuf::from)));
-    for path in host.children(&root)? {
-        let file = PathBuf::from(path.file_name().unwrap_or_default());
-        let time = match &strptime_format {
-            Some(format) => DateTime::strptime(format, paths::to_text(&file)).ok(),
-            None => host.link_metadata(&path)?.map(|found| local_time(found.mtime())).transpose()?,
-        };
-        match time {
-            Some(time) => dated.insert((time, file)),
-            None => ignored.insert(file),
-        };
-    }
-    let mut retained = BTreeSet::new();
-    for (rule, count) in retain {
-        let count =
-            if count == *"all" { usize::MAX } else { usize::from_value(count).with_context(|| format!("`{rule}`"))? };
-        let (period, count) = match rule.to_string().as_str() {
-            "most_recent" => ("%Y%m%d%H%M%S", count),
-            "first_of_hour" => ("%Y%m%d%H", count),
-            "first_of_day" => ("%Y%m%d", count),
-            // Salt keeps one week more than it is asked to.
-            "first_of_week" => ("%G%V", count.saturating_add(1)),
-            "first_of_month" => ("%Y%m", count),
-            "first_of_year" => ("%Y", count),
-            _ => bail!("`retain` has no rule {rule}"),
-        };
-        if rule == *"most_recent" {
-            // Several may be of one second.
-            retained.extend(dated.iter().rev().take(count).map(|(_, file)| file.clone()));
-        }
-        let firsts: BTreeMap<_, _> =
-            dated.iter().rev().map(|(time, file)| (time.strftime(period).to_string(), file)).collect();
-        retained.extend(firsts.into_values().rev().take(count).cloned());
-    }
-    let deleted: BTreeSet<PathBuf> =
-        dated.into_iter().map(|(_, file)| file).filter(|file| !retained.contains(file)).collect();
-    let listed = |files: &BTreeSet<PathBuf>| files.iter().rev().collect::<Value>();
-    let mut changes =
-        map! {"retained" => listed(&retained), "deleted" => listed(&deleted), "ignored" => listed(&ignored)};
-    if deleted.is_empty() {
-        changes.clear();
-    }
-    let removal = host.removal(deleted.iter().map(|file| root.join(file)), &[])?;
-    let forecast = format!("{} backups would have been removed from {name}.\n", deleted.len());
-    Ok(Plan::predict(
-        Outcome::new(deleted.is_empty().then_some(true), forecast).with_changes(changes.clone()),
-        move |live| {
-            removal.carry_out(live)?;
-            Ok(Outcome::ok(format!("{} backups were removed from {name}.\n", deleted.len())).with_changes(changes))
-        },
-    ))
 }
