@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use base64::Engine;
-use libyaml_safer::{Emitter, Encoding, Event, MappingStyle, ScalarStyle, SequenceStyle};
 
+use super::libyaml::Emitter;
 use super::scalar;
 use crate::data::Value;
 
@@ -45,56 +45,26 @@ pub fn dump(value: &Value, flow: Flow) -> String {
 }
 
 pub fn dump_with(value: &Value, style: Style) -> String {
-    let mut events = vec![Event::stream_start(Encoding::Utf8), Event::document_start(None, &[], !style.explicit_start)];
-    describe(value, style.flow, &mut events);
-    events.extend([Event::document_end(!style.explicit_end), Event::stream_end()]);
-
-    let mut bytes = Vec::new();
-    let mut emitter = Emitter::new();
-    emitter.set_output_string(&mut bytes);
-    emitter.set_indent(style.indent);
-    emitter.set_width(style.width);
-    emitter.set_unicode(style.unicode);
-    for event in events {
-        emitter.emit(event).expect("the events are balanced, and memory takes every write");
-    }
-    drop(emitter);
-    String::from_utf8_lossy(&bytes).into_owned()
+    Emitter::document(style, |emitter| emit(value, style.flow, emitter))
 }
 
-fn describe(value: &Value, flow: Flow, events: &mut Vec<Event>) {
+fn emit(value: &Value, flow: Flow, emitter: &mut Emitter) {
     let is_scalar = |value: &Value| !matches!(value, Value::List(_) | Value::Map(_) | Value::Bytes(_));
     let in_brackets = |only_scalars: bool| flow == Flow::Always || (flow == Flow::Innermost && only_scalars);
     match value {
-        Value::List(items) => {
-            let style =
-                if in_brackets(items.iter().all(is_scalar)) { SequenceStyle::Flow } else { SequenceStyle::Block };
-            events.push(Event::sequence_start(None, None, true, style));
-            items.iter().for_each(|item| describe(item, flow, events));
-            events.push(Event::sequence_end());
-        }
-        Value::Map(map) => {
-            let style = if in_brackets(map.values().all(is_scalar)) { MappingStyle::Flow } else { MappingStyle::Block };
-            events.push(Event::mapping_start(None, None, true, style));
-            map.iter().flat_map(|(key, item)| [key, item]).for_each(|part| describe(part, flow, events));
-            events.push(Event::mapping_end());
-        }
+        Value::List(items) => emitter.sequence(in_brackets(items.iter().all(is_scalar)), |emitter| {
+            items.iter().for_each(|item| emit(item, flow, emitter));
+        }),
+        Value::Map(map) => emitter.mapping(in_brackets(map.values().all(is_scalar)), |emitter| {
+            map.iter().flat_map(|(key, item)| [key, item]).for_each(|part| emit(part, flow, emitter));
+        }),
         Value::Bytes(bytes) => {
             let lines: String =
                 bytes.chunks(57).map(|line| base64::engine::general_purpose::STANDARD.encode(line) + "\n").collect();
-            events.push(Event::scalar(
-                None,
-                Some("tag:yaml.org,2002:binary"),
-                &lines,
-                false,
-                false,
-                ScalarStyle::Literal,
-            ));
+            emitter.tagged_block(c"tag:yaml.org,2002:binary", &lines);
         }
-        Value::Str(text) => {
-            events.push(Event::scalar(None, None, text, !scalar::needs_quotes(text), true, ScalarStyle::Plain));
-        }
-        other => events.push(Event::scalar(None, None, &scalar_text(other), true, false, ScalarStyle::Plain)),
+        Value::Str(text) => emitter.text(text, scalar::needs_quotes(text)),
+        other => emitter.word(&scalar_text(other)),
     }
 }
 

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use base64::Engine;
-use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle, Scanner, TokenData};
 
+use super::libyaml::{Event, EventData, Mark, Parser, SyntaxError};
 use super::scalar;
 use crate::data::{Map, Mistake, Value};
 
@@ -60,28 +60,20 @@ pub fn load_outlined(text: &str) -> Result<(Value, Outline), Mistake> {
 
 fn load_document(text: &str, read_plain: ReadPlain) -> Result<(Value, Outline), Mistake> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    if let Some(at) = text.find(|c: char| c.is_control() && !"\t\n\r\u{85}".contains(c)) {
+    if let Some(at) = text.find(is_forbidden) {
         let line = text[..at].matches('\n').count() + 1;
         return Err(Mistake { line, column: 1, message: "control characters are not allowed".into() });
     }
-    // The parser panics on block text that runs to the end without a newline, so it is lent one.
-    let last_line = text.rsplit(['\n', '\r']).next().unwrap_or_default();
-    let unended_line = (!last_line.trim().is_empty()).then(|| text.matches('\n').count() as u64);
-    let text = if last_line.is_empty() { text.to_owned() } else { format!("{text}\n") };
-    refuse_tag_before_comma(&text)?;
-
-    let mut loader =
-        Loader { parser: Parser::new(), anchors: HashMap::new(), alias_weight: 0, unended_line, read_plain };
-    loader.parser.set_input(text.as_bytes());
+    let mut loader = Loader { parser: Parser::new(text), anchors: HashMap::new(), alias_weight: 0, read_plain };
     let mut document = None;
     loop {
         let event = loader.next()?;
         match event.data {
             EventData::StreamEnd => break,
-            EventData::DocumentStart { .. } if document.is_some() => {
-                return Err(mistake(event.start_mark, "expected a single document, but found another"));
+            EventData::DocumentStart if document.is_some() => {
+                return Err(mistake(event.start, "expected a single document, but found another"));
             }
-            EventData::DocumentStart { .. } => {
+            EventData::DocumentStart => {
                 let first = loader.next()?;
                 document = Some(loader.node(first, 0)?);
             }
@@ -92,85 +84,58 @@ fn load_document(text: &str, read_plain: ReadPlain) -> Result<(Value, Outline), 
     Ok((node.value, node.outline))
 }
 
-/// The parser panics on `[!root, admin]`. With a space before such commas, it can say where the tags are.
-fn refuse_tag_before_comma(text: &str) -> Result<(), Mistake> {
-    let mut commas: Vec<usize> = text
-        .match_indices('!')
-        .filter(|&(at, _)| !text[..at].ends_with(char::is_alphanumeric))
-        .filter_map(|(at, _)| {
-            let word = text[at..].split([' ', '\t', '\n', '\r']).next()?;
-            let after_verbatim = if word.starts_with("!<") { word.find('>')? } else { 0 };
-            Some(at + after_verbatim + word[after_verbatim..].find(',')?)
-        })
-        .collect();
-    if commas.is_empty() {
-        return Ok(());
-    }
-    commas.sort_unstable();
-    let spaced: String = text
-        .char_indices()
-        .flat_map(|(at, c)| commas.binary_search(&at).ok().map(|_| ' ').into_iter().chain([c]))
-        .collect();
-    let mut scanner = Scanner::new();
-    scanner.set_input(spaced.as_bytes());
-    let mut after_tag = None;
-    for token in scanner {
-        let token = token.map_err(syntax_mistake)?;
-        match (token.data, after_tag.take()) {
-            (TokenData::FlowEntry, Some(mark)) => return Err(mistake(mark, UNKNOWN_TAG)),
-            (TokenData::Tag { .. }, _) => after_tag = Some(token.start_mark),
-            _ => {}
-        }
-    }
-    Ok(())
+/// libyaml refuses these too, but without a line.
+fn is_forbidden(c: char) -> bool {
+    (c.is_control() && !"\t\n\r\u{85}".contains(c)) || matches!(c, '\u{fffe}' | '\u{ffff}')
 }
 
 fn mistake(mark: Mark, message: impl Into<String>) -> Mistake {
-    Mistake { line: mark.line as usize + 1, column: mark.column as usize + 1, message: message.into() }
+    Mistake { line: mark.line + 1, column: mark.column + 1, message: message.into() }
 }
 
-fn syntax_mistake(error: libyaml_safer::Error) -> Mistake {
-    let message = [error.problem(), error.context().unwrap_or_default()].join(" ");
-    let hint = if message.contains("cannot start any token") { " (a tab, or an unquoted %, @ or `)" } else { "" };
-    mistake(error.problem_mark().unwrap_or_default(), format!("{}{hint}", message.trim_end()))
+fn syntax_mistake(error: SyntaxError) -> Mistake {
+    let message = [error.problem, error.context].join(" ");
+    let hint = if message.contains("cannot start any token") {
+        " (a tab, or an unquoted %, @ or `)"
+    } else if message.ends_with("line break while scanning a tag") {
+        " (text that starts with ! needs quotes)"
+    } else {
+        ""
+    };
+    mistake(error.mark, format!("{}{hint}", message.trim_end()))
 }
 
-struct Loader<'a> {
-    parser: Parser<&'a [u8]>,
+struct Loader<'text, 'a> {
+    parser: Parser<'text>,
     anchors: HashMap<String, Node>,
     alias_weight: usize,
-    /// The last line, counted from 0, if it was lent its newline.
-    unended_line: Option<u64>,
     read_plain: ReadPlain<'a>,
 }
 
-impl Loader<'_> {
+impl Loader<'_, '_> {
     fn next(&mut self) -> Result<Event, Mistake> {
-        self.parser.parse().map_err(syntax_mistake)
+        self.parser.next().map_err(syntax_mistake)
     }
 
     fn node(&mut self, event: Event, depth: usize) -> Result<Node, Mistake> {
-        let mark = event.start_mark;
+        let mark = event.start;
         let too_deep = || mistake(mark, format!("values are nested more than {MAX_DEPTH} deep"));
         if depth > MAX_DEPTH {
             return Err(too_deep());
         }
         let (mut node, anchor) = match event.data {
-            EventData::Scalar { anchor, tag, mut value, style, .. } => {
-                if self.unended_line.is_some_and(|line| event.end_mark.line > line) && value.ends_with('\n') {
-                    value.pop();
-                }
+            EventData::Scalar { anchor, tag, value, is_plain } => {
                 let weight = 1 + value.len() / 64;
-                let own = (tag.is_none() && style == ScalarStyle::Plain).then(|| (self.read_plain)(&value)).flatten();
-                let value = own.map_or_else(|| typed(value, tag.as_deref(), style), Ok);
+                let own = (tag.is_none() && is_plain).then(|| (self.read_plain)(&value)).flatten();
+                let value = own.map_or_else(|| typed(value, tag.as_deref(), is_plain), Ok);
                 let value = value.map_err(|message| mistake(mark, message))?;
                 (Node { value, weight, ..Node::default() }, anchor)
             }
-            EventData::SequenceStart { anchor, tag, .. } => {
+            EventData::SequenceStart { anchor, tag } => {
                 check_tag(tag, &["seq", "omap", "pairs"], mark)?;
                 (self.list(depth)?, anchor)
             }
-            EventData::MappingStart { anchor, tag, .. } => {
+            EventData::MappingStart { anchor, tag } => {
                 check_tag(tag, &["map", "omap", "set"], mark)?;
                 (self.map(depth)?, anchor)
             }
@@ -187,7 +152,7 @@ impl Loader<'_> {
             }
             _ => return Err(mistake(mark, "expected a value")),
         };
-        node.outline.line = mark.line as usize + 1;
+        node.outline.line = mark.line + 1;
         if let Some(anchor) = anchor {
             self.anchors.insert(anchor, node.clone());
         }
@@ -214,10 +179,10 @@ impl Loader<'_> {
         let mut merge_line = 0;
         loop {
             let event = self.next()?;
-            let mark = event.start_mark;
+            let mark = event.start;
             let is_merge = match &event.data {
                 EventData::MappingEnd => break,
-                EventData::Scalar { value, style, .. } => value == "<<" && *style == ScalarStyle::Plain,
+                EventData::Scalar { value, is_plain, .. } => value == "<<" && *is_plain,
                 _ => false,
             };
             let key = self.node(event, depth + 1)?;
@@ -264,9 +229,9 @@ fn check_tag(tag: Option<String>, known: &[&str], mark: Mark) -> Result<(), Mist
     }
 }
 
-fn typed(text: String, tag: Option<&str>, style: ScalarStyle) -> Result<Value, String> {
+fn typed(text: String, tag: Option<&str>, is_plain: bool) -> Result<Value, String> {
     let name = match tag {
-        None if style != ScalarStyle::Plain => return Ok(Value::Str(text)),
+        None if !is_plain => return Ok(Value::Str(text)),
         Some("!") if text.is_empty() => return Ok(Value::Str(text)),
         None | Some("!") => return Ok(scalar::resolve(&text).unwrap_or(Value::Str(text))),
         Some(tag) => tag.strip_prefix(STANDARD_TAG).ok_or(UNKNOWN_TAG)?,

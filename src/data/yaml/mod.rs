@@ -1,6 +1,7 @@
 //! YAML as Salt reads and writes it: libyaml's syntax, with YAML 1.1 scalars and Salt's amendments.
 
 mod dump;
+mod libyaml;
 mod load;
 mod scalar;
 

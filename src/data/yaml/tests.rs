@@ -38,6 +38,17 @@ fn a_file_may_have_a_byte_order_mark_crlf_and_no_last_newline() {
 }
 
 #[test]
+fn block_text_may_end_in_a_line_of_spaces() {
+    assert_eq!(read("a: |+\n  x\n  "), r"{'a': 'x\n'}");
+    assert_eq!(read("a: |\n  x\n    "), r"{'a': 'x\n  '}");
+}
+
+#[test]
+fn what_libyaml_forgives_is_read() {
+    assert_eq!(read("a:\n  b: [1,\n2]\n  c: 'x\ny'\n  d:\t[e:f]"), "{'a': {'b': [1, 2], 'c': 'x y', 'd': ['e:f']}}");
+}
+
+#[test]
 fn a_no_break_space_near_a_mistake_is_named() {
     let mistake = load("web:\n  host:\u{a0}example\n  user: ops\n").unwrap_err();
     assert!(
@@ -51,6 +62,7 @@ fn a_no_break_space_near_a_mistake_is_named() {
 #[test]
 fn a_tag_before_a_comma_is_refused_unless_it_is_text() {
     assert!(read("[!root, admin]").contains("needs quotes"));
+    assert!(read("password: !abc,def").contains("needs quotes"));
     assert_eq!(read("['!root,', a !b, c]"), "['!root,', 'a !b', 'c']");
 }
 
