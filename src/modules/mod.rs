@@ -1,5 +1,6 @@
 //! All that brine knows of each subject. A declaration registers itself, so a line here is all it takes.
 
+mod acl;
 mod alias;
 mod alternatives;
 mod apache;
