@@ -21,16 +21,27 @@ const NO_STATES: i32 = 2;
 
 arguments! {
     pub struct Options {
+        /// The environment to take states from.
         saltenv: Option<String>,
+        /// Make it a dry run.
         test: Option<bool>,
+        /// SLS names to leave out, or dicts such as `{id: NAME}` and `{sls: NAME}`.
         exclude: Vec<Value>,
+        /// A dict to merge over the pillar.
         pillar: Option<Value>,
+        /// The environment to take the pillar from.
         pillarenv: Option<String>,
+        /// `gpg`, to decrypt the values of `pillar`.
         pillar_enc: Option<String>,
+        /// Wait for another run on the host to end, rather than fail.
         queue: bool,
+        /// Run beside any other run on the host.
         concurrent: bool,
+        /// Stop at the first state that fails.
         failhard: Option<bool>,
+        /// Go on although the pillar has errors.
         force: bool,
+        /// Further `salt://` files that the host may fetch.
         extra_filerefs: Vec<String>,
         /// A tree's Python travels with each job.
         _sync_mods: Needless,
@@ -60,29 +71,70 @@ pub struct Function(&'static [&'static str], fn(&mut Job) -> Outcome);
 
 const SLS: &[&str] = &["mods", "saltenv", "test", "exclude"];
 
-const FUNCTIONS: &[(&str, Function)] = &[
-    ("state.apply", Function(&["mods"], apply)),
-    ("state.test", Function(&["mods"], apply)),
-    ("state.sls", Function(SLS, |job| job.named().and_then(|high| job.run_high(high)))),
-    ("state.highstate", Function(&["test"], |job| job.topped().and_then(|high| job.run_high(high)))),
-    ("state.top", Function(&["topfn", "test"], |job| job.topped().and_then(|high| job.run_high(high)))),
-    ("state.sls_id", Function(&["id_", "mods", "test", "queue"], sls_id)),
-    ("state.single", Function(&["fun", "name", "test"], single)),
-    ("state.low", Function(&["data"], low_chunk)),
-    ("state.high", Function(&["data"], high)),
-    ("state.template_str", Function(&["tem"], template_str)),
-    ("state.show_top", Function(&[], |job| answer_with(Map::from_iter(job.top_matches()?)))),
-    ("state.show_highstate", Function(&[], |job| answer_with(job.topped()?.shown()))),
-    ("state.show_sls", Function(SLS, |job| answer_with(job.named().and_then(|high| job.resolve(high))?.shown()))),
-    ("state.show_lowstate", Function(&[], |job| job.topped().and_then(|high| job.show_low(high)))),
-    ("state.show_low_sls", Function(SLS, |job| job.named().and_then(|high| job.show_low(high)))),
-    ("state.show_states", Function(&[], show_states)),
-    ("state.sls_exists", Function(SLS, |job| answer_with(job.named().and_then(|high| job.resolve(high)).is_ok()))),
-    ("state.id_exists", Function(&["ids", "mods"], id_exists)),
+/// Each with its name and its documentation.
+pub const FUNCTIONS: &[(&str, &str, Function)] = &[
+    ("state.apply", "Apply SLS files, or all that the top file gives the host.", Function(&["mods"], apply)),
+    ("state.test", "A dry run of `state.apply`.", Function(&["mods"], apply)),
+    ("state.sls", "Apply SLS files.", Function(SLS, |job| job.named().and_then(|high| job.run_high(high)))),
+    (
+        "state.highstate",
+        "Apply all that the top file gives the host.",
+        Function(&["test"], |job| job.topped().and_then(|high| job.run_high(high))),
+    ),
+    (
+        "state.top",
+        "Apply all that another top file gives the host.",
+        Function(&["topfn", "test"], |job| job.topped().and_then(|high| job.run_high(high))),
+    ),
+    (
+        "state.sls_id",
+        "Apply one ID of an SLS file, and the states that it needs.",
+        Function(&["id_", "mods", "test", "queue"], sls_id),
+    ),
+    (
+        "state.single",
+        "Run one state. Within a state run, it takes only `test` of these options.",
+        Function(&["fun", "name", "test"], single),
+    ),
+    ("state.low", "Run one state, given as low data.", Function(&["data"], low_chunk)),
+    ("state.high", "Run states that are given as high data.", Function(&["data"], high)),
+    ("state.template_str", "Render text as an SLS file, and apply it.", Function(&["tem"], template_str)),
+    (
+        "state.show_top",
+        "The SLS names that the top file gives the host, by environment.",
+        Function(&[], |job| answer_with(Map::from_iter(job.top_matches()?))),
+    ),
+    (
+        "state.show_highstate",
+        "The high data of all that the top file gives the host.",
+        Function(&[], |job| answer_with(job.topped()?.shown())),
+    ),
+    (
+        "state.show_sls",
+        "The high data of SLS files.",
+        Function(SLS, |job| answer_with(job.named().and_then(|high| job.resolve(high))?.shown())),
+    ),
+    (
+        "state.show_lowstate",
+        "The low data of all that the top file gives the host.",
+        Function(&[], |job| job.topped().and_then(|high| job.show_low(high))),
+    ),
+    (
+        "state.show_low_sls",
+        "The low data of SLS files.",
+        Function(SLS, |job| job.named().and_then(|high| job.show_low(high))),
+    ),
+    ("state.show_states", "The SLS files that a highstate would apply, in order.", Function(&[], show_states)),
+    (
+        "state.sls_exists",
+        "Whether SLS files exist and compile.",
+        Function(SLS, |job| answer_with(job.named().and_then(|high| job.resolve(high)).is_ok())),
+    ),
+    ("state.id_exists", "Whether SLS files declare all of these IDs.", Function(&["ids", "mods"], id_exists)),
 ];
 
 pub fn find(name: &str) -> Option<Function> {
-    FUNCTIONS.iter().find(|(known, _)| *known == name).map(|(_, function)| *function)
+    FUNCTIONS.iter().find(|(known, ..)| *known == name).map(|(.., function)| *function)
 }
 
 pub fn answer(minion: &Minion, Function(parameters, body): Function, name: &str, arguments: Arguments) -> Result<Work> {

@@ -9,6 +9,7 @@ mod functions;
 mod grants;
 mod high;
 mod low;
+mod manuals;
 mod minion;
 mod needs;
 mod options;

@@ -6,22 +6,42 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::data::{Map, Value, merge};
 use crate::function::{Binder, Field, Param, Rest, arguments, nearest};
+use crate::runtime::manuals::{Manual, OnController};
 
 arguments! {
     pub struct Settings {
+        /// The master's address, or a list of them. Any of these can be in `handoff:` instead.
         master: Value = (),
+        /// A release such as `3008`, or a version such as `'3008.4'`; it is pinned.
         version: String = "3008",
+        /// A mirror of Salt's repository.
         repo: Option<String>,
+        /// The key that signs the repository.
         key_url: String = "https://packages.broadcom.com/artifactory/api/security/keypair/SaltProjectKey/public",
+        /// Fetch the repository through the controller; by default, if the host cannot reach it.
         through_ssh: Option<bool>,
+        /// The master's `pki_dir`: on this machine, or on `master_host`.
         master_pki: Option<PathBuf>,
+        /// The master's roster ID.
         master_host: Option<String>,
+        /// Replace another accepted key of this ID, or a rejected one.
         force: bool,
+        /// Seconds to wait for the master's answer.
         timeout: u64 = 120,
+        /// Make it a dry run.
         test: bool,
+        /// Further settings of the minion.
         minion: Map,
+        /// Further settings of the minion, such as `master_finger`.
         rest: Rest,
     }
+}
+
+inventory::submit! { OnController(manuals) }
+
+fn manuals() -> Vec<Manual> {
+    let doc = "Install a Salt minion and enrol it with its master. All arguments go by name.";
+    vec![Manual { name: super::FUNCTION, doc, fields: Field::flatten(Settings::FIELDS), strict: false }]
 }
 
 impl Settings {

@@ -8,6 +8,7 @@ pub mod gpg;
 pub mod grains;
 pub mod host;
 pub mod http;
+pub mod manuals;
 pub mod plan;
 pub mod prelude;
 pub mod providers;
