@@ -2,6 +2,8 @@
 //!
 //! It starts three SSH hosts on loopback and applies the state tree beside this file to a scratch folder.
 
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod hosts;
 
 use std::os::unix::process::CommandExt;

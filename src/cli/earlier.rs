@@ -90,6 +90,10 @@ impl Retry {
             flags.entry("saltfile".into()).or_insert(saltfile.into());
         }
         flags.extend(given_flags);
+        ensure!(
+            flags.contains_key("saltfile") || std::env::var_os("SALT_SALTFILE").is_none() || !record.job.contains_key("cwd"),
+            "the last job ran without SALT_SALTFILE, which could name other hosts; unset it"
+        );
         flags.insert("config_dir", opts.get("config_dir"));
         match record.job.get_str("cwd") {
             Some(folder) => std::env::set_current_dir(folder)

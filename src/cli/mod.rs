@@ -17,6 +17,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::compile::Master;
 use crate::compile::check::{Findings, profile};
 use crate::data::{Arguments, Map, Value, map};
+use crate::function::{asks_for_dry_run, keyword};
 use crate::job::{self, Fleet, Job, ORCHESTRATE, Records, Task, Verdict};
 use crate::output::{Printer, escape, progress};
 use crate::roster::{Expression, Fields, Roster};
@@ -79,6 +80,10 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
         opts.insert("ssh_passwd", ask("Password: ", Echo::Hidden)?);
     }
     secrets::mark_named(&opts);
+    if only.is_none() && !["list_hosts", "check", "preview_target"].iter().any(|flag| opts.is_set(flag)) {
+        // Until it has a record: a job that stops before then is still the last one.
+        Records::new(Fields(&opts))?.note_unrecorded();
+    }
     let master = Master::new(&opts)?;
     let mut roster = Roster::load(&opts, &target.text, &|path| master.render_local(path))?;
     if opts.is_set("list_hosts") {
@@ -136,7 +141,14 @@ fn task(words: &[String], opts: &Map) -> Result<Task> {
         _ if opts.is_set("orchestrate") => Task::Function { name: ORCHESTRATE.into(), arguments: arguments(words) },
         [_] if opts.is_set("preview_target") => Task::Raw(String::new()),
         [] | [_] => bail!("give a target and a function, as in: brine '*' test.ping\nbrine --help says more"),
-        [_, line @ ..] if opts.is_set("raw_shell") => Task::Raw(line.join(" ")),
+        [_, line @ ..] if opts.is_set("raw_shell") => {
+            let is_dry_run = |word: &String| keyword(word).is_some_and(|(name, _)| asks_for_dry_run(name));
+            ensure!(
+                !line.iter().skip(1).any(is_dry_run),
+                "-r has no dry run, so nothing was done; if the word belongs to the command, quote the whole line"
+            );
+            Task::Raw(line.join(" "))
+        }
         [_, name, rest @ ..] => Task::Function { name: name.clone(), arguments: arguments(rest) },
     })
 }
@@ -172,7 +184,6 @@ fn perform(job: &Job, fleet: &Arc<Fleet>) -> Result<u8> {
     }
     let verdicts = match &job.task {
         Task::Function { arguments, .. } if opts.is_on("orchestrate")? => {
-            Records::new(opts)?.note_unrecorded();
             let report = job::orchestrate(fleet, arguments.clone())?;
             let verdict = Verdict::of(&report);
             fleet.printer.report(report, ORCHESTRATE);

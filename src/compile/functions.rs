@@ -308,7 +308,7 @@ impl<'a> Job<'a> {
             return Ok(Work::Done(Return { value: Ok(Map::new().into()), retcode: NO_STATES }));
         }
         let chunks: Vec<Chunk> = chunks.into_iter().map(low::for_host).collect();
-        chunks.iter().for_each(|chunk| secrets::mark_named(&chunk.args));
+        chunks.iter().for_each(super::secret_arguments::mark);
         low::sort(&chunks).map_err(Errors)?;
         for url in self.options.extra_filerefs.iter().flat_map(|urls| urls.split(',')) {
             FileRef::from_url(url.trim(), self.scope.saltenv()).inspect(|file| self.minion.access.grant(file));

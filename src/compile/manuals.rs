@@ -72,7 +72,7 @@ mod tests {
     #[test]
     fn the_controllers_functions_are_listed_but_templates_cannot_call_them() {
         let patterns = Arguments::from(vec![Value::from("state.a*"), "minion".into()]);
-        let listed = standalone_scope().call("sys.list_functions", patterns).unwrap();
+        let listed = standalone_scope().consult("sys.list_functions", patterns).unwrap();
         assert_eq!(listed.repr(), "['minion.handoff', 'state.apply']");
         assert!(registry::find_exec("state.apply").is_none());
     }

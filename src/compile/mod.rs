@@ -17,7 +17,8 @@ mod pillar;
 mod requisites;
 mod restrictions;
 #[cfg(test)]
-pub mod sample;
+mod sample;
+mod secret_arguments;
 mod top;
 mod unread_pillar;
 

@@ -1,4 +1,5 @@
-use super::sample::{Sample, call};
+use super::sample::call;
+use crate::fileserver::sample::Sample;
 use super::*;
 use crate::runtime::Controller;
 use crate::wire::FileRef;

@@ -167,10 +167,11 @@ mod tests {
             pairs.push([old, new]);
         }
         let script = "import difflib, json, sys; json.dump([''.join(difflib.unified_diff(*p)) for p in json.load(sys.stdin)], sys.stdout)";
-        let python = crate::sys::unix::process::Command::new("python3")
-            .args(["-c", script])
-            .stdin(serde_json::to_vec(&pairs).unwrap());
-        let expected: Vec<String> = serde_json::from_str(&python.run_plainly().unwrap().checked().unwrap()).unwrap();
+        let mut input = tempfile::tempfile().unwrap();
+        serde_json::to_writer(&input, &pairs).unwrap();
+        std::io::Seek::rewind(&mut input).unwrap();
+        let python = std::process::Command::new("python3").args(["-c", script]).stdin(input).output().unwrap();
+        let expected: Vec<String> = serde_json::from_slice(&python.stdout).unwrap();
         assert_eq!(pairs.iter().map(|[old, new]| unified(&old.concat(), &new.concat())).collect::<Vec<_>>(), expected);
     }
 }

@@ -2,7 +2,6 @@
 
 use std::io::Read;
 
-use anyhow::{Context, Result};
 use sha2::digest::DynDigest;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

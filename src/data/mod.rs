@@ -3,6 +3,7 @@
 mod arguments;
 pub mod diff;
 pub mod hash;
+pub mod ini;
 pub mod json;
 mod lock;
 pub mod login_url;

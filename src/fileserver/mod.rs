@@ -2,6 +2,8 @@
 
 mod access;
 pub mod git;
+#[cfg(test)]
+pub mod sample;
 mod tree;
 mod version;
 

@@ -1,7 +1,7 @@
 use std::os::unix::fs::symlink;
 
 use super::*;
-use crate::compile::sample::Sample;
+use super::sample::Sample;
 use crate::wire::FileRef;
 
 fn server(sample: &Sample) -> Arc<Fileserver> {

@@ -21,11 +21,10 @@ const UNRECORDED_FLAGS: [&str; 8] = [
 const CARRIERS: [&str; 7] = ["pillar", "stdin", "env", "env_vars", "environ", "contents", "context"];
 
 fn is_withheld(name: &str, value: &Value) -> bool {
-    let has_url_password = |text: &String| Mask::default().text(text) != *text;
     CARRIERS.contains(&name)
         || secrets::names_a_secret(name) && !secrets::texts_in(value).is_empty()
         || !secrets::named_below(value).is_empty()
-        || secrets::texts_in(value).iter().any(has_url_password)
+        || secrets::texts_in(value).iter().any(|text| mentions_secret(text))
 }
 
 impl Task {
@@ -44,30 +43,61 @@ impl Task {
     pub fn to_record(&self, flags: &Map, words: &[String]) -> Map {
         let mut flags = flags.clone();
         flags.retain(|flag, _| !UNRECORDED_FLAGS.iter().any(|unrecorded| flag == *unrecorded));
-        let (leading, given) = words.split_at(words.len().min(2));
-        let (mut kept, mut withheld) = (leading.to_vec(), Vec::new());
-        let mut names = vet::positional_names(self.function()).into_iter();
-        for word in given {
-            match keyword(word).filter(|_| matches!(self, Task::Function { .. })) {
-                Some((name, text)) if is_withheld(name, &yaml::argument(text)) => withheld.push(name),
-                Some(_) => kept.push(word.clone()),
-                None if is_withheld(names.next().unwrap_or_default(), &yaml::argument(word))
-                    || assigns_secret(word) =>
-                {
-                    kept.push(MASK.into());
-                    withheld.push("");
-                }
-                None => kept.push(word.clone()),
-            }
+        let (target, rest) = words.split_at(words.len().min(1));
+        let mut line = Line::default();
+        line.add(&target.concat(), matches_a_secret(&target.concat()));
+        match (self, rest) {
+            (Task::Raw(command), _) => line.add(command, mentions_secret(command)),
+            (Task::Function { .. }, [function, given @ ..]) => line.add_call(function, given),
+            (Task::Function { .. }, []) => {}
         }
+        let Line { kept, withheld } = line;
         map! {"flags" => flags, "words" => kept, "withheld" => withheld}
     }
 }
 
-/// As `mysql --password=x` and `TOKEN=x deploy` do, or a keyword of several lines.
-fn assigns_secret(line: &str) -> bool {
+#[derive(Default)]
+struct Line {
+    kept: Vec<String>,
+    withheld: Vec<String>,
+}
+
+impl Line {
+    fn add(&mut self, word: &str, is_secret: bool) {
+        self.kept.push(if is_secret { MASK } else { word }.into());
+        self.withheld.extend(is_secret.then(String::new));
+    }
+
+    fn add_call(&mut self, function: &str, given: &[String]) {
+        self.add(function, false);
+        let mut names = vet::positional_names(function).into_iter();
+        for word in given {
+            match keyword(word) {
+                Some((name, text)) if is_withheld(name, &yaml::argument(text)) => self.withheld.push(name.into()),
+                Some(_) => self.add(word, false),
+                None => {
+                    let name = names.next().unwrap_or_default();
+                    self.add(word, is_withheld(name, &yaml::argument(word)) || mentions_secret(word));
+                }
+            }
+        }
+    }
+}
+
+/// As the target `db:password:x` does.
+fn matches_a_secret(target: &str) -> bool {
+    let keys = target.split_whitespace().filter_map(|term| Some(term.rsplit_once(':')?.0));
+    keys.flat_map(|keys| keys.split([':', '@'])).any(secrets::names_a_secret)
+}
+
+/// As `mysql --password x`, `TOKEN=x deploy`, a URL with a password, and a keyword of several lines do.
+fn mentions_secret(line: &str) -> bool {
     let name_before = |(at, _)| line[..at].rsplit(|c: char| c.is_whitespace() || "='\"?&".contains(c)).next();
-    line.match_indices('=').filter_map(name_before).any(secrets::names_a_secret)
+    let assigned = line.match_indices('=').filter_map(name_before);
+    let flags = line.split_whitespace().filter_map(|word| word.strip_prefix('-')?.split('=').next());
+    assigned.chain(flags).any(secrets::names_a_secret)
+        || line.split_once('=').is_some_and(|(name, _)| CARRIERS.contains(&name))
+        || Mask::default().text(line) != line
 }
 
 #[cfg(test)]
@@ -97,5 +127,20 @@ mod tests {
             Value::from(vec!["*", "shadow.set_password", "ops", MASK])
         );
         assert_eq!(recorded("* cmd.run 'mysql --password=a'").0, Value::from(vec!["*", "cmd.run", MASK]));
+    }
+
+    #[test]
+    fn a_secret_inside_another_word_is_not_kept() {
+        for line in [
+            "* cmd.run cmd='mysql --password=plum'",
+            "* cmd.run 'login --token plum'",
+            "* cmd.run cat 'stdin=plum\nplum'",
+            "db:password:plum test.ping",
+        ] {
+            assert!(!recorded(line).0.repr().contains("plum"), "{line}");
+        }
+        let words = ["*", "TOKEN=plum deploy"].map(String::from);
+        let record = Task::Raw(words[1].clone()).to_record(&Map::new(), &words);
+        assert_eq!(record.get("words"), Some(&vec!["*", MASK].into()));
     }
 }

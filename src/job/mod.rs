@@ -128,6 +128,7 @@ impl Job {
             let host = fleet.known_host(&report.id);
             if let Some(recorder) = &recorder {
                 let pillar = host.as_ref().map_or(Some(Map::new()), |host| host.pillar_to_strike(&report));
+                pillar.iter().for_each(crate::secrets::mark_named);
                 let private = pillar.map(|pillar| Value::from(vec![pillar, self.task.withheld()]));
                 recorder.add(&report, private.as_ref()).unwrap_or_else(unrecorded);
             }

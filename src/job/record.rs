@@ -106,11 +106,13 @@ impl Records {
     fn current(&self) -> Result<Vec<PathBuf>> {
         let mut kept = Vec::new();
         for entry in self.folder.read_dir().into_iter().flatten().flatten() {
-            let Ok(written) = entry.metadata().and_then(|file| file.modified()) else { continue };
+            let Ok(file) = entry.metadata() else { continue };
+            let Ok(written) = file.modified() else { continue };
             if !self.lifetime.is_zero() && written.elapsed().is_ok_and(|age| age > self.lifetime) {
                 std::fs::remove_file(entry.path()).ok();
             } else if entry.path().extension() == Some("jsonl".as_ref()) {
-                kept.push((written, entry.path()));
+                // A job that began earlier may end later.
+                kept.push((file.created().unwrap_or(written), entry.path()));
             }
         }
         kept.sort();

@@ -12,7 +12,7 @@ pub struct ThisMachine;
 
 impl Machine for ThisMachine {
     fn call(&self, function: &str, arguments: Arguments) -> Result<Return> {
-        standalone_scope().call_for_return(function, arguments)
+        Ok(standalone_scope().call_for_operator(function, arguments))
     }
 
     fn run(&self, run: StateRun) -> Result<Return> {

@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use super::{ORCHESTRATE, Task};
 use crate::compile::{self, Master};
 use crate::data::{Arguments, Map, Value};
-use crate::function::{Binder, Field, asks_for_dry_run};
+use crate::function::{Binder, asks_for_dry_run};
 use crate::runtime::engine::keywords;
 use crate::runtime::registry;
 
@@ -14,7 +14,8 @@ impl Task {
     pub fn vet(&self, master: &Master) -> Result<()> {
         let Task::Function { name, arguments } = self else { return Ok(()) };
         if let Some(test) = arguments.keywords.get("test").filter(|_| !name.starts_with("test.")) {
-            ensure!(test != "", "`test=` has no value; write test=True or test=False");
+            let is_blank = matches!(test, Value::List(_) | Value::Map(_)) || test.to_string().trim().is_empty();
+            ensure!(!is_blank, "`test=` has no value; write test=True or test=False");
         }
         let compiled = if name == ORCHESTRATE { "state.sls" } else { name };
         if let Some(mut given) = compile::vet_state_call(compiled, arguments.clone())? {
@@ -55,13 +56,8 @@ fn vet_state(function: &str, given: Map) -> Result<()> {
 
 /// The name of each argument that is given by position, as far as brine knows the function.
 pub fn positional_names(function: &str) -> Vec<&'static str> {
-    let Some(entry) = registry::find_exec(function) else { return compile::state_call_parameters(function).to_vec() };
-    let declared =
-        Field::flatten(entry.fields).into_iter().take_while(|field| field.prefix.is_empty()).map(Field::name);
-    match entry.positions {
-        Some((kept, next)) => declared.take(kept).chain(next.split_whitespace()).collect(),
-        None => declared.collect(),
-    }
+    let of_state_call = || compile::state_call_parameters(function).to_vec();
+    registry::find_exec(function).map_or_else(of_state_call, |entry| entry.positional_names())
 }
 
 /// Each argument with its name, or with an empty one.

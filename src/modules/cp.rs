@@ -271,21 +271,22 @@ fn get_file_str(located: Located, scope: &Scope) -> Result<Value> {
         Source::Served(file) => {
             Ok(scope.served_bytes(&file)?.map_or(false.into(), |bytes| Value::text_or_bytes(bytes.to_vec())))
         }
-        _ => scope.call("cp.get_url", vec![Value::from(located.path), Value::Null].into()),
+        _ => scope.on_host("cp.get_file_str", vec![Value::from(&located.path)].into(), |host| {
+            let Some(source) = located.find(host)? else { return Ok(false.into()) };
+            Ok(Value::text_or_bytes(host.fetch(&source, true)?.bytes(host)?.to_vec()))
+        }),
     }
 }
 
 fn hash_file(located: Located, scope: &Scope) -> Result<Value> {
-    let digest = match located.source(scope)? {
-        Source::Served(file) if scope.served_info(&file)?.is_none() => return Ok("".into()),
-        Source::Served(file) => scope.served_hash(&file)?.into(),
-        Source::Local(path) => scope.call("file.get_hash", vec![Value::from(path)].into())?,
-        Source::Web(url) => {
-            let copy = scope.call("cp.cache_file", vec![Value::from(url)].into())?;
-            scope.call("file.get_hash", vec![copy].into())?
-        }
-    };
-    Ok(map! {"hash_type" => Algorithm::Sha256.name(), "hsum" => digest}.into())
+    let report = |digest: String| map! {"hash_type" => Algorithm::Sha256.name(), "hsum" => digest}.into();
+    match located.source(scope)? {
+        Source::Served(file) if scope.served_info(&file)?.is_none() => Ok("".into()),
+        Source::Served(file) => scope.served_hash(&file).map(report),
+        source => scope.on_host("cp.hash_file", vec![Value::from(&located.path)].into(), |host| {
+            host.fetch(&source, true)?.digest(Algorithm::Sha256, host).map(report)
+        }),
+    }
 }
 
 fn stat_file(StatFile { source, octal }: StatFile, host: &Host) -> Result<Option<Value>> {

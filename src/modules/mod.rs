@@ -5,7 +5,7 @@ mod alias;
 mod alternatives;
 mod apache;
 mod archive;
-pub mod cmd;
+mod cmd;
 mod config;
 mod cp;
 mod cron;

@@ -15,13 +15,13 @@ exec! {
 }
 
 fn configtest(_: NoArguments, host: &Host) -> Result<Map> {
-    let output = host.probe(&Command::new("nginx").arg("-t").merge_stderr())?;
+    let output = host.probe(&Query::new("nginx").arg("-t").merge_stderr())?;
     let (key, comment) = if output.succeeded() { ("stdout", "Syntax OK") } else { ("stderr", "Syntax Error") };
     Ok(map! {"comment" => comment, key => output.complaint(), "result" => output.succeeded()})
 }
 
 fn version(_: NoArguments, host: &Host) -> Result<Option<String>> {
-    Ok(host.ask(Command::new("nginx").arg("-v").merge_stderr())?.split(['/', ' ']).nth(3).map(String::from))
+    Ok(host.ask(Query::new("nginx").arg("-v").merge_stderr())?.split(['/', ' ']).nth(3).map(String::from))
 }
 
 fn signal(Signal { signal }: Signal, live: &Live) -> Result<String> {

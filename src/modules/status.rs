@@ -67,7 +67,7 @@ fn df(host: &Host, mode: &str, flags: Option<String>, columns: [&str; 4]) -> Res
         flags.iter().all(|flags| flags.chars().all(|flag| "aBhHiklPtTxv".contains(flag))),
         "Invalid flag passed to df"
     );
-    let listing = host.readable_rows(Command::new("df").arg(mode).args(flags.map(|flags| format!("-{flags}"))))?;
+    let listing = host.readable_rows(Query::new("df").arg(mode).args(flags.map(|flags| format!("-{flags}"))))?;
     let row = |line| {
         let cells = words(line);
         let share = cells.iter().skip(4).position(|cell| cell.ends_with('%') || *cell == "-")? + 4;
@@ -98,7 +98,7 @@ fn percent(Percent { args }: Percent, host: &Host) -> Result<Value> {
 }
 
 fn blkid(Blkid { device, token }: Blkid, host: &Host) -> Result<Map> {
-    let listing = host.look_up(Command::new("blkid").option("-t", token).args(device.as_deref()), &[2])?;
+    let listing = host.look_up(Query::new("blkid").option("-t", token).args(device.as_deref()), &[2])?;
     let tags = |tags| shlex::split(tags).iter().flatten().filter_map(|tag| tag.split_once('=')).collect::<Map>();
     Ok(listing.lines().filter_map(|line| line.split_once(": ")).map(|(device, rest)| (device, tags(rest))).collect())
 }
@@ -129,7 +129,7 @@ fn uptime(_: NoArguments, host: &Host) -> Result<Map> {
         "since_t" => since,
         "days" => seconds / 86_400,
         "time" => format!("{}:{}", seconds % 86_400 / 3600, seconds % 3600 / 60),
-        "users" => if host.has_program("who") { host.ask(Command::new("who"))?.lines().count() } else { 0 },
+        "users" => if host.has_program("who") { host.ask(Query::new("who"))?.lines().count() } else { 0 },
     })
 }
 
@@ -174,7 +174,7 @@ fn nproc(_: NoArguments, host: &Host) -> Result<Option<Value>> {
 }
 
 fn procs(_: NoArguments, host: &Host) -> Result<Map> {
-    let listing = host.ask(Command::new("ps").args(["-A", "-o", "pid=", "-o", "user=", "-o", "args="]))?;
+    let listing = host.ask(Query::new("ps").args(["-A", "-o", "pid=", "-o", "user=", "-o", "args="]))?;
     let process = |line| match words(line)[..] {
         [pid, user, ref command @ ..] => Some((pid, map! {"user" => user, "cmd" => command.join(" ")})),
         _ => None,
@@ -187,5 +187,5 @@ fn pid(Pid { sig }: Pid, host: &Host) -> Result<String> {
 }
 
 fn time(Time { format }: Time, host: &Host) -> Result<String> {
-    host.ask(Command::new("date").arg(format!("+{format}")))
+    host.ask(Query::new("date").arg(format!("+{format}")))
 }

@@ -84,13 +84,13 @@ fn set_computer_name(Name { hostname }: Name, live: &Live) -> Result<bool> {
 
 fn clock(host: &Host, Zone { utc_offset }: Zone, format: &str) -> Result<String> {
     let date = Command::new("date").arg(format);
-    let Some(offset) = utc_offset else { return host.ask(date) };
+    let Some(offset) = utc_offset else { return host.ask(date.only_reads()) };
     let offset: i32 = offset.parse().context("`utc_offset` must be like +0100")?;
     // `TZ` counts westwards.
     host.ask(date.env(
         "TZ",
         format!("UTC{}{}:{:02}", if offset < 0 { '+' } else { '-' }, offset.abs() / 100, offset.abs() % 100),
-    ))
+    ).only_reads())
 }
 
 fn date_time(zone: Zone, host: &Host) -> Result<String> {

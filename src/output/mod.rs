@@ -80,6 +80,11 @@ pub struct Printer {
     write_error: Mutex<Option<io::Error>>,
 }
 
+/// What these print is what they changed, not something that the operator asked to read.
+fn returns_diff(function: &str) -> bool {
+    ["file.replace", "file.blockreplace", "file.line", "file.comment_line", "ini.set_option"].contains(&function)
+}
+
 impl Printer {
     pub fn new(opts: &Map, jid: &str) -> Result<Self> {
         let opts = Fields(opts);
@@ -156,7 +161,7 @@ impl Printer {
     pub fn report(&self, mut report: Report, function: &str) {
         let ran_states = |value: &Value| !State::all(value).is_empty();
         let holds_states = report.value.as_map().is_some_and(|parts| parts.values().any(ran_states));
-        if report.has_failed() || report.is_of_states() || holds_states {
+        if report.has_failed() || report.is_of_states() || holds_states || returns_diff(function) {
             report.value = self.masked(report.value);
         }
         match &self.held {

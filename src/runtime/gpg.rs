@@ -1,15 +1,15 @@
 //! Salt's `gpg` renderer: each PGP message in a value gives way to its plain text.
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::{LazyLock, Mutex};
 
 use anyhow::{Context, Result, ensure};
 
 use crate::data::{Map, Value, locked};
 use crate::runtime::INERT;
+use crate::sys::unix::helpers::Filter;
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";
@@ -50,24 +50,13 @@ fn plain_text(message: &str, keys: &Path) -> Result<Vec<u8>> {
     if let Some(plain) = known.get(message) {
         return Ok(plain.clone());
     }
-    let mut gpg = Command::new("gpg");
-    gpg.arg("--homedir").arg(keys).args(["--no-tty", "--quiet", "--decrypt"]);
-    let piped = gpg.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut gpg = piped.spawn().context("cannot start gpg; install it")?;
-    let mut input = gpg.stdin.take().context("gpg has no input")?;
-    let output = std::thread::scope(|threads| {
-        // If gpg stops reading, its exit status says why.
-        threads.spawn(move || input.write_all(message.as_bytes()));
-        gpg.wait_with_output()
-    })?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(
-        output.status.success(),
-        "cannot decrypt with the keys in {} (gpg_keydir): {}",
-        keys.display(),
-        complaint.trim()
-    );
-    crate::secrets::mark(&Value::text_or_bytes(output.stdout.clone()));
-    known.insert(message.into(), output.stdout.clone());
-    Ok(output.stdout)
+    let [home, silent, quiet, decrypt] = ["--homedir", "--no-tty", "--quiet", "--decrypt"].map(OsStr::new);
+    let gpg = Filter::start("gpg".as_ref(), &[home, keys.as_os_str(), silent, quiet, decrypt]);
+    let mut plain = Vec::new();
+    gpg.context("cannot start gpg; install it")?
+        .run(message.as_bytes(), &mut plain)
+        .with_context(|| format!("cannot decrypt with the keys in {} (gpg_keydir)", keys.display()))?;
+    crate::secrets::mark(&Value::text_or_bytes(plain.clone()));
+    known.insert(message.into(), plain.clone());
+    Ok(plain)
 }

@@ -2,6 +2,7 @@
 
 pub mod backup;
 mod cache;
+mod calls;
 pub mod engine;
 pub mod fields;
 pub mod gpg;
@@ -20,9 +21,11 @@ pub mod restrictions;
 pub mod scope;
 pub mod served;
 pub mod source;
+mod stand_in;
 mod standalone;
 pub mod templates;
 pub mod tools;
+pub mod user_command;
 pub mod verify;
 
 pub use scope::{Controller, INERT, Remote, Scope, Setup};

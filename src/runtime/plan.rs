@@ -50,8 +50,11 @@ pub enum Plan {
     Settled(Outcome),
     /// A dry run reports the prediction; a real one does the work, which adds to what it `record`ed.
     Change(Outcome, Work),
-    /// As `Change`, where predicting is itself costly or has effects, so that only a dry run does it.
+    /// As `Change`, where predicting is costly, so that only a dry run does it.
     Deferred(Forecast, Work),
+    /// The first is the user's own code for a dry run, such as a `test_name` or a custom state. brine cannot keep it
+    /// from writing.
+    UsersRehearsal(Work, Work),
 }
 
 impl Plan {
@@ -78,11 +81,20 @@ impl Plan {
         Plan::Change(prediction, Box::new(work))
     }
 
-    /// What a dry run reports.
+    /// The engine's dry run.
+    pub(super) fn rehearse(self, live: &Live) -> Result<Outcome> {
+        match self {
+            Plan::UsersRehearsal(rehearse, _) => rehearse(live),
+            plan => plan.prediction(live),
+        }
+    }
+
+    /// What a dry run reports, as far as reading can tell.
     pub fn prediction(self, host: &Host) -> Result<Outcome> {
         match self {
             Plan::Settled(outcome) | Plan::Change(outcome, _) => Ok(outcome),
             Plan::Deferred(predict, _) => predict(host),
+            Plan::UsersRehearsal(..) => Ok(Outcome::pending("")),
         }
     }
 
@@ -90,7 +102,7 @@ impl Plan {
     pub fn carry_out(self, live: &Live) -> Result<Outcome> {
         match self {
             Plan::Settled(outcome) => Ok(outcome),
-            Plan::Change(_, work) | Plan::Deferred(_, work) => work(live),
+            Plan::Change(_, work) | Plan::Deferred(_, work) | Plan::UsersRehearsal(_, work) => work(live),
         }
     }
 }

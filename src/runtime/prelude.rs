@@ -16,3 +16,4 @@ pub use crate::sys::unix::files::{Attributes, Entry};
 pub use crate::sys::unix::process::{Command, Output};
 pub use crate::sys::unix::metadata::Metadata;
 pub use crate::sys::unix::scratch::Scratch;
+pub use crate::sys::Query;

@@ -20,7 +20,7 @@ impl Host {
         let mut iconv =
             Command::new("iconv").arg_if(errors == "ignore", "-c").args(["-f", &from, "-t", &to]).stdin(bytes);
         iconv.streams.latin1 = true;
-        let output = self.probe(&iconv.runas(Some("")))?;
+        let output = self.probe(&iconv.runas(Some("")).only_reads())?;
         ensure!(output.stderr.is_empty(), "cannot convert from {from} to {to}: {}", output.complaint());
         Ok(output.stdout.chars().map(|c| c as u8).collect())
     }

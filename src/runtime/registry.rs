@@ -34,6 +34,8 @@ pub type Screen = fn(&'static [Field], &Map) -> Result<()>;
 pub struct ExecBody {
     /// False if it needs only grains, pillar, options and `salt://`, so that the controller can compute it.
     pub needs_host: bool,
+    /// True if it takes `Live`.
+    pub changes_host: bool,
     pub run: fn(&Exec, &mut Binder, &Live) -> Result<Value>,
     /// Only binds the arguments, to find what is wrong with them.
     pub vet: fn(&Exec, &mut Binder) -> Result<()>,
@@ -91,6 +93,15 @@ impl<Body> Function<Body> {
         let is_declared =
             |keyword: &String| fields.iter().any(|field| field.prefix.is_empty() && field.name() == keyword);
         keywords.keys().map(Value::to_string).filter(|keyword| !is_declared(keyword)).collect()
+    }
+
+    pub fn positional_names(&self) -> Vec<&'static str> {
+        let plain = Field::flatten(self.fields).into_iter().take_while(|field| field.prefix.is_empty());
+        let declared = plain.map(Field::name);
+        match self.positions {
+            Some((kept, next)) => declared.take(kept).chain(next.split_whitespace()).collect(),
+            None => declared.collect(),
+        }
     }
 
     /// Where there can be a template, other keywords are only its variables.
@@ -168,8 +179,11 @@ impl Scope {
 /// What a function's second parameter lets it reach.
 pub trait Reach {
     const NEEDS_HOST: bool = true;
+    const CHANGES_HOST: bool = false;
 }
-impl Reach for Live {}
+impl Reach for Live {
+    const CHANGES_HOST: bool = true;
+}
 impl Reach for Host {}
 impl Reach for Scope {
     const NEEDS_HOST: bool = false;
@@ -177,6 +191,10 @@ impl Reach for Scope {
 
 pub const fn needs_host<A, M: Reach, R>(_: fn(A, &M) -> R) -> bool {
     M::NEEDS_HOST
+}
+
+pub const fn changes_host<A, M: Reach, R>(_: fn(A, &M) -> R) -> bool {
+    M::CHANGES_HOST
 }
 
 /// Declares execution functions: `/// Doc`, then `"name" | "alias" strict => function(Struct { fields })`.
@@ -199,6 +217,7 @@ macro_rules! exec {
                 screen: None,
                 body: $crate::runtime::registry::ExecBody {
                     needs_host: $crate::runtime::registry::needs_host($function),
+                    changes_host: $crate::runtime::registry::changes_host($function),
                     run: |entry, binder, live| $function(entry.bind(binder, live)?, live).map(Into::into),
                     vet: $crate::runtime::registry::vet::<$arguments>,
                 },

@@ -7,10 +7,9 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, anyhow};
 
-use super::host::{Invocation, Live};
-use super::{grains, python, registry};
-use crate::data::{Arguments, Map, Value, locked};
-use crate::function::Binder;
+use super::grains;
+use super::host::Invocation;
+use crate::data::{Map, Value, locked};
 use crate::wire::{Call, FileInfo, FileRef, Level, Listing, Return};
 
 /// Set in the options of a rendering that nobody asked for: it may start no program, ask no host and log nothing.
@@ -106,6 +105,11 @@ impl Scope {
     /// False while an SLS file is rendered, when the host is another machine.
     pub fn calls_stay_here(&self) -> bool {
         self.calls_stay_here
+    }
+
+    /// The host, where it is another machine and calls go to it.
+    pub(super) fn remote(&self) -> Option<&dyn Remote> {
+        self.shared.setup.remote.as_deref().filter(|_| !self.calls_stay_here)
     }
 
     pub fn id(&self) -> &str {
@@ -208,51 +212,5 @@ impl Scope {
     /// Makes the running execution function fail although it returns a value, as Salt's `__context__['retcode']` does.
     pub fn set_retcode(&self, retcode: i32) {
         locked(&self.invocation.progress).retcode = retcode;
-    }
-
-    pub fn has_function(&self, name: &str) -> bool {
-        python::find_exec(self, name).is_ok_and(|found| found.is_some())
-    }
-
-    /// Calls an execution function by name, for a template, a guard or a slot. As in Salt, those may call anything,
-    /// even in a dry run, so states must not use this to make their changes.
-    pub fn call(&self, function: &str, arguments: Arguments) -> Result<Value> {
-        self.call_for_return(function, arguments)?.value.map_err(|message| anyhow!(message))
-    }
-
-    /// Like `call`, with the function's exit status. Fails only if the host cannot be asked.
-    pub fn call_for_return(&self, function: &str, arguments: Arguments) -> Result<Return> {
-        let permitted = super::restrictions::permit_function(self.opts(), function);
-        let found = match permitted.and_then(|()| python::find_exec(self, function)) {
-            Ok(found) => found,
-            Err(error) => return Ok(Return { value: Err(format!("{error:#}")), retcode: 1 }),
-        };
-        let needs_host = found.is_none_or(|entry| entry.body.needs_host);
-        anyhow::ensure!(!(needs_host && self.opts.is_set(INERT)), "{function} needs a machine");
-        if let Some(remote) = self.shared.setup.remote.as_ref().filter(|_| needs_host && !self.calls_stay_here) {
-            return remote.call(Call { function: function.into(), arguments, saltenv: Some(self.saltenv().into()) });
-        }
-        let Some(entry) = found else {
-            return Ok(Return { value: Err(registry::not_available(function, registry::exec_names())), retcode: 255 });
-        };
-        let live = Live::new(self.with_invocation(self.invocation.nested()));
-        let mut binder = Binder::new(function, arguments, |keyword| keyword.starts_with("__pub_"));
-        Ok(match (entry.body.run)(entry, &mut binder, &live) {
-            Ok(value) => Return { value: Ok(value), retcode: locked(&live.invocation.progress).retcode },
-            Err(error) => Return { value: Err(format!("{error:#}")), retcode: 1 },
-        })
-    }
-
-    /// Calls the function that the operator named. Salt also fails it for a dict with a false `result` or `success`.
-    pub fn call_for_operator(&self, function: &str, arguments: Arguments) -> Return {
-        let scope = self.with_invocation(Invocation { from_operator: true, ..self.invocation.nested() });
-        let mut returned = scope
-            .call_for_return(function, arguments)
-            .unwrap_or_else(|error| Return { value: Err(format!("{error:#}")), retcode: 1 });
-        let denies = |key| returned.value.as_ref().ok().and_then(|value| value.get(key)) == Some(&Value::Bool(false));
-        if returned.retcode == 0 && (denies("result") || denies("success")) {
-            returned.retcode = 1;
-        }
-        returned
     }
 }

@@ -33,12 +33,6 @@ impl Output {
     }
 }
 
-impl Command {
-    pub fn envs(self, variables: &Map) -> Command {
-        variables.iter().fold(self, |command, (name, value)| command.env(name.to_string(), value.to_string()))
-    }
-}
-
 impl Host {
     pub fn has_program(&self, name: &str) -> bool {
         self.which(name).is_some()
@@ -55,7 +49,7 @@ impl Host {
 
     /// What `config.option` finds, if it is not empty.
     pub fn setting(&self, name: &str) -> Result<Option<String>> {
-        let found = self.call("config.option", vec![Value::from(name)].into())?;
+        let found = self.consult("config.option", vec![Value::from(name)].into())?;
         Ok(found.is_truthy().then(|| found.to_string()))
     }
 

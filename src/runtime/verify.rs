@@ -93,7 +93,7 @@ impl Verification {
                 Command::new("gpg").args(["--batch", "--status-fd=1"]).option("--homedir", self.gnupghome.as_ref());
             let gpg =
                 gpg.arg_if(self.keyring.is_some(), "--no-default-keyring").option("--keyring", self.keyring.as_ref());
-            let said = host.probe(&gpg.arg("--verify").args(detached.as_ref().map(|(path, _)| path)).arg(&signed))?;
+            let said = host.probe(&gpg.arg("--verify").args(detached.as_ref().map(|(path, _)| path)).arg(&signed).only_reads())?;
             signers.extend(good_signers(&said.stdout));
         }
         let has_signed = |fingerprint: &String| signers.contains(&fingerprint.replace(' ', "").to_uppercase());

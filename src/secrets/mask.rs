@@ -100,6 +100,11 @@ impl Mask {
             }
             masked.insert(shown, self.value(value));
         }
+        for (old, new) in [("old", "new"), ("before", "after")] {
+            if let (Some(new), Some(old)) = (masked.get(new).cloned(), masked.get_mut(old)) {
+                mask_replaced(old, &new);
+            }
+        }
         masked
     }
 
@@ -109,6 +114,21 @@ impl Mask {
             Some((module, (id_and_name, function))) => format!("{module}_|-{}_|-{function}", self.text(id_and_name)),
             None => self.text(key),
         }
+    }
+}
+
+/// What a secret replaces is a secret too.
+fn mask_replaced(old: &mut Value, new: &Value) {
+    match (old, new) {
+        (Value::Map(old), Value::Map(new)) => {
+            for (key, old) in old.iter_mut() {
+                if let Some(new) = (**new).get(key) {
+                    mask_replaced(old, new);
+                }
+            }
+        }
+        (old @ (Value::Str(_) | Value::Int(_)), new) if new == MASK && old.is_truthy() => *old = MASK.into(),
+        _ => {}
     }
 }
 
@@ -134,14 +154,14 @@ fn url_passwords(text: &str) -> Vec<Range<usize>> {
 /// The secret that a diff replaces is not known, and is still the valid one in a dry run. So a removed line is masked
 /// from where an added line that begins as it does has a mask.
 fn without_old_secrets(text: String) -> String {
-    if !text.contains(MASK) || !text.contains("\n@@ -") {
+    if !text.contains(MASK) {
         return text;
     }
     let sorted: BTreeSet<&str> =
         text.lines().filter_map(|line| Some(line.strip_prefix('+')?.split_once(MASK)?.0)).collect();
     let mut beginnings = Vec::from_iter(sorted);
     beginnings.dedup_by(|longer, shorter| longer.starts_with(*shorter));
-    let (mut masked, mut is_in_hunk) = (String::new(), false);
+    let (mut masked, mut is_in_hunk) = (String::new(), !text.contains("\n@@ -"));
     for line in text.split_inclusive('\n') {
         is_in_hunk |= line.starts_with("@@ -");
         let beginning = line.strip_prefix('-').filter(|_| is_in_hunk).and_then(|removed| {
@@ -170,7 +190,7 @@ mod tests {
     #[test]
     fn a_secret_is_masked_however_a_template_quoted_it() {
         let mask = mask(&["it's a/\"b\""]);
-        for form in [r#"it's a/\"b\""#, r#"it''s a/"b""#, r#"it'"'"'s a/"b""#, "it%27s%20a/%22b%22", "aXQncyBhLyJiIg"] {
+        for form in [r#"it's a/\"b\""#, r#"it''s a/"b""#, r#"it'"'"'s a/"b""#, "it%27s%20a/%22b%22", "aXQncyBhLyJiIg", "it&#39;s a/&#34;b&#34;"] {
             assert_eq!(mask.text(&format!("<{form}>")), format!("<{MASK}>"));
         }
     }
@@ -192,6 +212,20 @@ mod tests {
         let diff = "--- \n+++ \n@@ -1,2 +1,2 @@\n-db=old-one\n-port=1\n+db=new-one\n+port=2\n";
         let shown = format!("--- \n+++ \n@@ -1,2 +1,2 @@\n-db={MASK}\n-port=1\n+db={MASK}\n+port=2\n");
         assert_eq!(mask(&["new-one"]).value(&diff.into()), Value::from(shown));
+    }
+
+    #[test]
+    fn changes_that_are_no_unified_diff_hide_it_too() {
+        let changes = "{diff: \"- db = old-one\\n+ db = new-one\\n\", old: {db: old-one, port: 1}, new: {db: new-one, port: 2}}";
+        let shown = changes.replace(": old-one", ": 'M'").replace(": new-one", ": 'M'");
+        let shown = shown.replace("old-one", "M").replace("new-one", "M").replace('M', MASK);
+        assert_eq!(mask(&["new-one"]).value(&yaml::load(changes).unwrap()), yaml::load(&shown).unwrap());
+    }
+
+    #[test]
+    fn a_public_key_is_never_masked() {
+        let key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGx ops";
+        assert_eq!(mask(&[key]).text(key), key);
     }
 
     #[test]

@@ -17,7 +17,9 @@ const ENDINGS: [&str; 14] = [
     "rootpw",
     "bindpw",
 ];
-const WORDS: [&str; 7] = ["pass", "pw", "psk", "creds", "dbpass", "requirepass", "masterauth"];
+const WORDS: [&str; 6] = ["pass", "pw", "pwd", "psk", "creds", "masterauth"];
+/// Any other word that ends in `pass` is a password: `dbpass`, `requirepass`.
+const OTHER_PASSES: [&str; 6] = ["pass", "askpass", "bypass", "compass", "overpass", "proxypass"];
 /// What makes a `key` a secret one. Most are public, or keys of a dict.
 const KINDS_OF_KEY: [&str; 16] = [
     "access",
@@ -79,10 +81,13 @@ pub fn names_a_secret(name: &str) -> bool {
     let is_secret_word = |word: &String| {
         let singular = word.strip_suffix('s').unwrap_or(word);
         ENDINGS.iter().any(|ending| singular.ends_with(ending))
+            || word.ends_with("pass") && !OTHER_PASSES.contains(&word.as_str())
     };
     let is_secret_key = |pair: &[String]| KINDS_OF_KEY.contains(&&*pair[0]) && ["key", "keys"].contains(&&*pair[1]);
-    // A state's ID or a path, such as `/etc/passwd`, and nginx's `server_tokens`.
-    let only_resembles = name.contains('/') || name == "server_tokens";
+    // A state's ID or a path, such as `/etc/passwd`, nginx's `server_tokens`, the shell's folder, and SSH's public keys.
+    let only_resembles = name.contains('/')
+        || ["server_tokens", "PWD"].contains(&name)
+        || words.concat().ends_with("authkeys");
     let is_property = words.last().is_some_and(|last| PROPERTIES.contains(&last.as_str()));
     !only_resembles
         && !is_property
@@ -108,14 +113,14 @@ mod tests {
     #[test]
     fn names_of_secrets_are_known_however_they_are_spelt() {
         let names = "password DB_PASSWORD2 dbpassword connection_pass mysql.pass apiKey api-key secret_key_base \
-                     passwords secrets aws_secret_access_key GitHubToken password_hash priv_passwd rootpw bind_pw";
+                     passwords secrets aws_secret_access_key GitHubToken password_hash priv_passwd rootpw bind_pw MYSQL_PWD smtppass auth_key";
         assert_eq!(names.split(' ').find(|name| !names_a_secret(name)), None);
     }
 
     #[test]
     fn names_that_are_only_about_secrets_are_not() {
         let names = "key ssh_keys key_url public_key proxy_pass pass_num password_file PasswordAuthentication \
-                     password_lock token_url bypass passenger /etc/passwd server_tokens secretary user";
+                     password_lock token_url bypass passenger /etc/passwd server_tokens secretary user PWD ssh_auth_keys ProxyPass";
         assert_eq!(names.split(' ').find(|name| names_a_secret(name)), None);
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Each thin lands in `$OUT_DIR/thins` as `TARGET.ID.gz`, and its `brine-fetch` in `$OUT_DIR/fetchers`.
 
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod thin_id;
 mod toolchain;
 

@@ -1,5 +1,7 @@
 //! The one door to the machine: nothing else on a host names the file system, a process or a system call.
 
+#[cfg(test)]
+mod bare;
 mod handles;
 pub mod http_client;
 pub mod names;
@@ -9,3 +11,4 @@ pub mod unix;
 pub use std::process::ExitCode;
 
 pub use handles::{Caller, Host, Live, READER};
+pub use query::Query;

@@ -163,5 +163,3 @@ impl Rendered {
     }
 }
 
-#[cfg(test)]
-mod tests;

@@ -27,6 +27,19 @@ fn a_mistake_in_the_command_or_config_is_named_and_nothing_runs() {
 }
 
 #[test]
+fn a_dry_run_that_cannot_be_had_runs_nothing() {
+    let site = Site::new(&["a"]);
+    for line in [
+        "a -r 'touch $SITE/ran' test=True",
+        "a cmd.run 'touch $SITE/ran' template=jinja dry_run=True",
+        "a state.single cmd.run 'touch $SITE/ran' 'test= '",
+        "a state.single cmd.run 'touch $SITE/ran' 'test=[]'",
+    ] {
+        assert_eq!((site.run(line).status, site.path("ran").exists()), (2, false), "{line}");
+    }
+}
+
+#[test]
 fn a_roster_and_master_saved_on_windows_work() {
     let site = Site::new(&["a"]);
     for name in ["roster", "master"] {

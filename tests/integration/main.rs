@@ -1,5 +1,7 @@
 //! Runs the `brine` program against SSH hosts on loopback. Needs neither root nor the lab.
 
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod command_line;
 mod held;
 #[path = "../../examples/demo/hosts.rs"]

@@ -43,6 +43,15 @@ fn a_retry_must_be_given_the_secret_arguments_again() {
 }
 
 #[test]
+fn passwords_among_the_arguments_are_not_recorded() {
+    let site = Site::new(&["a"]);
+    site.json("a test.arg password=plum-4417 connection_pass=pear-9021 user=walnut", 0);
+    site.json("a -r 'echo --token plum-4417 >/dev/null'", 0);
+    let kept = all_records(&site);
+    assert!(kept.contains("walnut") && !kept.contains("plum") && !kept.contains("pear"), "{kept}");
+}
+
+#[test]
 fn a_retry_reads_the_roster_that_the_job_did_from_any_folder() {
     let site = Site::new(&["a", "b"]);
     let roster = site.read("roster");
@@ -68,9 +77,14 @@ fn an_older_job_is_never_retried_in_place_of_one_without_a_record() {
         let retry = site.run("--retry-failed");
         assert!(retry.status == 2 && retry.stderr.contains("not on record"), "{unrecorded}: {}", retry.stderr);
     }
+    for mistaken in ["nobody test.ping", "a test.ping tset=1"] {
+        site.json(failing, 20);
+        assert_eq!(site.run(mistaken).status, 2);
+        assert!(site.run("--retry-failed").stderr.contains("not on record"), "{mistaken}");
+    }
     site.json(failing, 20);
     site.write(&format!("{RECORDS}/cut-short.jsonl"), "");
-    assert_eq!((site.run("--retry-failed").status, site.read("ran").lines().count()), (2, 4));
+    assert_eq!((site.run("--retry-failed").status, site.read("ran").lines().count()), (2, 6));
 }
 
 #[test]

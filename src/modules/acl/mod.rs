@@ -28,7 +28,7 @@ fn read(host: &Host, path: &Path, recursive: bool, names: Names) -> Result<Vec<F
         .arg("--absolute-names")
         .arg_if(recursive, "--recursive")
         .arg_if(names == Names::Numbers, "--numeric");
-    listing::parse(&host.ask(getfacl.arg(path))?)
+    listing::parse(&host.ask(getfacl.arg(path).only_reads())?)
 }
 
 enum Edit<'a> {

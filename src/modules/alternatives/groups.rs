@@ -33,7 +33,7 @@ impl Group {
 
     /// What the tool prints about it, or its complaint.
     pub fn display(&self, host: &Host) -> Result<String> {
-        let output = host.probe(&self.command(host, &["--display", &self.name])?.merge_stderr())?;
+        let output = host.probe(&self.command(host, &["--display", &self.name])?.merge_stderr().only_reads())?;
         let said = output.complaint().to_owned();
         // Red Hat's says nothing of a group that it does not know.
         let unknown = said.is_empty() || output.complains_of(&["no alternatives for", "No such file"]);

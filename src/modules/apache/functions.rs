@@ -79,13 +79,13 @@ exec! {
 
 fn version(_: NoArguments, host: &Host) -> Result<Option<String>> {
     Ok(host
-        .ask(Command::new("apachectl").arg("-v"))?
+        .ask(Query::new("apachectl").arg("-v"))?
         .lines()
         .find_map(|line| Some(line.split_once(": ")?.1.to_owned())))
 }
 
 fn modules(_: NoArguments, host: &Host) -> Result<Map> {
-    let listing = host.ask(Command::new("apachectl").arg("-M"))?;
+    let listing = host.ask(Query::new("apachectl").arg("-M"))?;
     let under = |kind: &str| {
         listing.lines().filter_map(|line| line.trim().strip_suffix(&format!(" ({kind})"))).collect::<Value>()
     };

@@ -71,7 +71,7 @@ fn user_exists(
         )
     };
     let known = host.lines_of(&file)?.iter().any(|line| line.split(':').next() == Some(&name));
-    if known && !force && (!update || host.confirms(htpasswd("-vi".into())?, &[WRONG_PASSWORD])?) {
+    if known && !force && (!update || host.confirms(htpasswd("-vi".into())?.only_reads(), &[WRONG_PASSWORD])?) {
         return Ok(Plan::already_right("User already known"));
     }
     let write = htpasswd(format!("-i{options}{}", if host.exists(&file) { "" } else { "c" }))?;

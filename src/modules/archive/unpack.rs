@@ -87,7 +87,7 @@ impl Archive {
             [0x28, 0xb5, 0x2f, 0xfd, ..] => {
                 let scratch = Scratch::new()?;
                 let plain = scratch.path().join("archive.tar");
-                host.probe(&Command::new("zstd").args(["-d", "-q", "-o"]).arg(&plain).arg(&self.path))?.checked()?;
+                host.probe(&Query::new("zstd").args(["-d", "-q", "-o"]).arg(&plain).arg(&self.path))?.checked()?;
                 Box::new(BufReader::new(host.open_existing(&plain)?))
             }
             _ => Box::new(input),

@@ -1,6 +1,7 @@
 //! Running commands and scripts.
 
-use super::shell::{Finished, Options, Rendering, chroot_command};
+use super::shell::{Rendering, chroot_command};
+use crate::runtime::user_command::{Finished, Options};
 use crate::runtime::prelude::*;
 
 arguments! {

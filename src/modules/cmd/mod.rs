@@ -1,5 +1,5 @@
 //! The commands and scripts that users write.
 
 mod functions;
-pub mod shell;
+mod shell;
 mod states;

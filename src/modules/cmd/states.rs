@@ -1,6 +1,7 @@
 //! States that run a command or a script.
 
-use super::shell::{Options, Rendering, chroot_command, script_not_found};
+use crate::runtime::user_command::Options;
+use super::shell::{Rendering, chroot_command, script_not_found};
 use crate::data::json;
 use crate::data::words::split_words;
 use crate::runtime::prelude::*;
@@ -97,14 +98,14 @@ fn plan(args: Cmd, kind: Kind) -> Plan {
         move |live: &Live| execute(&args, &args.name, kind, live)
     };
     if let Some(test_name) = args.stateful.test_name.clone() {
-        let rehearse = move |host: &Host| {
-            let mut outcome = execute(&args, &test_name, kind, host)?;
+        let rehearse = move |live: &Live| {
+            let mut outcome = execute(&args, &test_name, kind, live)?;
             if outcome.result == Some(true) && !outcome.changes.is_empty() {
                 outcome.result = None;
             }
             Ok(outcome)
         };
-        return Plan::Deferred(Box::new(rehearse), Box::new(work));
+        return Plan::UsersRehearsal(Box::new(rehearse), Box::new(work));
     }
     match kind {
         _ if args.stateful.is_on => Plan::change("", Map::new(), work),
@@ -117,28 +118,28 @@ fn plan(args: Cmd, kind: Kind) -> Plan {
     }
 }
 
-fn execute(args: &Cmd, name: &str, kind: Kind, host: &Host) -> Result<Outcome> {
+fn execute(args: &Cmd, name: &str, kind: Kind, live: &Live) -> Result<Outcome> {
     let mut options = args.options.clone();
-    let line = if kind == Kind::Line { args.rendering.command(&name.into(), &mut options, host)? } else { name.into() };
-    if let Some(cwd) = options.cwd.as_ref().filter(|cwd| !cwd.is_empty() && !host.is_folder(cwd)) {
+    let line = if kind == Kind::Line { args.rendering.command(&name.into(), &mut options, live)? } else { name.into() };
+    if let Some(cwd) = options.cwd.as_ref().filter(|cwd| !cwd.is_empty() && !live.is_folder(cwd)) {
         bail!("Desired working directory \"{cwd}\" is not available");
     }
     let (mut finished, comment) = if kind == Kind::Script {
         let (first_word, rest) = name.split_once(' ').map_or((name, Value::Null), |(first, rest)| (first, rest.into()));
         let source = args.source.as_deref().unwrap_or(first_word);
         let arguments = if args.args.is_truthy() { &args.args } else { &rest };
-        let Some(finished) = options.run_script(source, arguments, &args.rendering, host)? else {
-            let comment = format!("Unable to cache script {source} from saltenv '{}'", host.saltenv());
+        let Some(finished) = options.run_script(source, arguments, &args.rendering, live)? else {
+            let comment = format!("Unable to cache script {source} from saltenv '{}'", live.saltenv());
             return Ok(Outcome::failed(comment).with_changes(script_not_found()));
         };
         (finished, format!("Command '{name}' run"))
     } else {
         let mut command = match &args.root {
-            Some(root) => chroot_command(root, &line.to_string(), &args.binds, &mut options, host),
-            None => options.command(&line, true, host)?,
+            Some(root) => chroot_command(root, &line.to_string(), &args.binds, &mut options, live),
+            None => options.command(&line, true, live)?,
         };
         command.streams.merge_stderr = args.redirect_stderr;
-        (options.run(command, line, host)?, format!("Command \"{name}\" run"))
+        (options.run(command, line, live)?, format!("Command \"{name}\" run"))
     };
     if args.ignore_timeout && finished.output.timed_out {
         finished.output.retcode = 0;

@@ -186,7 +186,7 @@ impl Host {
         if self.find_user(user)?.is_none() || !self.has_program("crontab") {
             return Ok(String::new());
         }
-        let output = self.probe(&crontab(self, user)?.arg("-l"))?;
+        let output = self.probe(&crontab(self, user)?.arg("-l").only_reads())?;
         // Any other failure must not pass for an empty crontab, which would then be written back.
         let none = ["no crontab", "No such file"].iter().any(|message| output.stderr.contains(message));
         ensure!(output.succeeded() || none, "cannot read the crontab of {user}: {}", output.complaint());

@@ -23,7 +23,7 @@ impl Host {
         let mut answers = BTreeMap::<_, Vec<_>>::new();
         if self.has_program("debconf-get-selections") {
             // Not trimmed, since the last answer may be empty.
-            let output = self.probe(&Command::new("debconf-get-selections"))?;
+            let output = self.probe(&Query::new("debconf-get-selections"))?;
             let listing = output.stdout.clone();
             output.checked()?;
             for line in listing.lines() {

@@ -17,12 +17,12 @@ arguments! {
 
 impl Host {
     pub fn file_flags(&self, path: &Path) -> Result<String> {
-        let said = self.probe(&Command::new("lsattr").args(["-d", "--"]).arg(path))?.checked()?;
+        let said = self.probe(&Query::new("lsattr").args(["-d", "--"]).arg(path))?.checked()?;
         Ok(said.split(' ').next().unwrap_or_default().replace('-', ""))
     }
 
     pub fn selinux_context(&self, path: &Path) -> Result<String> {
-        let context = self.probe(&Command::new("stat").args(["-c", "%C", "--"]).arg(path))?.checked();
+        let context = self.probe(&Query::new("stat").args(["-c", "%C", "--"]).arg(path))?.checked();
         context.context("Failed to get selinux attributes")
     }
 }

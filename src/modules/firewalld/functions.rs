@@ -51,7 +51,7 @@ pub fn firewall_cmd(zone: Option<&str>, permanent: bool) -> Command {
 }
 
 pub fn listed(host: &Host, zone: Option<&str>, permanent: bool, option: &str) -> Result<Vec<String>> {
-    let said = host.ask(firewall_cmd(zone, permanent).arg(option))?;
+    let said = host.ask(firewall_cmd(zone, permanent).arg(option).only_reads())?;
     let gaps: &[char] = if option == "--list-rich-rules" { &['\n'] } else { &['\n', ' '] };
     Ok(said.split(gaps).filter(|item| !item.is_empty()).map(String::from).collect())
 }
@@ -61,7 +61,7 @@ fn get_zones(place: InZone, host: &Host) -> Result<Vec<String>> {
 }
 
 fn default_zone(_: NoArguments, host: &Host) -> Result<String> {
-    host.ask(firewall_cmd(None, false).arg("--get-default-zone"))
+    host.ask(firewall_cmd(None, false).arg("--get-default-zone").only_reads())
 }
 
 fn reload_rules(_: NoArguments, live: &Live) -> Result<String> {

@@ -106,7 +106,7 @@ fn present(zone: Zone, host: &Host) -> Result<Plan> {
         }
     }
     if let Some(wanted) = zone.masquerade
-        && wanted != (exists && host.confirms(edit("--query-masquerade".into()), &[1])?)
+        && wanted != (exists && host.confirms(edit("--query-masquerade".into()).only_reads(), &[1])?)
     {
         commands.push(edit(format!("--{}-masquerade", if wanted { "add" } else { "remove" })));
         changes.insert(
@@ -115,7 +115,7 @@ fn present(zone: Zone, host: &Host) -> Result<Plan> {
         );
     }
     commands.push(firewall_cmd(None, false).arg("--reload"));
-    let default = zone.default.then(|| host.ask(firewall_cmd(None, false).arg("--get-default-zone"))).transpose()?;
+    let default = zone.default.then(|| host.ask(firewall_cmd(None, false).arg("--get-default-zone").only_reads())).transpose()?;
     if let Some(old) = default.filter(|old| *old != name) {
         commands.push(firewall_cmd(None, false).arg(format!("--set-default-zone={name}")));
         changes.insert("default", old_new(old, &name));

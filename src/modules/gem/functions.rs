@@ -89,7 +89,7 @@ pub fn uninstall(gems: Gems, live: &Live) -> Result<String> {
 }
 
 fn list(List { prefix, ruby }: List, host: &Host) -> Result<Map> {
-    let listing = host.ask(ruby.gem(&["list", "--local"]))?;
+    let listing = host.ask(ruby.gem(&["list", "--local"]).only_reads())?;
     let rows = listing
         .lines()
         .filter(|line| line.starts_with(&prefix))

@@ -31,7 +31,7 @@ impl Gem {
         // Its own errors end with 1 too.
         let missing =
             |output: &Output| output.retcode == 1 && (output.stdout.trim() == "false" || output.stderr.is_empty());
-        let there = host.has_program(&ruby.gem_bin) && host.probe(&query)?.answer_unless(missing)?.is_some();
+        let there = host.has_program(&ruby.gem_bin) && host.probe(&query.only_reads())?.answer_unless(missing)?.is_some();
         Ok((there, Gems { gems: CommaList(vec![self.name]), ruby }))
     }
 }

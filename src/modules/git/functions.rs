@@ -49,14 +49,36 @@ impl How {
         Ok(repository.git(&[]).args(options(&self.git_opts)?).args(words).args(options(&self.opts)?))
     }
 
-    /// Runs `git WORDS OPTS OPERANDS`.
     fn run<'a>(
+        &self,
+        live: &Live,
+        at: &Path,
+        words: &[&str],
+        operands: impl IntoIterator<Item = &'a String>,
+    ) -> Result<String> {
+        let (git, _keys) = self.with_operands(live, at, words, operands)?;
+        said(live.run(&git)?).with_context(|| format!("git {} failed", words[0]))
+    }
+
+    fn read<'a>(
         &self,
         host: &Host,
         at: &Path,
         words: &[&str],
         operands: impl IntoIterator<Item = &'a String>,
     ) -> Result<String> {
+        let (git, _keys) = self.with_operands(host, at, words, operands)?;
+        said(host.probe(&git.only_reads())?).with_context(|| format!("git {} failed", words[0]))
+    }
+
+    /// `git WORDS OPTS OPERANDS`, and the repository, whose key files must outlast the command.
+    fn with_operands<'a>(
+        &self,
+        host: &Host,
+        at: &Path,
+        words: &[&str],
+        operands: impl IntoIterator<Item = &'a String>,
+    ) -> Result<(Command, Repository)> {
         let operands = operands.into_iter().map(|operand| plain_name(operand).map(String::from));
         let mut rest = [options(&self.opts)?, operands.collect::<Result<_>>()?].concat();
         let mut repository = self.open(host, at)?;
@@ -67,8 +89,8 @@ impl How {
                 *word = without_password(word);
             }
         }
-        said(host.probe(&repository.git(&[]).args(options(&self.git_opts)?).args(words).args(rest))?)
-            .with_context(|| format!("git {} failed", words[0]))
+        let git = repository.git(&[]).args(options(&self.git_opts)?);
+        Ok((git.args(words).args(rest), repository))
     }
 }
 
@@ -332,7 +354,7 @@ fn init(Init { at, bare, template, separate_git_dir, shared, how }: Init, live: 
 fn diff(Diff { at, item1, item2, how, cached, paths }: Diff, host: &Host) -> Result<String> {
     let commits = item1.iter().chain(&item2).map(|item| plain_name(item)).collect::<Result<Vec<_>>>()?;
     let diff = how.command(&how.open(host, &at.cwd)?, &["diff"])?.arg_if(cached, "--cached");
-    said(host.probe(&diff.args(commits).arg("--").args(paths.0))?)
+    said(host.probe(&diff.args(commits).arg("--").args(paths.0).only_reads())?)
 }
 
 fn branch(Branch { at, name, how }: Branch, live: &Live) -> Result<bool> {
@@ -368,19 +390,19 @@ fn submodule(Submodule { at, command, how, .. }: Submodule, live: &Live) -> Resu
 }
 
 fn revision(Revision { at, rev, short, how }: Revision, host: &Host) -> Result<String> {
-    how.run(host, &at.cwd, &["rev-parse", if short { "--short" } else { "--verify" }], [&rev])
+    how.read(host, &at.cwd, &["rev-parse", if short { "--short" } else { "--verify" }], [&rev])
 }
 
 fn merge_base(MergeBase { at, refs, is_ancestor, how }: MergeBase, host: &Host) -> Result<Value> {
     match &refs.0[..] {
         [older, newer] if is_ancestor => how.open(host, &at.cwd)?.is_ancestor(host, older, newer).map(Value::from),
         _ if is_ancestor => bail!("`is_ancestor` needs two refs"),
-        refs => how.run(host, &at.cwd, &["merge-base"], refs).map(Value::from),
+        refs => how.read(host, &at.cwd, &["merge-base"], refs).map(Value::from),
     }
 }
 
 fn status(Plain { at, how }: Plain, host: &Host) -> Result<Map> {
-    let listing = how.run(host, &at.cwd, &["status", "-z", "--porcelain", "--no-renames"], None)?;
+    let listing = how.read(host, &at.cwd, &["status", "-z", "--porcelain", "--no-renames"], None)?;
     let mut files = indexmap::IndexMap::<&str, Vec<&str>>::new();
     for (code, file) in listing.split('\0').filter_map(|entry| entry.split_at_checked(3)) {
         let words = [("M", "modified"), ("A", "new"), ("D", "deleted"), ("??", "untracked")];
@@ -408,7 +430,7 @@ fn list_tags(Plain { at, how }: Plain, host: &Host) -> Result<Value> {
 fn remotes(Plain { at, how }: Plain, host: &Host) -> Result<Map> {
     let mut remotes = Map::new();
     for (name, rest) in
-        how.run(host, &at.cwd, &["remote", "--verbose"], None)?.lines().filter_map(|it| it.split_once('\t'))
+        how.read(host, &at.cwd, &["remote", "--verbose"], None)?.lines().filter_map(|it| it.split_once('\t'))
     {
         if let Some((url, usage)) = rest.trim_end_matches(')').rsplit_once(" (") {
             remotes.child(name).insert(usage, redact(url));
@@ -445,5 +467,5 @@ fn ls_remote(LsRemote { cwd, remote, r#ref, how }: LsRemote, host: &Host) -> Res
 }
 
 fn version(_: NoArguments, host: &Host) -> Result<Option<String>> {
-    Ok(host.ask(Command::new("git").arg("--version"))?.split(' ').nth(2).map(String::from))
+    Ok(host.ask(Query::new("git").arg("--version"))?.split(' ').nth(2).map(String::from))
 }

@@ -161,7 +161,7 @@ impl Repository {
     }
 
     pub fn read(&self, host: &Host, words: &[&str]) -> Result<String> {
-        said(host.probe(&self.git(words))?)
+        said(host.probe(&self.git(words).only_reads())?)
     }
 
     pub fn change(&self, live: &Live, words: &[&str]) -> Result<String> {
@@ -175,7 +175,7 @@ impl Repository {
 
     pub fn commit(&self, host: &Host, rev: &str) -> Result<Option<String>> {
         let parse = self.git(&["rev-parse", "--verify", "--quiet", &format!("{}^{{commit}}", plain_name(rev)?)]);
-        answered(host.probe(&parse)?)
+        answered(host.probe(&parse.only_reads())?)
     }
 
     pub fn refs(&self, host: &Host) -> Result<Refs> {
@@ -200,12 +200,12 @@ impl Repository {
 
     /// The object of each ref that `git ls-remote` lists.
     pub fn listed(host: &Host, ls_remote: Command) -> Result<Map> {
-        let listing = said(host.probe(&ls_remote)?)?;
+        let listing = said(host.probe(&ls_remote.only_reads())?)?;
         Ok(listing.lines().filter_map(|line| line.split_once('\t')).map(|(object, name)| (name, object)).collect())
     }
 
     pub fn remote_url(&self, host: &Host, remote: &str) -> Result<Option<String>> {
-        answered(host.probe(&self.config(false).args(["--includes", "--get", &format!("remote.{remote}.url")]))?)
+        answered(host.probe(&self.config(false).args(["--includes", "--get", &format!("remote.{remote}.url")]).only_reads())?)
     }
 
     pub fn set_remote(&self, live: &Live, remote: &str, url: &str) -> Result<()> {
@@ -216,12 +216,12 @@ impl Repository {
     /// Whether a tracked file differs from `HEAD`, in the working tree or only in the index.
     pub fn has_edits(&self, host: &Host) -> Result<bool> {
         let status = self.git(&["status", "--porcelain", "--untracked-files=no"]).env("GIT_OPTIONAL_LOCKS", "0");
-        Ok(!said(host.probe(&status)?)?.is_empty())
+        Ok(!said(host.probe(&status.only_reads())?)?.is_empty())
     }
 
     /// The paths that a command lists. Git quotes any that is not ASCII, and reads it back so.
     fn paths(&self, host: &Host, words: &[&str]) -> Result<BTreeSet<String>> {
-        let output = host.probe(&self.git(&["-c", "core.quotePath=true"]).args(words))?;
+        let output = host.probe(&self.git(&["-c", "core.quotePath=true"]).args(words).only_reads())?;
         let paths = output.stdout.lines().map(String::from).collect();
         said(output).map(|_| paths)
     }
@@ -258,7 +258,7 @@ impl Repository {
     }
 
     pub fn is_ancestor(&self, host: &Host, older: &str, newer: &str) -> Result<bool> {
-        Ok(answered(host.probe(&self.git(&["merge-base", "--is-ancestor", older, newer]))?)?.is_some())
+        Ok(answered(host.probe(&self.git(&["merge-base", "--is-ancestor", older, newer]).only_reads())?)?.is_some())
     }
 
     pub fn remote_refs(&self, host: &Host, url: &str) -> Result<Map> {
@@ -317,7 +317,7 @@ impl Repository {
         keys: &str,
         values: Option<&str>,
     ) -> Result<BTreeMap<String, Vec<String>>> {
-        let output = host.probe(&self.config(global).args(["--null", "--get-regexp", "--", keys]).args(values))?;
+        let output = host.probe(&self.config(global).args(["--null", "--get-regexp", "--", keys]).args(values).only_reads())?;
         let listing = answered(output)?.unwrap_or_default();
         let mut settings = BTreeMap::<String, Vec<String>>::new();
         for (key, value) in listing.split_terminator('\0').map(|entry| entry.split_once('\n').unwrap_or((entry, ""))) {
@@ -327,7 +327,7 @@ impl Repository {
     }
 
     pub fn values(&self, host: &Host, global: bool, key: &str) -> Result<Option<Vec<String>>> {
-        let output = host.probe(&self.config(global).args(["--null", "--get-all", "--", key]))?;
+        let output = host.probe(&self.config(global).args(["--null", "--get-all", "--", key]).only_reads())?;
         Ok(answered(output)?.map(|listing| listing.split_terminator('\0').map(String::from).collect()))
     }
 

@@ -19,12 +19,16 @@ state! {
     }),
 }
 
-fn service(function: &str, host: &Host) -> Result<bool> {
-    Ok(host.call(function, vec![Value::from(SERVICE)].into())?.is_truthy())
+fn is(function: &str, host: &Host) -> Result<bool> {
+    Ok(host.consult(function, vec![Value::from(SERVICE)].into())?.is_truthy())
+}
+
+fn service(function: &str, live: &Live) -> Result<bool> {
+    Ok(live.call(function, vec![Value::from(SERVICE)].into())?.is_truthy())
 }
 
 fn running(_: NoArguments, host: &Host) -> Result<Plan> {
-    let holds = |function| host.has_program(SERVICE) && service(function, host).unwrap_or(false);
+    let holds = |function| host.has_program(SERVICE) && is(function, host).unwrap_or(false);
     let (is_enabled, is_current) = (holds("service.enabled"), holds("service.status") && !host.exists(RESTART_MARK));
     let changes: Map = [("enabled", is_enabled), ("started", is_current)]
         .into_iter()

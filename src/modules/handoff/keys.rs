@@ -90,8 +90,8 @@ fn make_private_key(path: &Path, live: &Live) -> Result<()> {
 
 fn public_key(private: &Path, host: &Host) -> Result<String> {
     host.ask(match host.has_program("ssh-keygen") {
-        true => Command::new("ssh-keygen").args(["-e", "-m", "PKCS8", "-f"]).arg(private),
-        false => Command::new("openssl").args(["rsa", "-pubout", "-in"]).arg(private),
+        true => Query::new("ssh-keygen").args(["-e", "-m", "PKCS8", "-f"]).arg(private),
+        false => Query::new("openssl").args(["rsa", "-pubout", "-in"]).arg(private),
     })
 }
 

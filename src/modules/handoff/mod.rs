@@ -1,4 +1,4 @@
-//! The steps of `minion.handoff`, as states. The controller puts them in order: see `crate::handoff`.
+//! The steps of `minion.handoff`, as states. The controller puts them in order.
 
 mod enrolment;
 mod keys;

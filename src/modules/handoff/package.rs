@@ -191,15 +191,15 @@ impl Source {
             Manager::Apt => self.tool(host).args(["install", "--simulate", "--allow-downgrades"]),
             Manager::Dnf => self.tool(host).args(["--disablerepo=*", "--enablerepo=salt", "list"]),
         };
-        host.ask(look.arg(self.wanted_package()))
+        host.ask(look.arg(self.wanted_package()).only_reads())
             .map(drop)
             .with_context(|| format!("the repository does not offer {}", self.wanted_package()))
     }
 
     fn installed_version(&self, host: &Host) -> Result<String> {
         let query = match self.manager {
-            Manager::Apt => Command::new("dpkg-query").args(["-W", "-f=${db:Status-Status} ${Version}", PACKAGE]),
-            Manager::Dnf => Command::new("rpm").args(["-q", "--qf=installed %{VERSION}", PACKAGE]),
+            Manager::Apt => Query::new("dpkg-query").args(["-W", "-f=${db:Status-Status} ${Version}", PACKAGE]),
+            Manager::Dnf => Query::new("rpm").args(["-q", "--qf=installed %{VERSION}", PACKAGE]),
         };
         let said = host.look_up(query, &[1])?;
         Ok(said.strip_prefix("installed ").unwrap_or_default().trim().to_owned())

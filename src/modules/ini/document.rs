@@ -1,6 +1,7 @@
 //! INI files. They are written back in Salt's layout: `key = value`, and one blank line before each section.
 
-use crate::data::text::{has_line_break, line_ending, with_endings, without_ending};
+use crate::data::ini::{check_name, split_setting};
+use crate::data::text::{line_ending, with_endings, without_ending};
 use crate::modules::file::edit::Edit;
 use crate::runtime::prelude::*;
 
@@ -30,28 +31,6 @@ struct Section {
 pub struct Ini {
     sections: Vec<Section>,
     separator: String,
-}
-
-fn split_setting<'a>(line: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    let (key, value) = line.trim_start().split_once(separator).filter(|(key, _)| !key.is_empty())?;
-    Some((key.trim_end(), value.trim_start()))
-}
-
-/// Fails for the name of a section or key that would read back as something else.
-pub fn check_name(name: &Value, separator: Option<&str>) -> Result<()> {
-    let text = name.to_string();
-    ensure!(!has_line_break(&text), "The name {} has a line break, which would add other settings", name.repr());
-    let reads_back = |separator| {
-        let is_whole =
-            split_setting(&format!("{text}{separator}"), separator).is_some_and(|(key, _)| key == text.trim());
-        is_whole && !text.trim_start().starts_with('[')
-    };
-    ensure!(
-        !text.is_empty() && separator.is_none_or(reads_back),
-        "The name {} is empty, holds the separator or starts with [, so it would read back as another",
-        name.repr()
-    );
-    Ok(())
 }
 
 /// A value as it is written: one line, and any indented ones that no reader could take for a setting or a heading.

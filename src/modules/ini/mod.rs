@@ -1,5 +1,5 @@
 //! Options in INI files.
 
-pub mod document;
+mod document;
 mod functions;
 mod states;

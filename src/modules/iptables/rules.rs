@@ -122,12 +122,12 @@ impl Table {
         let unmade = ["does not exist", "doesn't exist", "Couldn't load target"];
         let missing = |output: &Output| output.retcode == 1 || output.retcode == 2 && output.complains_of(&unmade);
         Ok(host.has_program(self.program())
-            && host.probe(&self.command("-C", chain, rule)?)?.answer_unless(missing)?.is_some())
+            && host.probe(&self.command("-C", chain, rule)?.only_reads())?.answer_unless(missing)?.is_some())
     }
 
     /// The table as commands, such as `-N CHAIN`.
     pub fn listing(&self, host: &Host) -> Result<String> {
-        if host.has_program(self.program()) { host.ask(self.command("-S", "", "")?) } else { Ok(String::new()) }
+        if host.has_program(self.program()) { host.ask(self.command("-S", "", "")?.only_reads()) } else { Ok(String::new()) }
     }
 
     pub fn has_chain(&self, host: &Host, chain: &str) -> Result<bool> {
@@ -160,7 +160,7 @@ impl Table {
             (_, "Alpine") => format!("/etc/iptables/rules{}-save", if six { "6" } else { "" }),
             (_, family) => bail!("{family} has no usual file for iptables' rules; name one with `save: PATH`"),
         };
-        let new = without_filtered(live, &live.ask(Command::new(format!("{program}-save")))?)?;
+        let new = without_filtered(live, &live.ask(Query::new(format!("{program}-save")))?)?;
         let old = live.read_text(&file)?.unwrap_or_default();
         let rules = |text| str::lines(text).filter(|line| line.starts_with("-A"));
         if !always && rules(&new).eq(rules(&old)) {
@@ -172,7 +172,7 @@ impl Table {
 
 /// Leaves out the lines that match the setting `iptables.save_filters`, such as the rules that Docker makes.
 fn without_filtered(host: &Host, rules: &str) -> Result<String> {
-    let filters = host.call("config.option", vec![Value::from("iptables.save_filters")].into())?;
+    let filters = host.consult("config.option", vec![Value::from("iptables.save_filters")].into())?;
     let filters = filters.items().iter().filter(|filter| filter.is_truthy());
     let filters = filters.map(|filter| crate::data::pattern::Pattern::new(&filter.to_string(), 0));
     let filters = filters.collect::<Result<Vec<_>, _>>().context("`iptables.save_filters`")?;

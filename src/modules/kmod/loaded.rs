@@ -19,7 +19,7 @@ pub fn check_module(module: &str) -> Result<&str> {
 
 impl Host {
     pub fn loaded_modules(&self) -> Result<BTreeSet<String>> {
-        Ok(self.ask(Command::new("lsmod"))?.lines().skip(1).map(normal).collect())
+        Ok(self.ask(Query::new("lsmod"))?.lines().skip(1).map(normal).collect())
     }
 
     fn modules_file(&self) -> &'static str {

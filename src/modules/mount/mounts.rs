@@ -172,7 +172,7 @@ impl Host {
     pub fn mounts(&self) -> Result<Vec<Mount>> {
         let table = self.read("/proc/self/mounts")?.map(|bytes| Ok(String::from_utf8_lossy(&bytes).into_owned()));
         Ok(table
-            .unwrap_or_else(|| self.ask(Command::new("mount").arg("-p")))?
+            .unwrap_or_else(|| self.ask(Query::new("mount").arg("-p")))?
             .lines()
             .filter_map(Mount::parse)
             .collect())
@@ -185,7 +185,7 @@ impl Host {
     }
 
     pub fn swaps(&self) -> Result<Map> {
-        let listing = self.ask(Command::new("swapon").arg("-s"))?;
+        let listing = self.ask(Query::new("swapon").arg("-s"))?;
         let row = |line| {
             words(line).split_first().map(|(name, rest)| {
                 (*name, ["type", "size", "used", "priority"].into_iter().zip(rest.iter().copied()).collect::<Map>())

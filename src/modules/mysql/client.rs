@@ -71,7 +71,15 @@ impl Server {
 
     /// The column names and then the rows of a query, as text. Nothing if there are no rows.
     pub fn table(&self, host: &Host, sql: &str) -> Result<Vec<Vec<String>>> {
-        let output = host.probe(&self.client(host, sql)?)?;
+        Server::table_in(host.probe(&self.client(host, sql)?.only_reads())?)
+    }
+
+    /// As `table`, for statements that may change something.
+    pub fn run(&self, live: &Live, sql: &str) -> Result<Vec<Vec<String>>> {
+        Server::table_in(live.run(&self.client(live, sql)?)?)
+    }
+
+    fn table_in(output: Output) -> Result<Vec<Vec<String>>> {
         // The client also repeats the statement that failed, which may hold a password.
         let error = output.stderr.lines().find(|line| line.starts_with("ERROR")).unwrap_or("the client failed");
         ensure!(output.succeeded(), "MySQL {}", error.split(" near '").next().unwrap_or(error));
@@ -87,7 +95,7 @@ impl Server {
     }
 
     pub fn execute(&self, live: &Live, sql: &str) -> Result<()> {
-        self.table(live, sql).map(drop)
+        self.run(live, sql).map(drop)
     }
 
     /// A database's character set and collation.

@@ -56,7 +56,7 @@ exec! {
 }
 
 fn query(Query { database, query, server }: Query, live: &Live) -> Result<Map> {
-    let mut rows = Server { connection_db: Some(database), ..server }.table(live, &query)?.into_iter();
+    let mut rows = Server { connection_db: Some(database), ..server }.run(live, &query)?.into_iter();
     Ok(
         map! {"columns" => rows.next().unwrap_or_default(), "rows returned" => rows.len(), "results" => rows.collect::<Value>()},
     )

@@ -39,7 +39,7 @@ impl Lookup {
             None => names::resolve(&self.host),
             Some(server) => {
                 let dig = Command::new("dig").args(["+short", plain_name(&self.host)?, if v4 { "A" } else { "AAAA" }]);
-                host.ask(dig.arg(format!("@{server}")))?.lines().filter_map(|line| line.parse().ok()).collect()
+                host.ask(dig.arg(format!("@{server}")).only_reads())?.lines().filter_map(|line| line.parse().ok()).collect()
             }
         };
         Ok(found.iter().filter(|address| address.is_ipv4() == v4).map(IpAddr::to_string).collect())
@@ -70,7 +70,7 @@ fn dig_aaaa(lookup: Lookup, host: &Host) -> Result<Value> {
 
 fn serial(Serial { zone, update }: Serial, live: &Live) -> Result<String> {
     let key = if zone.is_empty() { "dnsserial".to_owned() } else { format!("dnsserial_{zone}") };
-    let today: u64 = live.ask(Command::new("date").arg("+%Y%m%d01"))?.parse()?;
+    let today: u64 = live.ask(Query::new("date").arg("+%Y%m%d01"))?.parse()?;
     let stored = live.grain_text(&key)?.parse::<u64>().ok();
     if !update {
         return Ok(stored.unwrap_or(today).to_string());

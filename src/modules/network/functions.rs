@@ -298,7 +298,7 @@ fn get_fqdn(_: NoArguments, host: &Host) -> Result<String> {
 
 fn ping(Ping { host: name, timeout, return_boolean }: Ping, host: &Host) -> Result<Value> {
     let ping = Command::new("ping").args(["-c", "4"]).option("-W", Some(timeout).filter(|seconds| *seconds > 0));
-    let output = host.probe(&ping.arg(plain_name(&name)?).merge_stderr())?;
+    let output = host.probe(&ping.arg(plain_name(&name)?).merge_stderr().only_reads())?;
     Ok(if return_boolean { output.succeeded().into() } else { output.complaint().into() })
 }
 

@@ -74,7 +74,7 @@ pub fn uninstall(Uninstall { pkg, project }: Uninstall, live: &Live) -> Result<b
 }
 
 pub fn list(List { pkg, project, depth }: List, host: &Host) -> Result<Value> {
-    let output = host.probe(&project.npm(&["list", "--json", "--silent"], pkg.as_slice())?.option("--depth", depth))?;
+    let output = host.probe(&project.npm(&["list", "--json", "--silent"], pkg.as_slice())?.option("--depth", depth).only_reads())?;
     let listed = json::load(&output.stdout).with_context(|| format!("npm said: {}", output.complaint()))?;
     // It also ends with 1 for a package that is missing or out of place, and then still lists the others.
     let code = listed.get("error").and_then(|error| error.get("code"));

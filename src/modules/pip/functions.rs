@@ -70,7 +70,7 @@ fn list(List { prefix, python }: List, host: &Host) -> Result<Map> {
 }
 
 fn freeze(python: Python, host: &Host) -> Result<Value> {
-    Ok(host.ask(python.pip(&["freeze", "--all"]))?.lines().collect())
+    Ok(host.ask(python.pip(&["freeze", "--all"]).only_reads())?.lines().collect())
 }
 
 fn list_upgrades(python: Python, host: &Host) -> Result<Map> {
@@ -82,7 +82,7 @@ fn list_upgrades(python: Python, host: &Host) -> Result<Map> {
 }
 
 fn version(python: Python, host: &Host) -> Result<Option<String>> {
-    Ok(host.ask(python.pip(&["--version"]))?.split(' ').nth(1).map(String::from))
+    Ok(host.ask(python.pip(&["--version"]).only_reads())?.split(' ').nth(1).map(String::from))
 }
 
 fn create(Create { path, user, options: Rest(options) }: Create, live: &Live) -> Result<Map> {

@@ -214,7 +214,7 @@ impl Python {
 
     /// The packages that `pip list` gives with these options.
     pub fn described(&self, host: &Host, options: &[&str]) -> Result<Value> {
-        Ok(crate::data::json::load(&host.ask(self.pip(&["list", "--format=json"]).args(options))?)?)
+        Ok(crate::data::json::load(&host.ask(self.pip(&["list", "--format=json"]).args(options).only_reads())?)?)
     }
 
     /// The installed version of each, by its normalized name.
@@ -223,16 +223,16 @@ impl Python {
     }
 
     /// What pip prints, or `None` if there is no pip.
-    fn ask_any_pip(&self, host: &Host, command: &Command) -> Result<Option<String>> {
+    fn ask_any_pip(&self, host: &Host, query: Query) -> Result<Option<String>> {
         if !self.exists(host) {
             return Ok(None);
         }
-        host.probe(command)?.answer_unless(|output| output.stderr.trim_end().ends_with("No module named pip"))
+        host.probe(&query)?.answer_unless(|output| output.stderr.trim_end().ends_with("No module named pip"))
     }
 
     pub fn has_pip(&self, host: &Host) -> Result<bool> {
         let version = Python { user: None, cwd: None, ..self.clone() }.pip(&["--version"]);
-        Ok(self.ask_any_pip(host, &version)?.is_some())
+        Ok(self.ask_any_pip(host, version.only_reads())?.is_some())
     }
 
     /// As `listed`, but `None` if there is no pip, and empty while its user or folder is still to be made.
@@ -240,7 +240,7 @@ impl Python {
         if self.lacks(host)?.is_some() {
             return Ok(self.has_pip(host)?.then(BTreeMap::new));
         }
-        let listing = self.ask_any_pip(host, &self.pip(&["list", "--format=json"]).args(options))?;
+        let listing = self.ask_any_pip(host, self.pip(&["list", "--format=json"]).args(options).only_reads())?;
         listing.map(|listing| Ok(versions(&crate::data::json::load(&listing)?))).transpose()
     }
 
@@ -249,7 +249,18 @@ impl Python {
     }
 
     /// Runs pip with `--requirement` for each file; those from `salt://` are lent to its user for that long.
-    pub fn with_requirements(&self, host: &Host, mut pip: Command, files: &[String]) -> Result<Output> {
+    pub fn with_requirements(&self, live: &Live, pip: Command, files: &[String]) -> Result<Output> {
+        let (pip, _lent) = self.lend(live, pip, files)?;
+        live.run(&pip)
+    }
+
+    /// What an installation would do.
+    pub fn trial(&self, host: &Host, install: Command) -> Result<Output> {
+        let (pip, _lent) = self.lend(host, install.arg("--dry-run"), &[])?;
+        host.probe(&pip.only_reads())
+    }
+
+    fn lend(&self, host: &Host, mut pip: Command, files: &[String]) -> Result<(Command, Scratch)> {
         let folder = host.folder_for(self.user.as_deref())?;
         for (number, file) in files.iter().enumerate() {
             pip = pip.arg("--requirement").arg(match file.starts_with("salt://") {
@@ -261,7 +272,7 @@ impl Python {
         if !secret.is_empty() {
             pip = pip.arg("--requirement").arg(folder.add("addresses.txt", secret.as_bytes())?);
         }
-        host.probe(&pip)
+        Ok((pip, folder))
     }
 }
 

@@ -143,10 +143,10 @@ fn installed(Installed { name, pkgs, pip_bin, mut python, how, .. }: Installed, 
     };
     let Some(before) = list(host, &python)? else { return Ok(Plan::Settled(outcome(Some(false), vec![no_pip]))) };
     let is_newest = |requirement: &Requirement| -> Result<bool> {
-        let trial = how.command(&python, std::slice::from_ref(&requirement.text)).arg("--dry-run");
+        let install = how.command(&python, std::slice::from_ref(&requirement.text));
         // Before 22.2, pip cannot tell without installing.
         let too_old = |output: &Output| output.complains_of(&["no such option: --dry-run"]);
-        let said = python.with_requirements(host, trial, &[])?.answer_unless(too_old);
+        let said = python.trial(host, install)?.answer_unless(too_old);
         Ok(said
             .map_err(|error| anyhow!(redact(&error.to_string())))?
             .is_some_and(|said| !said.contains("Would install")))
@@ -284,7 +284,7 @@ fn managed(wanted: Managed, host: &Host) -> Result<Plan> {
     Ok(Plan::predict(predicted, move |live| {
         let freeze = || {
             Ok::<_, anyhow::Error>(
-                live.ask(pip.pip(&["freeze", "--all"]))?.lines().map(String::from).collect::<BTreeSet<_>>(),
+                live.ask(pip.pip(&["freeze", "--all"]).only_reads())?.lines().map(String::from).collect::<BTreeSet<_>>(),
             )
         };
         if exists && environment.clear {

@@ -205,7 +205,7 @@ fn autoremove(Autoremove { list_only, purge }: Autoremove, live: &Live) -> Resul
     if !list_only {
         return Ok(live.packages()?.autoremove(live, purge)?.checked(live)?.into());
     }
-    let steps = live.ask(Command::new("apt-get").args(["--just-print", "autoremove"]))?;
+    let steps = live.ask(Query::new("apt-get").args(["--just-print", "autoremove"]))?;
     let mut names: Vec<_> = steps.lines().filter_map(|step| step.strip_prefix("Remv ")?.split(' ').next()).collect();
     names.sort_unstable();
     Ok(names.into())
@@ -325,7 +325,7 @@ fn owner(Owner { paths }: Owner, host: &Host) -> Result<Value> {
 }
 
 fn file_list(FileList { packages }: FileList, host: &Host) -> Result<Map> {
-    let output = host.probe(&host.packages()?.manager.files_command().args(names(&packages)?))?;
+    let output = host.probe(&host.packages()?.manager.files_command().args(names(&packages)?).only_reads())?;
     let files: Value = output.stdout.lines().filter(|line| !line.is_empty()).collect();
     Ok(map! {"errors" => output.stderr.lines().collect::<Value>(), "files" => files})
 }

@@ -70,7 +70,15 @@ impl Server {
 
     /// The rows of a query, with every value as text.
     pub fn rows(&self, host: &Host, sql: &str) -> Result<Vec<Map>> {
-        let output = host.probe(&self.psql(host, sql)?)?;
+        Server::rows_in(host.probe(&self.psql(host, sql)?.only_reads())?)
+    }
+
+    /// As `rows`, for statements that may change something.
+    pub fn run(&self, live: &Live, sql: &str) -> Result<Vec<Map>> {
+        Server::rows_in(live.run(&self.psql(live, sql)?)?)
+    }
+
+    fn rows_in(output: Output) -> Result<Vec<Map>> {
         ensure!(!output.timed_out, "psql took longer than `postgres.timeout`");
         ensure!(output.succeeded(), "psql: {}", output.complaint());
         let mut records =

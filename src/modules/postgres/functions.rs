@@ -196,7 +196,7 @@ impl Login {
 }
 
 fn psql_query(Query { query, login, write }: Query, live: &Live) -> Result<Vec<Map>> {
-    login.server().rows(live, &if write { query } else { format!("SET default_transaction_read_only = on; {query}") })
+    login.server().run(live, &if write { query } else { format!("SET default_transaction_read_only = on; {query}") })
 }
 
 fn version(login: Login, host: &Host) -> Result<Option<Value>> {

@@ -48,11 +48,11 @@ fn get_zone(_: NoArguments, host: &Host) -> Result<String> {
 }
 
 fn get_zonecode(_: NoArguments, host: &Host) -> Result<String> {
-    host.ask(Command::new("date").arg("+%Z"))
+    host.ask(Query::new("date").arg("+%Z"))
 }
 
 fn get_offset(_: NoArguments, host: &Host) -> Result<String> {
-    host.ask(Command::new("date").arg("+%z"))
+    host.ask(Query::new("date").arg("+%z"))
 }
 
 fn set_zone(Zone { timezone }: Zone, live: &Live) -> Result<bool> {

@@ -38,7 +38,7 @@ impl Host {
     }
 
     pub fn locales(&self) -> Result<Vec<String>> {
-        Ok(self.ask(Command::new("locale").arg("-a"))?.lines().map(String::from).collect())
+        Ok(self.ask(Query::new("locale").arg("-a"))?.lines().map(String::from).collect())
     }
 
     pub fn has_locale(&self, locale: &str) -> Result<bool> {

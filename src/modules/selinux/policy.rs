@@ -47,7 +47,7 @@ impl Rule {
 
     /// The policy for the same paths and kind of file. Local ones are listed last, and win.
     pub fn find(&self, host: &Host) -> Result<Option<Map>> {
-        let (kind, listing) = (self.kind()?, host.ask(Command::new("semanage").args(["fcontext", "--list"]))?);
+        let (kind, listing) = (self.kind()?, host.ask(Query::new("semanage").args(["fcontext", "--list"]))?);
         let mut rows = listing
             .lines()
             .filter_map(|line| line.strip_prefix(&self.name)?.strip_prefix(' ')?.trim().strip_prefix(kind));
@@ -83,7 +83,7 @@ impl Relabel {
         if !host.exists(&self.name) {
             return Ok(String::new());
         }
-        host.ask(Command::new("restorecon").args(["-n", "-v"]).arg_if(self.recursive, "-R").arg(&*self.name))
+        host.ask(Query::new("restorecon").args(["-n", "-v"]).arg_if(self.recursive, "-R").arg(&*self.name))
     }
 
     /// Returns the parts of each label that changed.

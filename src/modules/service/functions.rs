@@ -163,7 +163,7 @@ fn masked(Mask { name, runtime }: Mask, host: &Host) -> Result<bool> {
 }
 
 fn show(Named { name, .. }: Named, host: &Host) -> Result<Map> {
-    let shown = host.ask(Systemd::command_for("show", &host.service(&name, None)?.name))?;
+    let shown = host.ask(Systemd::command_for("show", &host.service(&name, None)?.name).only_reads())?;
     let parse = |key: &str, value: &str| -> Value {
         match value.strip_prefix('{') {
             Some(parts) => parts

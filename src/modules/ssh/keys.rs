@@ -149,7 +149,7 @@ impl Host {
         timeout: u32,
     ) -> Result<String> {
         let scan = Command::new("ssh-keyscan").option("-p", port).option("-t", enc).option("-T", Some(timeout));
-        self.look_up(scan.arg_if(hashed, "-H").arg(one_word("a host's name", plain_name(name)?, &[])?), &[1])
+        self.look_up(scan.arg_if(hashed, "-H").arg(one_word("a host's name", plain_name(name)?, &[])?).only_reads(), &[1])
     }
 }
 
@@ -207,7 +207,7 @@ impl KeyFile {
         if self.lines.is_empty() {
             return Ok(String::new());
         }
-        host.look_up(Command::new("ssh-keygen").args(["-F", &with_port(name, port), "-f"]).arg(&self.path), &[1])
+        host.look_up(Query::new("ssh-keygen").args(["-F", &with_port(name, port), "-f"]).arg(&self.path), &[1])
     }
 
     /// Swaps those of the `old` lines that have this type of key, or any type, for the `new` ones.

@@ -65,9 +65,9 @@ fn the_reference_matches_the_declarations() {
     {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/reference").join(file);
         if std::env::var_os("UPDATE_REFERENCE").is_some() {
-            std::fs::write(&path, &current).unwrap();
+            Live::for_tests().write_file(&path, &current).unwrap();
         }
-        let is_current = std::fs::read_to_string(&path).is_ok_and(|stored| stored == current);
+        let is_current = crate::sys::READER.read_text(&path).unwrap() == Some(current);
         assert!(
             is_current,
             "docs/reference/{file} is out of date: run `UPDATE_REFERENCE=1 cargo test --lib reference`"

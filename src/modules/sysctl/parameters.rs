@@ -32,7 +32,7 @@ impl Host {
     pub fn sysctl(&self, name: &str) -> Result<Option<String>> {
         match LINUX {
             true => Ok(self.read_text(proc_file(name)?)?.map(|value| value.trim_end().to_owned())),
-            false => self.probe(&Command::new("sysctl").args(["-n", plain_name(name)?]))?.answer(&[1]),
+            false => self.probe(&Query::new("sysctl").args(["-n", plain_name(name)?]))?.answer(&[1]),
         }
     }
 
@@ -44,7 +44,7 @@ impl Host {
     pub fn sysctls(&self, config: Option<&str>) -> Result<Map> {
         let text = match config {
             Some(config) => self.read_text(config)?.unwrap_or_default(),
-            None => self.readable_rows(Command::new("sysctl").arg("-a"))?,
+            None => self.readable_rows(Query::new("sysctl").arg("-a"))?,
         };
         Ok(text.lines().filter_map(setting).collect())
     }

@@ -41,7 +41,7 @@ impl Variable {
 
     /// The file that sets it, and its value.
     pub fn find(&self, host: &Host) -> Result<Option<(String, String)>> {
-        let said = host.look_up(self.sysrc("-v").arg(self.checked_name()?), &[1])?;
+        let said = host.look_up(self.sysrc("-v").arg(self.checked_name()?).only_reads(), &[1])?;
         Ok(said
             .split_once(&format!(": {}:", self.name))
             .map(|(file, value)| (file.to_owned(), value.trim().to_owned())))

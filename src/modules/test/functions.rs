@@ -158,8 +158,8 @@ fn get_opts(_: NoArguments, scope: &Scope) -> Result<Map> {
     Ok(Map::clone(scope.opts()))
 }
 
-fn cross_test(CrossTest { func, args }: CrossTest, scope: &Scope) -> Result<Value> {
-    scope.call(&func, args.into())
+fn cross_test(CrossTest { func, args }: CrossTest, live: &Live) -> Result<Value> {
+    live.call(&func, args.into())
 }
 
 fn retcode(Retcode { code }: Retcode, host: &Host) -> Result<bool> {

@@ -179,7 +179,7 @@ impl Attempt<'_> {
             () => keywords::is_global,
         };
         let plan = (entry.0.body)(entry, &mut Binder::new(&chunk.function(), arguments.into(), reserved), live)?;
-        let mut outcome = if self.test { plan.prediction(live)? } else { plan.carry_out(live)? };
+        let mut outcome = if self.test { plan.rehearse(live)? } else { plan.carry_out(live)? };
         outcome.extra.entry("name".into()).or_insert(name);
         Ok(outcome)
     }

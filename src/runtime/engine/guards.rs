@@ -3,20 +3,20 @@
 
 use super::{keywords, slots};
 use crate::function::Binder;
-use crate::modules::cmd::shell::Options;
+use crate::runtime::user_command::Options;
 use crate::runtime::prelude::*;
 use crate::runtime::restrictions;
 use crate::sys::READER;
 use crate::wire::Chunk;
 
 /// The comment for a state that its guards hold back. Fails if one of them gives no answer.
-pub fn veto(chunk: &Chunk, host: &Host) -> Result<Option<String>> {
+pub fn veto(chunk: &Chunk, live: &Live) -> Result<Option<String>> {
     let mut findings: Vec<(bool, String)> = Vec::new();
     for (keyword, vetoes_when) in [("onlyif", false), ("unless", true)] {
         let Some(conditions) = chunk.args.get(keyword).map(Value::items).filter(|it| !it.is_empty()) else { continue };
         let mut all_hold = true;
         for condition in conditions {
-            all_hold = holds(condition, chunk, host).with_context(|| could_not_run(keyword, chunk))?;
+            all_hold = holds(condition, chunk, live).with_context(|| could_not_run(keyword, chunk))?;
             if !all_hold {
                 break;
             }
@@ -45,10 +45,10 @@ fn is_there(path: &str) -> Result<bool> {
     Ok(READER.metadata(path).with_context(|| format!("cannot look for {path}"))?.is_some())
 }
 
-fn holds(condition: &Value, chunk: &Chunk, host: &Host) -> Result<bool> {
+fn holds(condition: &Value, chunk: &Chunk, live: &Live) -> Result<bool> {
     match condition {
-        Value::Str(line) => succeeds(line, command_options(chunk), host),
-        Value::Map(call) => function_holds(call.clone(), host),
+        Value::Str(line) => succeeds(line, command_options(chunk), live),
+        Value::Map(call) => function_holds(call.clone(), live),
         // YAML makes these of the commands `true` and `false`, and Jinja of a condition.
         Value::Bool(answer) => Ok(*answer),
         other => bail!("it takes commands, or dicts with `fun`, not a {}", other.type_name()),
@@ -76,21 +76,21 @@ fn command_options(chunk: &Chunk) -> Map {
 }
 
 /// Any exit status is an answer, even the shell's 127. A command that was killed has given none.
-fn succeeds(line: &str, options: Map, host: &Host) -> Result<bool> {
-    restrictions::permit_function(host.opts(), "cmd.retcode")?;
+fn succeeds(line: &str, options: Map, live: &Live) -> Result<bool> {
+    restrictions::permit_function(live.opts(), "cmd.retcode")?;
     let options: Options = Binder::new("cmd.retcode", options.into(), |_| false).bind()?;
-    let output = options.run(options.command(&line.into(), true, host)?, line, host)?.output;
+    let output = options.run(options.command(&line.into(), true, live)?, line, live)?.output;
     ensure!(!output.timed_out, "it ran out of time");
     ensure!(output.retcode >= 0, "signal {} ended it", -output.retcode);
     Ok(output.succeeded())
 }
 
-fn function_holds(mut call: Map, host: &Host) -> Result<bool> {
+fn function_holds(mut call: Map, live: &Live) -> Result<bool> {
     let function = call.remove("fun").context("a dict needs `fun`, the function to call")?.to_string();
     let wanted = call.remove("get_return");
-    slots::fill(&mut call, host)?;
+    slots::fill(&mut call, live)?;
     let positional = call.remove("args").map_or_else(Vec::new, |args| args.items().to_vec());
-    let returned = host.call_for_return(&function, Arguments { positional, keywords: call })?;
+    let returned = live.call_for_return(&function, Arguments { positional, keywords: call })?;
     let value = returned.value.map_err(anyhow::Error::msg)?;
     let value = match wanted {
         Some(path) => path.to_string().split(':').try_fold(&value, Value::step).cloned().unwrap_or_default(),
@@ -99,9 +99,9 @@ fn function_holds(mut call: Map, host: &Host) -> Result<bool> {
     Ok(returned.retcode == 0 && value.is_truthy())
 }
 
-pub fn all_succeed(commands: &Value, host: &Host) -> Result<bool> {
+pub fn all_succeed(commands: &Value, live: &Live) -> Result<bool> {
     for line in commands.items() {
-        if !succeeds(&line.to_string(), Map::new(), host).context("check_cmd could not run")? {
+        if !succeeds(&line.to_string(), Map::new(), live).context("check_cmd could not run")? {
             return Ok(false);
         }
     }

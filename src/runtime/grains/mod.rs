@@ -8,8 +8,7 @@ mod system;
 use anyhow::{Context, Result, bail};
 
 use crate::data::{Map, Value, map, yaml};
-use crate::sys::READER;
-use crate::sys::unix::process::Command;
+use crate::sys::{Query, READER};
 
 /// The release of Salt that brine answers as.
 pub const SALT_VERSION: [i64; 2] = [3008, 4];
@@ -77,5 +76,5 @@ fn read(path: &str) -> String {
 
 /// What a command prints, if it exists and succeeds.
 fn ask(program: &str, arguments: &[&str]) -> Option<String> {
-    Command::new(program).args(arguments).run_plainly().ok()?.checked().ok()
+    Query::new(program).args(arguments).run_plainly().ok()?.checked().ok()
 }

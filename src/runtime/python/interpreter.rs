@@ -87,7 +87,7 @@ fn built_in_state(name: &str, arguments: Arguments, scope: &Scope, is_test: bool
     let subject = arguments.positional.first().or(arguments.keywords.get(first)).cloned();
     let live = Live::new(scope.with_invocation(scope.invocation.nested()));
     let plan = (entry.0.body)(entry, &mut Binder::new(name, arguments, super::is_reserved), &live);
-    let done = plan.and_then(|plan| if is_test { plan.prediction(&live) } else { plan.carry_out(&live) });
+    let done = plan.and_then(|plan| if is_test { plan.rehearse(&live) } else { plan.carry_out(&live) });
     let Outcome { result, comment, changes, extra } =
         done.unwrap_or_else(|error| Outcome::failed(format!("{error:#}")));
     let changes: Map = live.recorded().into_iter().chain(changes).collect();

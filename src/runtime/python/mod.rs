@@ -27,7 +27,7 @@ const fn entry<Body>(body: Body) -> Function<Body> {
     }
 }
 
-static FUNCTION: Exec = entry(ExecBody { needs_host: true, run: run_function, vet: |_, _| Ok(()) });
+static FUNCTION: Exec = entry(ExecBody { needs_host: true, changes_host: true, run: run_function, vet: |_, _| Ok(()) });
 static STATE: StateEntry = StateEntry(entry(plan_state));
 
 exec! {
@@ -115,7 +115,7 @@ fn plan_state(_: &StateEntry, binder: &mut Binder, host: &Host) -> Result<Plan> 
     }
     let run = move |host: &Host, is_test| outcome(&name, perform(host, "state", &name, arguments.clone(), is_test)?);
     let predict = run.clone();
-    Ok(Plan::Deferred(Box::new(move |host| predict(host, true)), Box::new(move |live| run(live, false))))
+    Ok(Plan::UsersRehearsal(Box::new(move |live| predict(live, true)), Box::new(move |live| run(live, false))))
 }
 
 fn outcome(name: &str, returned: Value) -> Result<Outcome> {

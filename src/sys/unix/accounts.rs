@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::files::unless_missing;
-use super::process::{Command, find_program, search_path};
-use crate::sys::{Caller, Host};
+use super::process::{find_program, search_path};
+use crate::sys::{Caller, Host, Query};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct User {
@@ -55,7 +55,7 @@ fn look_up(database: &str, column: usize, key: &str) -> Result<Option<String>> {
     if found.is_some() || find_program("getent", &search_path()).is_none() {
         return Ok(found);
     }
-    let said = Command::new("getent").args([database, "--", key]).run_plainly()?.answer(&[NO_SUCH_KEY]);
+    let said = Query::new("getent").args([database, "--", key]).run_plainly()?.answer(&[NO_SUCH_KEY]);
     let said = said.with_context(|| format!("cannot tell whether '{key}' is in {database}"))?.unwrap_or_default();
     // A directory may answer to another spelling of a name, but a number must not be taken for a name.
     Ok(find(&said).or_else(|| said.lines().next().filter(|_| key.parse::<u32>().is_err()).map(String::from)))
@@ -111,7 +111,7 @@ impl<C: Caller> Host<C> {
 
     /// The IDs of all of a user's groups, as a login would get them.
     pub fn group_ids(&self, user: &User) -> Result<Vec<u32>> {
-        let listed = Command::new("id").args(["-G", "--", &user.name]).run_plainly()?.checked()?;
+        let listed = Query::new("id").args(["-G", "--", &user.name]).run_plainly()?.checked()?;
         Ok(listed.split_whitespace().map(str::parse).collect::<Result<_, _>>()?)
     }
 

@@ -147,22 +147,22 @@ impl Draft {
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;
-    use crate::runtime::prelude::Live;
+    use crate::sys::bare;
 
     #[test]
     fn a_write_clears_abandoned_drafts_but_not_those_of_a_living_run() {
         let folder = tempfile::tempdir().unwrap();
         let [file, draft, other] = ["file", ".brine-a1B2c3~", ".brine-notes~"].map(|name| folder.path().join(name));
-        let living = Workplace::beside(&file, &Live::for_tests());
+        let living = Workplace::beside(&file, &bare::live());
         std::fs::write(&draft, "").unwrap();
         std::fs::write(&other, "").unwrap();
-        Live::for_tests().write_file(&file, "one").unwrap();
+        bare::live().write_file(&file, "one").unwrap();
         assert!(draft.exists());
         // Dropping it would not do: a child that another test is starting may hold a copy for a moment.
         living._lock.unwrap().unlock().unwrap();
         let folder_lock = open_folder(folder.path()).unwrap();
         folder_lock.lock().and_then(|()| folder_lock.unlock()).unwrap();
-        Live::for_tests().write_file(&file, "two").unwrap();
+        bare::live().write_file(&file, "two").unwrap();
         assert!(!draft.exists() && other.exists());
     }
 }

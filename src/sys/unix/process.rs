@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::accounts::User;
 use super::os::{self, Identity};
 use super::supervise::{self, Streams};
-use crate::data::locked;
+use crate::data::{Map, locked};
 use crate::sys::{Caller, Host, Live};
 
 /// Appended to a login's `PATH`, which often lacks them, as Salt does.
@@ -133,6 +133,10 @@ impl Command {
         self
     }
 
+    pub fn envs(self, variables: &Map) -> Command {
+        variables.iter().fold(self, |command, (name, value)| command.env(name.to_string(), value.to_string()))
+    }
+
     pub fn cwd(self, folder: impl Into<PathBuf>) -> Command {
         Command { cwd: Some(folder.into()), ..self }
     }
@@ -159,8 +163,7 @@ impl Command {
         self
     }
 
-    /// Runs a look-up of brine's own, outside any job's settings.
-    pub fn run_plainly(&self) -> Result<Output> {
+    pub(in crate::sys) fn run_plainly(&self) -> Result<Output> {
         let mut environment = inherited_environment();
         environment.insert("LC_ALL".into(), "C".into());
         self.launch(environment, Path::new("/"), None, None)
@@ -206,8 +209,7 @@ pub fn find_program(name: &str, path: &OsStr) -> Option<PathBuf> {
 }
 
 impl<C: Caller> Host<C> {
-    /// Runs a command in order to read. This is the one read that types cannot keep from writing.
-    pub fn probe(&self, command: &Command) -> Result<Output> {
+    pub(in crate::sys) fn start_and_wait(&self, command: &Command) -> Result<Output> {
         let runas = command.runas.as_deref().or(self.runas()).filter(|name| !name.is_empty());
         let user = runas.map(|name| self.find_user(name)?.with_context(|| format!("User '{name}' is not available")));
         let user = user.transpose()?;
@@ -307,6 +309,6 @@ fn login_environment(user: &User, shell: &str) -> Environment {
 impl<C: Caller> Live<C> {
     /// Runs a command that may change the host. A failing status is not an error: see `Output::checked`.
     pub fn run(&self, command: &Command) -> Result<Output> {
-        self.probe(command)
+        self.start_and_wait(command)
     }
 }

@@ -238,11 +238,12 @@ impl<C: Caller> Live<C> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runtime::prelude::Live;
+    use crate::sys::bare::{self, Bare};
+    use crate::sys::unix::files::Attributes;
 
     /// `real/app/data`, with the links `alias` to `real` and `shortcut` to the file.
-    fn sample() -> (Live, tempfile::TempDir) {
-        let (live, top) = (Live::for_tests(), tempfile::tempdir().unwrap());
+    fn sample() -> (Live<Bare>, tempfile::TempDir) {
+        let (live, top) = (bare::live(), tempfile::tempdir().unwrap());
         live.create_folders(top.path().join("real/app"), Attributes::default()).unwrap();
         live.write_file(top.path().join("real/app/data"), "kept").unwrap();
         live.replace_link(top.path().join("alias"), "real").unwrap();

@@ -32,6 +32,11 @@ impl Scratch {
         private_folder_in(std::env::temp_dir()).context("cannot make a temporary folder")
     }
 
+    /// In the folder that only root may write, and that is emptied at each boot.
+    pub fn in_runtime_folder() -> Result<Scratch> {
+        Ok(private_folder_in("/var/run".into())?)
+    }
+
     pub fn give_to(&self, user: &User) -> Result<()> {
         Ok(chown(self.path(), Some(user.uid), Some(user.gid))?)
     }

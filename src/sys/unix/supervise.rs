@@ -141,10 +141,11 @@ impl Capture {
 mod tests {
     use std::time::Duration;
 
-    use crate::runtime::prelude::*;
+    use crate::sys::bare;
+    use crate::sys::unix::process::{Command, Output};
 
     fn run(line: &str, adjust: impl FnOnce(Command) -> Command) -> Output {
-        Live::for_tests().run(&adjust(Command::shell("/bin/sh", line))).unwrap()
+        bare::live().run(&adjust(Command::shell("/bin/sh", line))).unwrap()
     }
 
     #[test]

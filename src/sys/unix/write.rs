@@ -227,11 +227,11 @@ fn copy_extended_attributes(from: &Path, to: &File) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runtime::prelude::Live;
+    use crate::sys::bare;
 
     #[test]
     fn a_replaced_file_keeps_its_mode_and_the_link_to_it() {
-        let (live, folder) = (Live::for_tests(), tempfile::tempdir().unwrap());
+        let (live, folder) = (bare::live(), tempfile::tempdir().unwrap());
         let (file, link) = (folder.path().join("file"), folder.path().join("link"));
         live.write_file_as(&file, "old", Attributes::mode(0o2750)).unwrap();
         live.replace_link(&link, "file").unwrap();
@@ -243,7 +243,7 @@ mod tests {
 
     #[test]
     fn a_write_that_fails_halfway_leaves_the_old_file_and_no_draft() {
-        let (live, folder) = (Live::for_tests(), tempfile::tempdir().unwrap());
+        let (live, folder) = (bare::live(), tempfile::tempdir().unwrap());
         let file = folder.path().join("file");
         live.write_file(&file, "whole").unwrap();
         let cut = live.replace_file(&file, Attributes::default(), &mut |draft| {

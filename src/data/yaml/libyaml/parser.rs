@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use unsafe_libyaml as raw;
+use unsafe_libyaml as unsafe_c;
 
 use super::Pinned;
 
@@ -15,8 +15,8 @@ pub struct Mark {
     pub column: usize,
 }
 
-impl From<raw::yaml_mark_t> for Mark {
-    fn from(mark: raw::yaml_mark_t) -> Mark {
+impl From<unsafe_c::yaml_mark_t> for Mark {
+    fn from(mark: unsafe_c::yaml_mark_t) -> Mark {
         Mark { line: mark.line as usize, column: mark.column as usize }
     }
 }
@@ -48,7 +48,7 @@ pub struct SyntaxError {
 }
 
 pub struct Parser<'text> {
-    state: Pinned<raw::yaml_parser_t>,
+    state: Pinned<unsafe_c::yaml_parser_t>,
     text: PhantomData<&'text str>,
 }
 
@@ -57,8 +57,8 @@ impl<'text> Parser<'text> {
         let state = Pinned::uninit();
         // SAFETY: the first call fills the struct, and cannot fail. The text outlives the parser.
         unsafe {
-            let _ = raw::yaml_parser_initialize(state.pointer());
-            raw::yaml_parser_set_input_string(state.pointer(), text.as_ptr(), text.len() as u64);
+            let _ = unsafe_c::yaml_parser_initialize(state.pointer());
+            unsafe_c::yaml_parser_set_input_string(state.pointer(), text.as_ptr(), text.len() as u64);
         }
         Parser { state, text: PhantomData }
     }
@@ -69,11 +69,11 @@ impl<'text> Parser<'text> {
         // SAFETY: the parser is initialised. On success so is the event, which is copied before it
         // is freed; on failure it owns nothing.
         unsafe {
-            if !raw::yaml_parser_parse(self.state.pointer(), event.as_mut_ptr()).ok {
+            if !unsafe_c::yaml_parser_parse(self.state.pointer(), event.as_mut_ptr()).ok {
                 return Err(self.error());
             }
             let copy = copy_event(event.assume_init_ref());
-            raw::yaml_event_delete(event.as_mut_ptr());
+            unsafe_c::yaml_event_delete(event.as_mut_ptr());
             Ok(copy)
         }
     }
@@ -94,43 +94,43 @@ impl<'text> Parser<'text> {
 impl Drop for Parser<'_> {
     fn drop(&mut self) {
         // SAFETY: the parser is initialised, and is not used again.
-        unsafe { raw::yaml_parser_delete(self.state.pointer()) }
+        unsafe { unsafe_c::yaml_parser_delete(self.state.pointer()) }
     }
 }
 
 /// # Safety
 /// The event must be as the parser made it.
-unsafe fn copy_event(event: &raw::yaml_event_t) -> Event {
+unsafe fn copy_event(event: &unsafe_c::yaml_event_t) -> Event {
     // SAFETY: the type says which member of the union is set. Anchors and tags are null or C
     // strings, and a scalar's value is never null and has `length` bytes.
     let data = unsafe {
         match event.type_ {
-            raw::YAML_STREAM_START_EVENT => EventData::StreamStart,
-            raw::YAML_DOCUMENT_START_EVENT => EventData::DocumentStart,
-            raw::YAML_DOCUMENT_END_EVENT => EventData::DocumentEnd,
-            raw::YAML_ALIAS_EVENT => {
+            unsafe_c::YAML_STREAM_START_EVENT => EventData::StreamStart,
+            unsafe_c::YAML_DOCUMENT_START_EVENT => EventData::DocumentStart,
+            unsafe_c::YAML_DOCUMENT_END_EVENT => EventData::DocumentEnd,
+            unsafe_c::YAML_ALIAS_EVENT => {
                 EventData::Alias { anchor: copy_text(event.data.alias.anchor).unwrap_or_default() }
             }
-            raw::YAML_SCALAR_EVENT => {
+            unsafe_c::YAML_SCALAR_EVENT => {
                 let scalar = event.data.scalar;
                 let bytes = std::slice::from_raw_parts(scalar.value, scalar.length as usize);
                 EventData::Scalar {
                     anchor: copy_text(scalar.anchor),
                     tag: copy_text(scalar.tag),
                     value: String::from_utf8_lossy(bytes).into_owned(),
-                    is_plain: scalar.style == raw::YAML_PLAIN_SCALAR_STYLE,
+                    is_plain: scalar.style == unsafe_c::YAML_PLAIN_SCALAR_STYLE,
                 }
             }
-            raw::YAML_SEQUENCE_START_EVENT => {
+            unsafe_c::YAML_SEQUENCE_START_EVENT => {
                 let start = event.data.sequence_start;
                 EventData::SequenceStart { anchor: copy_text(start.anchor), tag: copy_text(start.tag) }
             }
-            raw::YAML_SEQUENCE_END_EVENT => EventData::SequenceEnd,
-            raw::YAML_MAPPING_START_EVENT => {
+            unsafe_c::YAML_SEQUENCE_END_EVENT => EventData::SequenceEnd,
+            unsafe_c::YAML_MAPPING_START_EVENT => {
                 let start = event.data.mapping_start;
                 EventData::MappingStart { anchor: copy_text(start.anchor), tag: copy_text(start.tag) }
             }
-            raw::YAML_MAPPING_END_EVENT => EventData::MappingEnd,
+            unsafe_c::YAML_MAPPING_END_EVENT => EventData::MappingEnd,
             _ => EventData::StreamEnd,
         }
     };

@@ -316,7 +316,7 @@ fn search(Search { path, pattern, flags, ignore_if_missing, multiline, .. }: Sea
 fn grep(Grep { path, pattern, opts }: Grep, host: &Host) -> Result<Map> {
     let (path, options) = (host.expand_home(&path), split_words(&opts.texts().join(" "))?);
     let files = Some(host.glob(&path)?).filter(|files| !files.is_empty()).unwrap_or(vec![path.into()]);
-    let said = host.probe(&Command::new("grep").args(options).args(["-e", &pattern, "--"]).args(files))?;
+    let said = host.probe(&Query::new("grep").args(options).args(["-e", &pattern, "--"]).args(files))?;
     host.set_retcode(said.retcode);
     Ok(said.report())
 }

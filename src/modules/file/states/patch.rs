@@ -53,7 +53,7 @@ fn patch(
             host,
         )
     };
-    let trial = host.probe(&with(&["--dry-run", "--batch"])?)?;
+    let trial = host.probe(&with(&["--dry-run", "--batch"])?.only_reads())?;
     if trial.succeeded() {
         let apply = with(&["--batch"])?;
         return Ok(Plan::change("The patch would be applied", trial.report(), move |live| {
@@ -66,7 +66,7 @@ fn patch(
             Ok(outcome.with_changes(said.report()))
         }));
     }
-    if host.probe(&with(&["--dry-run", "-R", "--force"])?)?.succeeded() {
+    if host.probe(&with(&["--dry-run", "-R", "--force"])?.only_reads())?.succeeded() {
         return Ok(Plan::already_right("Patch was already applied"));
     }
     let failure = Outcome::failed(format!(

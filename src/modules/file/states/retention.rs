@@ -1,12 +1,11 @@
 //! `file.retention_schedule`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::MetadataExt;
 
 use jiff::civil::DateTime;
 
 use super::tidy::local_time;
-use crate::data::text;
+use crate::sys::unix::paths;
 use crate::runtime::prelude::*;
 
 state! {

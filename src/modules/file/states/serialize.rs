@@ -5,7 +5,7 @@ use super::manner::Manner;
 use super::placement::{Placement, plan_attributes};
 use crate::data::{json, yaml};
 use crate::modules::file::ownership::Owner;
-use crate::modules::ini::document::check_name;
+use crate::data::ini::check_name;
 use crate::runtime::prelude::*;
 
 /// How Salt's changes show a key that was not there.

@@ -60,13 +60,13 @@ impl Manager for Apt {
     fn inventory(&self, host: &Host) -> Result<Inventory> {
         Ok(match host.read(STATUS)? {
             Some(status) if host.children(JOURNAL)?.is_empty() => read_status(&String::from_utf8_lossy(&status)),
-            _ => read_status(&host.ask(Command::new("dpkg-query").arg("--status"))?),
+            _ => read_status(&host.ask(Query::new("dpkg-query").arg("--status"))?),
         })
     }
 
     fn offered(&self, host: &Host, names: &[String], _: &Options) -> Result<Versions> {
         let verb = if names.is_empty() { "dumpavail" } else { "show" };
-        let shown = host.probe(&Command::new("apt-cache").arg(verb).args(names))?;
+        let shown = host.probe(&Query::new("apt-cache").arg(verb).args(names))?;
         let shown = shown.answer_unless(|output| output.complains_of(&["No packages found"]))?.unwrap_or_default();
         let mut offered = Versions::new();
         for [name, version, architecture] in paragraphs(&shown, ["Package", "Version", "Architecture"]) {
@@ -133,7 +133,7 @@ impl Manager for Apt {
         if doubtful.is_empty() {
             return Ok(());
         }
-        let policy = host.ask(Command::new("apt-cache").args(["-q", "policy"]).args(&doubtful))?;
+        let policy = host.ask(Query::new("apt-cache").args(["-q", "policy"]).args(&doubtful))?;
         let headings = policy.lines().filter(|line| !line.starts_with(' '));
         let known: BTreeSet<_> = headings.filter_map(|heading| heading.split(':').next()).collect();
         for name in doubtful {
@@ -143,7 +143,7 @@ impl Manager for Apt {
     }
 
     fn candidates(&self, host: &Host, names: &[String], options: &Options) -> Result<Newest> {
-        let policy = host.ask(release(Command::new("apt-cache").args(["-q", "policy"]), options).args(names))?;
+        let policy = host.ask(release(Command::new("apt-cache").args(["-q", "policy"]), options).args(names).only_reads())?;
         let (mut candidates, mut package) = (Newest::new(), "");
         for line in policy.lines() {
             match words(line)[..] {
@@ -159,7 +159,7 @@ impl Manager for Apt {
 
     fn upgrades(&self, host: &Host, options: &Options) -> Result<Option<Newest>> {
         let verb = if options.dist_upgrade == Some(false) { "upgrade" } else { "dist-upgrade" };
-        let steps = host.ask(release(Command::new("apt-get").args(["--just-print", verb]), options))?;
+        let steps = host.ask(release(Command::new("apt-get").args(["--just-print", verb]), options).only_reads())?;
         let upgrade = |line| match words(line)[..] {
             ["Conf", name, version, ..] => Some((name.to_owned(), version.trim_start_matches('(').to_owned())),
             _ => None,
@@ -191,11 +191,11 @@ impl Manager for Apt {
     }
 
     fn version_in_file(&self, host: &Host, file: &Path) -> Result<Option<String>> {
-        host.ask(Command::new("dpkg-deb").arg("--field").arg(file).arg("Version")).map(Some)
+        host.ask(Query::new("dpkg-deb").arg("--field").arg(file).arg("Version")).map(Some)
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let found = host.look_up(Command::new("dpkg-query").args(["--search", "--", path]), &[1])?;
+        let found = host.look_up(Query::new("dpkg-query").args(["--search", "--", path]), &[1])?;
         Ok(found.split(':').next().unwrap_or_default().to_owned())
     }
 

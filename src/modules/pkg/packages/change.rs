@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::names::{check_name, check_version};
-use super::{Action, Options, Packages, Remembered, Targets, Versions, patiently};
+use super::{Action, Options, Packages, Remembered, Targets, Versions, change_patiently};
 use crate::data::pattern::fnmatch;
 use crate::runtime::prelude::*;
 use crate::runtime::source::Content;
@@ -52,7 +52,7 @@ impl Packages<'_> {
         let mut errors = Vec::new();
         for (action, packages) in steps {
             let command = self.manager.command(live, action, options)?.args(packages).envs(&options.env);
-            let output = patiently(live, &command)?;
+            let output = change_patiently(live, command.clone())?;
             if !output.succeeded() {
                 errors.push(output.complaint().to_owned());
             }
@@ -207,7 +207,7 @@ impl Packages<'_> {
 
     pub fn set_hold(&self, live: &Live, name: &str, held: bool) -> Result<()> {
         self.check_names(&[name.to_owned()])?;
-        patiently(live, &self.manager.hold_command(live, name, held)?)?.checked().map(drop)
+        change_patiently(live, self.manager.hold_command(live, name, held)?)?.checked().map(drop)
     }
 
     /// Holds or frees one package. The plan has Salt's words for it.

@@ -166,12 +166,21 @@ fn system_environment(host: &Host) -> Result<Map> {
     Ok(variables)
 }
 
+fn change_patiently(live: &Live, command: Command) -> Result<Output> {
+    let command = command.envs(&system_environment(live)?);
+    patiently(live, &|| live.run(&command))
+}
+
+fn read_patiently(host: &Host, query: Query) -> Result<Output> {
+    let query = query.envs(&system_environment(host)?);
+    patiently(host, &|| host.probe(&query))
+}
+
 /// Runs a package manager, again and again for as long as another holds its lock.
-fn patiently(host: &Host, command: &Command) -> Result<Output> {
-    let command = &command.clone().envs(&system_environment(host)?);
+fn patiently(host: &Host, run: &dyn Fn() -> Result<Output>) -> Result<Output> {
     let (began, mut told) = (Instant::now(), false);
     loop {
-        let output = host.probe(command)?;
+        let output = run()?;
         let locked = LOCK_MESSAGES.iter().any(|message| output.stderr.contains(message));
         if output.succeeded() || !locked || began.elapsed() > LOCK_PATIENCE {
             return Ok(output);
@@ -277,7 +286,8 @@ impl Packages<'_> {
         if age.is_some_and(|age| age.as_secs() < options.cache_valid_time) {
             return Ok(Map::new().into());
         }
-        let output = patiently(self.host, &self.manager.command(self.host, Action::Refresh, options)?)?;
+        let fetch_lists = self.manager.command(self.host, Action::Refresh, options)?;
+        let output = read_patiently(self.host, fetch_lists.only_reads())?;
         self.host.memo(|lists: &mut Lists| {
             if *lists == Lists::Due {
                 *lists = Lists::Fresh;

@@ -1,7 +1,7 @@
 //! dnf, yum and zypper, which all keep what is installed in rpm's database.
 
 use super::version::{Scheme, without_epoch};
-use super::{Action, Inventory, Manager, Options, Versions, patiently, version_table};
+use super::{Action, Inventory, Manager, Options, Versions, read_patiently, version_table};
 use crate::runtime::prelude::*;
 use crate::runtime::tools::words;
 
@@ -39,19 +39,19 @@ fn table(host: &Host, listing: &str) -> Result<Versions> {
 fn inventory(host: &Host) -> Result<Inventory> {
     let format = format!("%{{NAME}}%|ARCH?{{.%{{ARCH}}}}| {FULL_VERSION}\\n");
     let listing =
-        host.ask(Command::new("rpm").args(["-qa", "--nodigest", "--nosignature", "--queryformat", &format]))?;
+        host.ask(Query::new("rpm").args(["-qa", "--nodigest", "--nosignature", "--queryformat", &format]))?;
     Ok(Inventory { installed: table(host, &listing)?, ..Inventory::default() })
 }
 
 fn version_in_file(host: &Host, file: &Path) -> Result<Option<String>> {
     let version =
-        host.ask(Command::new("rpm").args(["-qp", "--nosignature", "--queryformat", FULL_VERSION]).arg(file))?;
+        host.ask(Query::new("rpm").args(["-qp", "--nosignature", "--queryformat", FULL_VERSION]).arg(file))?;
     Ok(Some(version.strip_prefix("0:").unwrap_or(&version).to_owned()))
 }
 
 fn owner(host: &Host, path: &str) -> Result<String> {
     let query = Command::new("rpm").args(["-qf", "--queryformat", "%{NAME}\\n", "--", path]);
-    Ok(host.look_up(query, &[1])?.lines().next().unwrap_or_default().to_owned())
+    Ok(host.look_up(query.only_reads(), &[1])?.lines().next().unwrap_or_default().to_owned())
 }
 
 impl Dnf {
@@ -85,8 +85,8 @@ impl Manager for Dnf {
     }
 
     fn offered(&self, host: &Host, names: &[String], options: &Options) -> Result<Versions> {
-        let output =
-            patiently(host, &Dnf::program(host, options).args(["-q", "list", "--showduplicates"]).args(names))?;
+        let list = Dnf::program(host, options).args(["-q", "list", "--showduplicates"]);
+        let output = read_patiently(host, list.args(names).only_reads())?;
         if output.stderr.to_lowercase().contains("no matching packages") {
             return Ok(Versions::new());
         }
@@ -128,7 +128,7 @@ impl Manager for Dnf {
 
     /// dnf lists `NAME-EPOCH:VERSION-RELEASE.*`, yum `EPOCH:NAME-VERSION-RELEASE.*`, dnf 5 `Package name: NAME`.
     fn holds(&self, host: &Host) -> Result<Vec<String>> {
-        let listed = host.ask(Dnf::program(host, &Options::default()).args(["-q", "versionlock", "list"]));
+        let listed = host.ask(Dnf::program(host, &Options::default()).args(["-q", "versionlock", "list"]).only_reads());
         let listed = listed.context("Cannot proceed, the versionlock plugin is not installed")?;
         let name = |line: &str| {
             let old_form = || line.strip_suffix(".*")?.rsplitn(3, '-').nth(2).map(without_epoch);
@@ -178,7 +178,7 @@ impl Manager for Zypper {
     fn offered(&self, host: &Host, names: &[String], options: &Options) -> Result<Versions> {
         const NOTHING_FOUND: i32 = 104;
         let search = zypper().args(["--no-refresh", "search", "--details", "--match-exact", "--type", "package"]);
-        let output = patiently(host, &search.option("--repo", options.repository()).args(names))?;
+        let output = read_patiently(host, search.option("--repo", options.repository()).args(names).only_reads())?;
         let found = if output.retcode == NOTHING_FOUND { String::new() } else { output.checked()? };
         let row = |cells: Vec<&str>| match cells[..] {
             [_, name, "package", version, arch, _] => Some(format!("{name}.{arch} {version}\n")),

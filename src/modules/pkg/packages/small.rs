@@ -40,12 +40,12 @@ impl Manager for Pacman {
 
     fn inventory(&self, host: &Host) -> Result<Inventory> {
         let nothing_installed = |output: &Output| output.retcode == 1 && !output.complains_of(&["error"]);
-        let listing = host.probe(&Command::new("pacman").arg("-Q"))?.answer_unless(nothing_installed)?;
+        let listing = host.probe(&Query::new("pacman").arg("-Q"))?.answer_unless(nothing_installed)?;
         Ok(installed(version_table(&listing.unwrap_or_default())))
     }
 
     fn offered(&self, host: &Host, names: &[String], options: &Options) -> Result<Versions> {
-        let listing = host.ask(Command::new("pacman").arg("-Sl").args(options.repository()))?;
+        let listing = host.ask(Query::new("pacman").arg("-Sl").args(options.repository()))?;
         let rows: Vec<_> = listing.lines().filter_map(|row| Some(row.split_once(' ')?.1)).collect();
         Ok(only(version_table(&rows.join("\n")), names))
     }
@@ -65,7 +65,7 @@ impl Manager for Pacman {
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        host.look_up(Command::new("pacman").args(["-Qqo", "--", path]), &[1])
+        host.look_up(Query::new("pacman").args(["-Qqo", "--", path]), &[1])
     }
 
     fn files_command(&self) -> Command {
@@ -79,11 +79,11 @@ impl Manager for Apk {
     }
 
     fn inventory(&self, host: &Host) -> Result<Inventory> {
-        Ok(installed(dashed_table(&host.ask(Command::new("apk").args(["info", "-v"]))?, 1)))
+        Ok(installed(dashed_table(&host.ask(Query::new("apk").args(["info", "-v"]))?, 1)))
     }
 
     fn offered(&self, host: &Host, names: &[String], _: &Options) -> Result<Versions> {
-        let found = host.ask(Command::new("apk").args(["search", "--exact", "--all"]).args(names))?;
+        let found = host.ask(Query::new("apk").args(["search", "--exact", "--all"]).args(names))?;
         Ok(only(dashed_table(&found, 1), names))
     }
 
@@ -104,7 +104,7 @@ impl Manager for Apk {
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let said = host.look_up(Command::new("apk").args(["info", "--who-owns", "--", path]), &[1])?;
+        let said = host.look_up(Query::new("apk").args(["info", "--who-owns", "--", path]), &[1])?;
         let owner = said.rsplit_once(" is owned by ").and_then(|(_, full)| split_name(full, 1));
         Ok(owner.map_or("", |(name, _)| name).to_owned())
     }
@@ -120,12 +120,12 @@ impl Manager for FreeBsd {
     }
 
     fn inventory(&self, host: &Host) -> Result<Inventory> {
-        Ok(installed(version_table(&host.ask(Command::new("pkg").args(["query", "-a", "%n %v"]))?)))
+        Ok(installed(version_table(&host.ask(Query::new("pkg").args(["query", "-a", "%n %v"]))?)))
     }
 
     fn offered(&self, host: &Host, names: &[String], options: &Options) -> Result<Versions> {
         let query = Command::new("pkg").args(["rquery", "-U"]).option("-r", options.repository());
-        Ok(version_table(&host.look_up(query.arg_if(names.is_empty(), "-a").arg("%n %v").args(names), NO_MATCH)?))
+        Ok(version_table(&host.look_up(query.arg_if(names.is_empty(), "-a").arg("%n %v").args(names).only_reads(), NO_MATCH)?))
     }
 
     fn command(&self, _: &Host, action: Action, options: &Options) -> Result<Command> {
@@ -151,7 +151,7 @@ impl Manager for FreeBsd {
     /// An origin such as `www/nginx` stands for the package that is built from it.
     fn normalize(&self, host: &Host, name: &str) -> Result<String> {
         for verb in ["query", "rquery"].into_iter().filter(|_| name.contains('/')) {
-            if let Some(found) = host.look_up(Command::new("pkg").args([verb, "%n", name]), NO_MATCH)?.lines().next() {
+            if let Some(found) = host.look_up(Query::new("pkg").args([verb, "%n", name]), NO_MATCH)?.lines().next() {
                 return Ok(found.to_owned());
             }
         }
@@ -159,7 +159,7 @@ impl Manager for FreeBsd {
     }
 
     fn holds(&self, host: &Host) -> Result<Vec<String>> {
-        let locked = host.look_up(Command::new("pkg").args(["query", "-e", "%k = 1", "%n"]), NO_MATCH)?;
+        let locked = host.look_up(Query::new("pkg").args(["query", "-e", "%k = 1", "%n"]), NO_MATCH)?;
         Ok(locked.lines().map(String::from).collect())
     }
 
@@ -168,7 +168,7 @@ impl Manager for FreeBsd {
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let full = host.look_up(Command::new("pkg").args(["which", "-q", "--", path]), NO_MATCH)?;
+        let full = host.look_up(Query::new("pkg").args(["which", "-q", "--", path]), NO_MATCH)?;
         Ok(split_name(&full, 0).map_or("", |(name, _)| name).to_owned())
     }
 
@@ -188,11 +188,11 @@ impl Manager for Pkgin {
     }
 
     fn inventory(&self, host: &Host) -> Result<Inventory> {
-        Ok(installed(dashed_table(&host.ask(pkgsrc("pkg_info").arg("-a"))?, 0)))
+        Ok(installed(dashed_table(&host.ask(pkgsrc("pkg_info").arg("-a").only_reads())?, 0)))
     }
 
     fn offered(&self, host: &Host, names: &[String], _: &Options) -> Result<Versions> {
-        Ok(only(dashed_table(&host.ask(pkgsrc("pkgin").args(["-p", "avail"]))?, 0), names))
+        Ok(only(dashed_table(&host.ask(pkgsrc("pkgin").args(["-p", "avail"]).only_reads())?, 0), names))
     }
 
     fn command(&self, _: &Host, action: Action, options: &Options) -> Result<Command> {
@@ -213,7 +213,7 @@ impl Manager for Pkgin {
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let full = host.look_up(pkgsrc("pkg_info").args(["-Fe", path]), &[1])?;
+        let full = host.look_up(pkgsrc("pkg_info").args(["-Fe", path]).only_reads(), &[1])?;
         Ok(split_name(&full, 0).map_or("", |(name, _)| name).to_owned())
     }
 

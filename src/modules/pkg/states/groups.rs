@@ -33,7 +33,7 @@ state! {
 
 fn group_installed(Group { name, skip, include, options }: Group, host: &Host) -> Result<Plan> {
     let packages = host.packages()?;
-    let described = host.ask(packages.dnf(&options)?.args(["-q", "group", "info", plain_name(&name)?]))?;
+    let described = host.ask(packages.dnf(&options)?.args(["-q", "group", "info", plain_name(&name)?]).only_reads())?;
     let (mut heading, mut members) = ("", include);
     for line in described.lines().map(str::trim) {
         let package = line.trim_start_matches(['=', '+', '-']).to_owned();
@@ -62,7 +62,7 @@ fn group_installed(Group { name, skip, include, options }: Group, host: &Host) -
 }
 
 fn patch_installed(Advisories { name, advisory_ids, options }: Advisories, host: &Host) -> Result<Plan> {
-    let pending = host.ask(host.packages()?.dnf(&options)?.args(["-q", "updateinfo", "list"]))?;
+    let pending = host.ask(host.packages()?.dnf(&options)?.args(["-q", "updateinfo", "list"]).only_reads())?;
     let mut advisories = if advisory_ids.is_empty() { vec![name] } else { advisory_ids };
     advisories.retain(|advisory| pending.lines().any(|line| line.split_whitespace().next() == Some(advisory)));
     if advisories.is_empty() {

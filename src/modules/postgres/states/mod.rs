@@ -340,7 +340,7 @@ pub fn no_tablespace(named: Named, host: &Host) -> Result<Plan> {
 
 /// By `VERSION/NAME`.
 pub fn clusters(host: &Host) -> Result<Map> {
-    let listing = host.ask(Command::new("pg_lsclusters").arg("--no-header"))?;
+    let listing = host.ask(Query::new("pg_lsclusters").arg("--no-header"))?;
     let row = |line| match words(line)[..] {
         [version, name, ref rest @ ..] => Some((
             format!("{version}/{name}"),

@@ -114,7 +114,7 @@ impl Host {
     /// The processes, other than this one, whose command line matches a regular expression.
     pub fn processes_matching(&self, signature: &str) -> Result<Vec<u32>> {
         let pattern = Pattern::new(signature, 0)?;
-        let listing = self.ask(Command::new("ps").args(["-A", "-o", "pid=", "-o", "args="]))?;
+        let listing = self.ask(Query::new("ps").args(["-A", "-o", "pid=", "-o", "args="]))?;
         let mut found = Vec::new();
         for (pid, line) in listing.lines().filter_map(|row| row.trim_start().split_once(' ')) {
             if pattern.search(line)?.is_some() && !line.contains("-o pid= -o args=") {

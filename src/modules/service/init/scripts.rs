@@ -29,7 +29,7 @@ fn scripts(host: &Host, folders: &[&str]) -> Result<Vec<String>> {
 
 fn status(init: &dyn Init, host: &Host, folders: &[&str], name: &str) -> Result<Status> {
     let available = script(host, folders, name).is_some();
-    let running = available && host.confirms(init.command(host, name, "status", false), NOT_RUNNING)?;
+    let running = available && host.confirms(init.command(host, name, "status", false).only_reads(), NOT_RUNNING)?;
     Ok(Status { available, running, stale: false })
 }
 
@@ -94,7 +94,7 @@ impl BsdRc {
     /// The variable that switches a service on, and its value. FreeBSD prints `x_enable="YES"`, NetBSD `$x=YES`.
     fn switch(host: &Host, name: &str) -> Result<Option<(String, String)>> {
         let Some(script) = script(host, RC_D, name) else { return Ok(None) };
-        let said = host.ask(Command::new(script).arg("rcvar"))?;
+        let said = host.ask(Query::new(script).arg("rcvar"))?;
         let setting = said.lines().filter(|line| !line.starts_with('#')).find_map(|line| line.split_once('='));
         Ok(setting
             .map(|(variable, value)| (variable.trim_start_matches('$').into(), value.trim_matches('"').to_lowercase())))

@@ -34,14 +34,14 @@ impl Systemd {
     fn boot_state(host: &Host, name: &str) -> Result<Option<String>> {
         let unknown =
             |output: &Output| output.complains_of(&["unit file state"]) && output.complains_of(&["No such file"]);
-        let output = host.probe(&Systemd::command_for("is-enabled", name))?;
+        let output = host.probe(&Systemd::command_for("is-enabled", name).only_reads())?;
         output.answer_unless(|output| output.retcode > 0 && (!output.stdout.is_empty() || unknown(output)))
     }
 
     /// The units in a listing whose column number `column` is `value`, or all of them.
     pub fn listed(host: &Host, verb: &str, filter: Option<(usize, &str)>) -> Result<Vec<String>> {
         let listing =
-            host.ask(Command::new("systemctl").args([verb, "--full", "--plain", "--no-legend", "--no-pager"]))?;
+            host.ask(Query::new("systemctl").args([verb, "--full", "--plain", "--no-legend", "--no-pager"]))?;
         let rows = listing
             .lines()
             .map(words)
@@ -58,7 +58,7 @@ impl Init for Systemd {
             return Ok(Status { available: Systemd::has_unit_file(host, name), ..Status::default() });
         }
         let shown =
-            host.ask(Systemd::command_for("show", name).arg("--property=LoadState,ActiveState,NeedDaemonReload"))?;
+            host.ask(Systemd::command_for("show", name).arg("--property=LoadState,ActiveState,NeedDaemonReload").only_reads())?;
         let says = |fact| shown.lines().any(|line| line == fact);
         let running = says("ActiveState=active") || says("ActiveState=reloading");
         let unread = says("LoadState=not-found") && Systemd::has_unit_file(host, name);
@@ -74,7 +74,7 @@ impl Init for Systemd {
         }
         match Systemd::boot_state(host, name)?.as_deref() {
             Some("alias") => {
-                let real = host.ask(Systemd::command_for("show", name).arg("--property=Id"))?;
+                let real = host.ask(Systemd::command_for("show", name).arg("--property=Id").only_reads())?;
                 Ok(Systemd::boot_state(host, real.trim_start_matches("Id="))?.is_some())
             }
             state => Ok(state.is_some()),

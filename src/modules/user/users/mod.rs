@@ -167,7 +167,7 @@ impl Accounts<'_> {
     fn all_lines(&self, database: &str) -> Result<Vec<String>> {
         match self.only_files()? {
             true => self.file_lines(database),
-            false => Ok(self.host.ask(Command::new("getent").arg(database))?.lines().map(String::from).collect()),
+            false => Ok(self.host.ask(Query::new("getent").arg(database))?.lines().map(String::from).collect()),
         }
     }
 

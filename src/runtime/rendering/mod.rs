@@ -1,6 +1,5 @@
 //! Gives templates what they need of a job and of this machine.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,6 +10,7 @@ use super::{Scope, gpg, grains, python};
 use crate::data::hash::Algorithm;
 use crate::data::{Arguments, Map, Value};
 use crate::sys::unix::accounts::{User, find_line};
+use crate::sys::READER;
 use crate::sys::unix::process;
 use crate::template::{Machine, Surroundings};
 use crate::wire::FileRef;
@@ -81,22 +81,25 @@ impl Machine for ThisMachine {
     }
 
     fn file_digest(&self, path: &Path, algorithm: Algorithm) -> Result<String> {
-        algorithm.of_file(path)
+        READER.digest(algorithm, path)
     }
 
     fn file_size(&self, path: &Path) -> Option<u64> {
-        Some(std::fs::metadata(path).ok()?.len())
+        Some(READER.metadata(path).ok()??.len())
     }
 
     fn file_start(&self, path: &Path, length: u64) -> Option<Vec<u8>> {
         let mut start = Vec::new();
-        File::open(path).ok()?.take(length).read_to_end(&mut start).ok()?;
+        READER.open_existing(path).ok()?.take(length).read_to_end(&mut start).ok()?;
         Some(start)
     }
 
     fn random_bytes(&self, length: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; length];
-        File::open("/dev/urandom")?.read_exact(&mut bytes)?;
+        READER.open_existing(Path::new("/dev/urandom"))?.read_exact(&mut bytes)?;
         Ok(bytes)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,7 +1,9 @@
 use std::sync::Arc;
 
-use super::*;
-use crate::data::{Value, json, map, yaml};
+use anyhow::Result;
+
+use crate::template::*;
+use crate::data::{Map, Value, json, map, yaml};
 use crate::runtime::prelude::Live;
 
 fn render_with(files: Map, text: &str) -> Result<Rendered> {
@@ -18,8 +20,8 @@ fn complaint(text: &str) -> String {
 /// `tests/jinja/record` asks Salt for the answers. `None` stands for an error.
 #[test]
 fn snippets_render_as_under_salt() {
-    let snippets = yaml::load(include_str!("../../tests/jinja/snippets.yaml")).unwrap();
-    let answers = json::load(include_str!("../../tests/jinja/answers.json")).unwrap();
+    let snippets = yaml::load(include_str!("../../../tests/jinja/snippets.yaml")).unwrap();
+    let answers = json::load(include_str!("../../../tests/jinja/answers.json")).unwrap();
     let mut differences = Vec::new();
     for snippet in snippets.get("snippets").unwrap().items().iter().map(Value::to_string) {
         let expected = answers.get(&snippet).unwrap_or_else(|| panic!("run tests/jinja/record for {snippet}"));
