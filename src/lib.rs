@@ -2,7 +2,8 @@
 
 // Some of what both sides share is used by the controller alone.
 #![cfg_attr(not(feature = "controller"), allow(dead_code, unused_imports))]
-// `clippy.toml` keeps the host's side from reaching the machine but through `sys`. Tests and the controller may.
+// `clippy.toml` keeps the host's side from reaching the machine but through `sys`. Tests and the
+// controller may.
 #![cfg_attr(test, allow(clippy::disallowed_methods, clippy::disallowed_types))]
 
 #[cfg(feature = "controller")]

@@ -1,5 +1,6 @@
-//! Downloads for the thin: `brine-fetch METHOD VERIFY`, with the URL on standard input since it may hold a password.
-//! It does not link the library, whose every function registers itself and so would come along.
+//! Downloads for the thin: `brine-fetch METHOD VERIFY`, with the URL on standard input since it may
+//! hold a password. It does not link the library, whose every function registers itself and so
+//! would come along.
 
 #[path = "../sys/http_client.rs"]
 mod http_client;
@@ -17,10 +18,17 @@ fn fetch() -> Result<()> {
         bail!("brine starts this program on hosts")
     };
     let mut output = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
-    http_client::transfer(method, &std::io::read_to_string(std::io::stdin())?, verify_ssl.parse()?, &mut output)?;
+    http_client::transfer(
+        method,
+        &std::io::read_to_string(std::io::stdin())?,
+        verify_ssl.parse()?,
+        &mut output,
+    )?;
     Ok(output.flush()?)
 }
 
 fn main() -> ExitCode {
-    fetch().inspect_err(|error| eprintln!("{error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    fetch()
+        .inspect_err(|error| eprintln!("{error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

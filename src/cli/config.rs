@@ -17,29 +17,48 @@ pub fn gather(mut flags: Map) -> Result<Map> {
     flags.retain(|name, _| !TARGET_KINDS.iter().any(|kind| name == *kind));
     let mut given = saltfile(Fields(&flags))?;
     given.extend(flags);
-    let named = Fields(&given).text("config_dir")?.or(std::env::var("SALT_CONFIG_DIR").ok());
+    let named = Fields(&given)
+        .text("config_dir")?
+        .or(std::env::var("SALT_CONFIG_DIR").ok());
     let folder = std::path::absolute(expand_home(named.as_deref().unwrap_or("/etc/salt")))?;
     if named.is_some() && !folder.is_dir() {
         bail!("the config folder {} does not exist", folder.display());
     }
 
     let master = folder.join("master");
-    let mut opts = if master.exists() { read(&master)? } else { Map::new() };
-    let mut patterns = vec![Fields(&opts).text("default_include")?.unwrap_or("master.d/*.conf".into())];
+    let mut opts = if master.exists() {
+        read(&master)?
+    } else {
+        Map::new()
+    };
+    let mut patterns = vec![
+        Fields(&opts)
+            .text("default_include")?
+            .unwrap_or("master.d/*.conf".into()),
+    ];
     patterns.extend(Fields(&opts).list("include"));
     opts.extend(included(&folder, &patterns, 0)?);
     opts.extend(given);
     let sources = || format!("{}, its includes or the Saltfile", master.display());
     let mut opts = settings::read(opts, Side::Master).with_context(sources)?;
-    settings::read(Fields(&opts).map("ssh_minion_opts")?, Side::Minion).context("ssh_minion_opts")?;
+    settings::read(Fields(&opts).map("ssh_minion_opts")?, Side::Minion)
+        .context("ssh_minion_opts")?;
 
     if opts.is_set("disable_keepalive") {
         opts.insert("ssh_keepalive", false);
     }
     if let Some(name) = Fields(&opts).text("roster_file")? {
-        opts.insert("roster_file", std::path::absolute(expand_home(&name))?.display().to_string());
+        opts.insert(
+            "roster_file",
+            std::path::absolute(expand_home(&name))?
+                .display()
+                .to_string(),
+        );
     }
-    for (key, default) in [("cachedir", "var/cache/salt/master"), ("pki_dir", "etc/salt/pki/master")] {
+    for (key, default) in [
+        ("cachedir", "var/cache/salt/master"),
+        ("pki_dir", "etc/salt/pki/master"),
+    ] {
         let path = under_root(Fields(&opts), key, default)?;
         opts.insert(key, path.display().to_string());
     }
@@ -50,48 +69,83 @@ pub fn gather(mut flags: Map) -> Result<Map> {
 
 /// Salt's folder if this user can use it, and else one in their home, so that no root is needed.
 fn under_root(opts: Fields, key: &str, default: &str) -> Result<PathBuf> {
-    let (root, named) = (opts.text("root_dir")?.map(|root| expand_home(&root)), opts.text(key)?);
+    let (root, named) = (
+        opts.text("root_dir")?.map(|root| expand_home(&root)),
+        opts.text(key)?,
+    );
     let path = expand_home(named.as_deref().unwrap_or(default));
     let placed = std::path::absolute(match &root {
         Some(root) if !path.starts_with(root) => root.join(path.strip_prefix("/").unwrap_or(&path)),
         None if named.is_none() => Path::new("/").join(path),
         _ => path,
     })?;
-    let existing = placed.ancestors().find(|folder| folder.exists()).unwrap_or(&placed);
-    if root.is_some() || named.is_some() || nix::unistd::access(existing, nix::unistd::AccessFlags::W_OK).is_ok() {
+    let existing = placed
+        .ancestors()
+        .find(|folder| folder.exists())
+        .unwrap_or(&placed);
+    if root.is_some()
+        || named.is_some()
+        || nix::unistd::access(existing, nix::unistd::AccessFlags::W_OK).is_ok()
+    {
         return Ok(placed);
     }
-    Ok(expand_home(if key == "cachedir" { "~/.cache/brine" } else { "~/.local/share/brine/pki" }))
+    Ok(expand_home(if key == "cachedir" {
+        "~/.cache/brine"
+    } else {
+        "~/.local/share/brine/pki"
+    }))
 }
 
 fn saltfile(flags: Fields) -> Result<Map> {
-    let named = flags.text("saltfile")?.or(std::env::var("SALT_SALTFILE").ok()).map(PathBuf::from);
-    let found = || ["Saltfile".into(), expand_home("~/.salt/Saltfile")].into_iter().find(|path| path.is_file());
-    let Some(path) = named.or_else(found) else { return Ok(Map::new()) };
+    let named = flags
+        .text("saltfile")?
+        .or(std::env::var("SALT_SALTFILE").ok())
+        .map(PathBuf::from);
+    let found = || {
+        ["Saltfile".into(), expand_home("~/.salt/Saltfile")]
+            .into_iter()
+            .find(|path| path.is_file())
+    };
+    let Some(path) = named.or_else(found) else {
+        return Ok(Map::new());
+    };
     let sections = read(&path)?;
     for written in sections.keys().map(Value::to_string) {
         let meant = written.to_lowercase();
         if written != meant && ["salt-ssh", "brine"].contains(&meant.as_str()) {
-            bail!("{}: `{written}` would be ignored; write it as `{meant}`", path.display());
+            bail!(
+                "{}: `{written}` would be ignored; write it as `{meant}`",
+                path.display()
+            );
         }
     }
-    let section = |name| Fields(&sections).map(name).with_context(|| path.display().to_string());
+    let section = |name| {
+        Fields(&sections)
+            .map(name)
+            .with_context(|| path.display().to_string())
+    };
     let mut options = section("salt-ssh")?;
     options.extend(section("brine")?);
     Ok(options)
 }
 
 fn read(path: &Path) -> Result<Map> {
-    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text =
+        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     match yaml::load(&text) {
         Ok(Value::Null) => Ok(Map::new()),
         Ok(Value::Map(options)) => Ok(options),
-        Ok(other) => bail!("{}: expected lines of `option: value`, found a {}", path.display(), other.type_name()),
+        Ok(other) => bail!(
+            "{}: expected lines of `option: value`, found a {}",
+            path.display(),
+            other.type_name()
+        ),
         Err(mistake) => bail!("{}:{}: {}", path.display(), mistake.line, mistake.message),
     }
 }
 
-/// Included files are merged with each other, and then replace the options of the file that names them.
+/// Included files are merged with each other, and then replace the options of the file that names
+/// them.
 fn included(folder: &Path, patterns: &[String], depth: usize) -> Result<Map> {
     let mut merged = Map::new();
     for pattern in patterns {
@@ -104,7 +158,11 @@ fn included(folder: &Path, patterns: &[String], depth: usize) -> Result<Map> {
             }
             let mut options = read(&path)?;
             let patterns = Fields(&options).list("include");
-            options.extend(included(path.parent().unwrap_or(folder), &patterns, depth + 1)?);
+            options.extend(included(
+                path.parent().unwrap_or(folder),
+                &patterns,
+                depth + 1,
+            )?);
             merge::update(&mut merged, options, true);
         }
     }

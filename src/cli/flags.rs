@@ -6,8 +6,18 @@ use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command};
 use crate::data::{Map, Value};
 
 /// The flags that choose a kind of target; each ID is Salt's `tgt_type`.
-pub const TARGET_KINDS: [&str; 10] =
-    ["pcre", "list", "grain", "grain_pcre", "nodegroup", "compound", "pillar", "pillar_pcre", "ipcidr", "range"];
+pub const TARGET_KINDS: [&str; 10] = [
+    "pcre",
+    "list",
+    "grain",
+    "grain_pcre",
+    "nodegroup",
+    "compound",
+    "pillar",
+    "pillar_pcre",
+    "ipcidr",
+    "range",
+];
 
 /// Option, spellings, the name of the value if it takes one, and help.
 type Flag = (&'static str, &'static str, &'static str, &'static str);
@@ -18,7 +28,8 @@ const SECTIONS: [(&str, &[Flag]); 8] = [
         ("config_dir", "-c --config-dir", "DIR", "The folder with `master` and `roster` [default: $SALT_CONFIG_DIR, else /etc/salt]"),
         ("saltfile", "--saltfile", "FILE", "Read options from this file [default: ./Saltfile, else ~/.salt/Saltfile]"),
         ("raw_shell", "-r --raw --raw-shell", "", "Hand the arguments to the login shell instead of calling a function"),
-        ("orchestrate", "--orchestrate", "", "Run the orchestration SLS that is named in place of TARGET, with any keywords after it"),
+        ("orchestrate", "--orchestrate", "", "Run the orchestration SLS that is named in place of TARGET, with any keywords \
+             after it"),
         ("handoff_master", "--handoff", "MASTER", "Then make each host whose job succeeded a minion of this Salt master"),
         ("no_parse", "--no-parse", "NAMES", "Keyword arguments to pass as text, not as YAML"),
         ("extra_filerefs", "--extra-filerefs", "URLS", "Further salt:// files that hosts may fetch"),
@@ -127,9 +138,15 @@ const EXAMPLES: &str = "Examples:
 Exit status: 0 success, 20 a host failed, 2 a mistake in the command, its config or its target, 130 interrupted.";
 
 pub fn command() -> Command {
-    let flags =
-        SECTIONS.iter().flat_map(|(heading, flags)| flags.iter().map(|flag| argument(flag).help_heading(*heading)));
-    let words = Arg::new("words").value_name("TARGET FUNCTION ARGUMENTS").num_args(1..).action(ArgAction::Append);
+    let flags = SECTIONS.iter().flat_map(|(heading, flags)| {
+        flags
+            .iter()
+            .map(|flag| argument(flag).help_heading(*heading))
+    });
+    let words = Arg::new("words")
+        .value_name("TARGET FUNCTION ARGUMENTS")
+        .num_args(1..)
+        .action(ArgAction::Append);
     Command::new("brine")
         .about("Run Salt functions and states on hosts over SSH")
         .override_usage("brine [OPTIONS] TARGET FUNCTION [ARGUMENTS]...")
@@ -156,8 +173,12 @@ fn argument((option, spellings, value, help): &Flag) -> Arg {
     }
     match *value {
         "" => argument.action(ArgAction::SetTrue),
-        "FILE" => argument.value_name(*value).value_hint(clap::ValueHint::FilePath),
-        "DIR" => argument.value_name(*value).value_hint(clap::ValueHint::DirPath),
+        "FILE" => argument
+            .value_name(*value)
+            .value_hint(clap::ValueHint::FilePath),
+        "DIR" => argument
+            .value_name(*value)
+            .value_hint(clap::ValueHint::DirPath),
         "OPTION" => argument.value_name(*value).action(ArgAction::Append),
         _ => argument.value_name(*value).allow_hyphen_values(true),
     }
@@ -165,9 +186,17 @@ fn argument((option, spellings, value, help): &Flag) -> Arg {
 
 /// The options that were given, and the other words.
 pub fn given(matches: &ArgMatches) -> (Map, Vec<String>) {
-    let texts = |id: &str| matches.get_many::<String>(id).into_iter().flatten().cloned().collect::<Vec<_>>();
+    let texts = |id: &str| {
+        matches
+            .get_many::<String>(id)
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     let flags = SECTIONS.iter().flat_map(|(_, flags)| *flags);
-    let options = flags.filter(|flag| matches.value_source(flag.0) == Some(ValueSource::CommandLine));
+    let options =
+        flags.filter(|flag| matches.value_source(flag.0) == Some(ValueSource::CommandLine));
     let options = options.map(|(option, _, value, _)| match *value {
         "" => (*option, Value::Bool(true)),
         "OPTION" => (*option, texts(option).into()),
@@ -183,16 +212,28 @@ mod tests {
 
     #[test]
     fn each_flag_that_does_nothing_has_its_reason_among_the_settings() {
-        let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/settings.md")).unwrap();
-        for (option, ..) in SECTIONS.iter().flat_map(|(_, flags)| *flags).filter(|flag| flag.3.is_empty()) {
-            let row = page.lines().find(|row| row.contains(&format!("`{option}`")));
-            assert!(row.is_some_and(|row| row.contains("No meaning.")), "{option}");
+        let page =
+            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/settings.md"))
+                .unwrap();
+        for (option, ..) in SECTIONS
+            .iter()
+            .flat_map(|(_, flags)| *flags)
+            .filter(|flag| flag.3.is_empty())
+        {
+            let row = page
+                .lines()
+                .find(|row| row.contains(&format!("`{option}`")));
+            assert!(
+                row.is_some_and(|row| row.contains("No meaning.")),
+                "{option}"
+            );
         }
     }
 
     #[test]
     fn flags_may_stand_anywhere_and_be_shortened() {
-        let line = "brine -iw web* --out-indent -1 test.arg --max-p=3 -5 a=b --ssh-option A=1 --ssh-option B=2 -- -x";
+        let line = "brine -iw web* --out-indent -1 test.arg --max-p=3 -5 a=b --ssh-option A=1 \
+             --ssh-option B=2 -- -x";
         let (options, words) = given(&command().get_matches_from(line.split(' ')));
         assert_eq!(words, ["web*", "test.arg", "-5", "a=b", "-x"]);
         let wanted = map! {

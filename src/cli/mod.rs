@@ -34,7 +34,9 @@ const INTERRUPTED: u8 = 130;
 
 pub fn main() -> ExitCode {
     if let Some(answer) = ssh::answer_askpass() {
-        return ExitCode::from(u8::from(answer.is_none_or(|answer| writeln!(std::io::stdout(), "{answer}").is_err())));
+        return ExitCode::from(u8::from(
+            answer.is_none_or(|answer| writeln!(std::io::stdout(), "{answer}").is_err()),
+        ));
     }
     // Each host takes a descriptor, and a held one two.
     if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
@@ -49,7 +51,12 @@ pub fn main() -> ExitCode {
     };
     progress::stop();
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        writeln!(std::io::stderr(), "brine: {}", escape(&secrets::job_mask().text(&format!("{error:#}")))).ok();
+        writeln!(
+            std::io::stderr(),
+            "brine: {}",
+            escape(&secrets::job_mask().text(&format!("{error:#}")))
+        )
+        .ok();
         MISTAKE
     }))
 }
@@ -67,27 +74,42 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     }
     let mut only = None;
     if opts.is_set("retry_failed") {
-        let Some(retry) = earlier::Retry::of_last_job(&opts, flags, words)? else { return Ok(SUCCESS) };
+        let Some(retry) = earlier::Retry::of_last_job(&opts, flags, words)? else {
+            return Ok(SUCCESS);
+        };
         (flags, words, only) = (retry.flags, retry.words, Some(retry.hosts));
         opts = config::gather(flags.clone())?;
     }
 
     // Only a flag chooses the kind: `pillar` and `list` may mean other things in a config file.
-    let kind = flags::TARGET_KINDS.into_iter().find(|kind| flags.is_set(kind)).unwrap_or("glob");
-    let mut target = Expression { kind: kind.to_owned(), text: words.first().cloned().unwrap_or_default() };
+    let kind = flags::TARGET_KINDS
+        .into_iter()
+        .find(|kind| flags.is_set(kind))
+        .unwrap_or("glob");
+    let mut target = Expression {
+        kind: kind.to_owned(),
+        text: words.first().cloned().unwrap_or_default(),
+    };
     if opts.is_set("ssh_askpass") {
         let ask = terminal::asker().context("--askpass needs a terminal")?;
         opts.insert("ssh_passwd", ask("Password: ", Echo::Hidden)?);
     }
     secrets::mark_named(&opts);
-    if only.is_none() && !["list_hosts", "check", "preview_target"].iter().any(|flag| opts.is_set(flag)) {
+    if only.is_none()
+        && !["list_hosts", "check", "preview_target"]
+            .iter()
+            .any(|flag| opts.is_set(flag))
+    {
         // Until it has a record: a job that stops before then is still the last one.
         Records::new(Fields(&opts))?.note_unrecorded();
     }
     let master = Master::new(&opts)?;
     let mut roster = Roster::load(&opts, &target.text, &|path| master.render_local(path))?;
     if opts.is_set("list_hosts") {
-        return print(&opts, map! {roster.source.display().to_string() => roster.hosts()}.into());
+        return print(
+            &opts,
+            map! {roster.source.display().to_string() => roster.hosts()}.into(),
+        );
     }
     if flags.is_set("check") {
         return check(&opts, &master, &roster, target, &words);
@@ -104,59 +126,128 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     }
     let mut command_line = task.to_record(&flags, &words);
     command_line.extend(earlier::surroundings());
-    let job = Job { target, only, task, command_line };
-    let fleet = Fleet::new(opts.clone(), master, roster, client, jid(Fields(&opts))?, runtime.handle().clone())?;
-    runtime.spawn(watch_signals(fleet.clone(), runtime.block_on(async { signals() })?));
+    let job = Job {
+        target,
+        only,
+        task,
+        command_line,
+    };
+    let fleet = Fleet::new(
+        opts.clone(),
+        master,
+        roster,
+        client,
+        jid(Fields(&opts))?,
+        runtime.handle().clone(),
+    )?;
+    runtime.spawn(watch_signals(
+        fleet.clone(),
+        runtime.block_on(async { signals() })?,
+    ));
 
     progress::start();
-    let status = if opts.is_set("preview_target") { preview(&job, &fleet) } else { perform(&job, &fleet) };
+    let status = if opts.is_set("preview_target") {
+        preview(&job, &fleet)
+    } else {
+        perform(&job, &fleet)
+    };
     fleet.close();
     progress::stop();
     // A name that is still being looked up would hold up the exit.
     runtime.shutdown_background();
     let status = status?;
     fleet.printer.finish()?;
-    Ok(if fleet.is_interrupted() { INTERRUPTED } else { status })
+    Ok(if fleet.is_interrupted() {
+        INTERRUPTED
+    } else {
+        status
+    })
 }
 
-fn check(opts: &Map, master: &Arc<Master>, roster: &Roster, mut target: Expression, words: &[String]) -> Result<u8> {
-    ensure!(words.len() <= 2, "--check takes a target and SLS names at most, as in: brine --check '*' nginx,users");
+fn check(
+    opts: &Map,
+    master: &Arc<Master>,
+    roster: &Roster,
+    mut target: Expression,
+    words: &[String],
+) -> Result<u8> {
+    ensure!(
+        words.len() <= 2,
+        "--check takes a target and SLS names at most, as in: brine --check '*' nginx,users"
+    );
     if words.is_empty() {
-        target = Expression { kind: "glob".into(), text: "*".into() };
+        target = Expression {
+            kind: "glob".into(),
+            text: "*".into(),
+        };
     }
-    let grains = profile::load(Fields(opts).text("grains_from")?.as_deref().unwrap_or(profile::DEFAULT))?;
+    let grains = profile::load(
+        Fields(opts)
+            .text("grains_from")?
+            .as_deref()
+            .unwrap_or(profile::DEFAULT),
+    )?;
     let (matcher, mut findings) = (roster.matcher(&target)?, Findings::default());
     for (id, _) in roster.candidates(&matcher) {
-        findings.check(master, &roster.target(&id)?, &grains, &matcher, words.get(1).map(String::as_str))?;
+        findings.check(
+            master,
+            &roster.target(&id)?,
+            &grains,
+            &matcher,
+            words.get(1).map(String::as_str),
+        )?;
     }
-    ensure!(!findings.is_empty(), "no host in the roster matches '{}'", target.text);
+    ensure!(
+        !findings.is_empty(),
+        "no host in the roster matches '{}'",
+        target.text
+    );
     print(opts, secrets::job_mask().value(&findings.shown()))?;
-    Ok(if findings.has_errors() { HOST_FAILED } else { SUCCESS })
+    Ok(if findings.has_errors() {
+        HOST_FAILED
+    } else {
+        SUCCESS
+    })
 }
 
 fn task(words: &[String], opts: &Map) -> Result<Task> {
     let arguments = |words| Arguments::from_words(words, &Fields(opts).comma_list("no_parse"));
     Ok(match words {
         [] if opts.is_set("orchestrate") => bail!("name an SLS, as in: brine --orchestrate deploy"),
-        _ if opts.is_set("orchestrate") => Task::Function { name: ORCHESTRATE.into(), arguments: arguments(words) },
+        _ if opts.is_set("orchestrate") => Task::Function {
+            name: ORCHESTRATE.into(),
+            arguments: arguments(words),
+        },
         [_] if opts.is_set("preview_target") => Task::Raw(String::new()),
-        [] | [_] => bail!("give a target and a function, as in: brine '*' test.ping\nbrine --help says more"),
+        [] | [_] => bail!(
+            "give a target and a function, as in: brine '*' test.ping\nbrine --help says more"
+        ),
         [_, line @ ..] if opts.is_set("raw_shell") => {
-            let is_dry_run = |word: &String| keyword(word).is_some_and(|(name, _)| asks_for_dry_run(name));
+            let is_dry_run =
+                |word: &String| keyword(word).is_some_and(|(name, _)| asks_for_dry_run(name));
             ensure!(
                 !line.iter().skip(1).any(is_dry_run),
-                "-r has no dry run, so nothing was done; if the word belongs to the command, quote the whole line"
+                "-r has no dry run, so nothing was done; if the word belongs to the command, \
+                 quote the whole line"
             );
             Task::Raw(line.join(" "))
         }
-        [_, name, rest @ ..] => Task::Function { name: name.clone(), arguments: arguments(rest) },
+        [_, name, rest @ ..] => Task::Function {
+            name: name.clone(),
+            arguments: arguments(rest),
+        },
     })
 }
 
 fn jid(opts: Fields) -> Result<String> {
-    let jid = opts.text("jid")?.unwrap_or_else(|| jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%6f").to_string());
+    let jid = opts.text("jid")?.unwrap_or_else(|| {
+        jiff::Timestamp::now()
+            .strftime("%Y%m%d%H%M%S%6f")
+            .to_string()
+    });
     ensure!(
-        jid.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)),
+        jid.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)),
         "--jid takes letters, digits, `_` and `-`"
     );
     Ok(jid)
@@ -171,16 +262,25 @@ fn print(opts: &Map, value: Value) -> Result<u8> {
 fn preview(job: &Job, fleet: &Arc<Fleet>) -> Result<u8> {
     let (matched, unknown) = job.select(fleet)?;
     fleet.printer.value(&matched.into());
-    unknown.iter().for_each(|report| log::error!("{}: {}", report.id, report.value));
-    Ok(if unknown.is_empty() { SUCCESS } else { HOST_FAILED })
+    unknown
+        .iter()
+        .for_each(|report| log::error!("{}: {}", report.id, report.value));
+    Ok(if unknown.is_empty() {
+        SUCCESS
+    } else {
+        HOST_FAILED
+    })
 }
 
 fn perform(job: &Job, fleet: &Arc<Fleet>) -> Result<u8> {
     let opts = Fields(&fleet.opts);
-    let (wants_summary, reports_changes) = (opts.is_on("cli_summary")?, opts.is_on("exit_changes")?);
+    let (wants_summary, reports_changes) =
+        (opts.is_on("cli_summary")?, opts.is_on("exit_changes")?);
     if opts.is_on("verbose")? {
         let line = format!("Executing job with jid {}", fleet.jid);
-        fleet.printer.note(&format!("{line}\n{}", "-".repeat(line.len())));
+        fleet
+            .printer
+            .note(&format!("{line}\n{}", "-".repeat(line.len())));
     }
     let verdicts = match &job.task {
         Task::Function { arguments, .. } if opts.is_on("orchestrate")? => {
@@ -205,24 +305,40 @@ fn perform(job: &Job, fleet: &Arc<Fleet>) -> Result<u8> {
 }
 
 fn summary(verdicts: &[Verdict]) -> String {
-    let failed: Vec<&str> =
-        verdicts.iter().filter(|verdict| verdict.has_failed).map(|verdict| verdict.id.as_str()).collect();
-    let changed = verdicts.iter().filter(|verdict| verdict.has_drifted).count();
+    let failed: Vec<&str> = verdicts
+        .iter()
+        .filter(|verdict| verdict.has_failed)
+        .map(|verdict| verdict.id.as_str())
+        .collect();
+    let changed = verdicts
+        .iter()
+        .filter(|verdict| verdict.has_drifted)
+        .count();
     let (all, rule) = (verdicts.len(), "-".repeat(43));
-    let names = if failed.is_empty() { String::new() } else { format!(" ({})", failed.join(", ")) };
+    let names = if failed.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", failed.join(", "))
+    };
     format!(
-        "\n{rule}\nSummary\n{rule}\nHosts targeted: {all}\nHosts that succeeded: {}\nHosts with changes: {changed}\n\
-         Hosts that failed or were not run: {}{names}\n{rule}",
+        "\n{rule}\nSummary\n{rule}\nHosts targeted: {all}\nHosts that succeeded: {}\nHosts \
+         with changes: {changed}\nHosts that failed or were not run: {}{names}\n{rule}",
         all - failed.len(),
         failed.len()
     )
 }
 
 fn signals() -> Result<[tokio::signal::unix::Signal; 2]> {
-    Ok([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?])
+    Ok([
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    ])
 }
 
-async fn watch_signals(fleet: Arc<Fleet>, [mut interrupt, mut terminate]: [tokio::signal::unix::Signal; 2]) {
+async fn watch_signals(
+    fleet: Arc<Fleet>,
+    [mut interrupt, mut terminate]: [tokio::signal::unix::Signal; 2],
+) {
     loop {
         tokio::select! {
             _ = interrupt.recv() => {}
@@ -239,7 +355,8 @@ async fn watch_signals(fleet: Arc<Fleet>, [mut interrupt, mut terminate]: [tokio
         }
         fleet.interrupt();
         log::warn!(
-            "interrupted: starting nothing new, and waiting for running states to end; press Ctrl-C again to quit"
+            "interrupted: starting nothing new, and waiting for running states to end; press \
+             Ctrl-C again to quit"
         );
     }
 }
@@ -250,7 +367,12 @@ fn about(flags: Fields) -> Result<Option<Vec<u8>>> {
     if flags.is_on("version")? {
         writeln!(text, "brine {}", env!("CARGO_PKG_VERSION"))?;
         for thin in Thin::all() {
-            writeln!(text, "thin: {} ({} bytes as sent)", thin.target, thin.gzipped()?.len())?;
+            writeln!(
+                text,
+                "thin: {} ({} bytes as sent)",
+                thin.target,
+                thin.gzipped()?.len()
+            )?;
             if let Some(file) = &thin.file {
                 writeln!(text, "  from {}", file.display())?;
             }
@@ -260,8 +382,10 @@ fn about(flags: Fields) -> Result<Option<Vec<u8>>> {
             .source(concat!("brine ", env!("CARGO_PKG_VERSION")))
             .render(&mut text)?;
     } else if let Some(shell) = flags.text("completions")? {
-        let shell: clap_complete::Shell =
-            shell.parse().ok().context("--completions takes bash, zsh, fish, elvish or powershell")?;
+        let shell: clap_complete::Shell = shell
+            .parse()
+            .ok()
+            .context("--completions takes bash, zsh, fish, elvish or powershell")?;
         clap_complete::generate(shell, &mut flags::command(), "brine", &mut text);
     }
     Ok(Some(text).filter(|text| !text.is_empty()))

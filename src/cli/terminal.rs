@@ -34,7 +34,11 @@ impl log::Log for Logger {
         if !self.enabled(record.metadata()) {
             return;
         }
-        let label = if record.level() == log::Level::Warn { "WARNING" } else { record.level().as_str() };
+        let label = if record.level() == log::Level::Warn {
+            "WARNING"
+        } else {
+            record.level().as_str()
+        };
         let plain = record.args().to_string();
         let masked = secrets::job_mask().text(&plain);
         let line = |text: &str| format!("[{label:<8}] {}\n", escape(text));
@@ -42,10 +46,18 @@ impl log::Log for Logger {
         // A log that cannot be written must not stop a job.
         if record.level() <= self.console {
             let text = if self.shows_secrets { &plain } else { &masked };
-            let line = if self.console >= LevelFilter::Debug { timed(text) } else { line(text) };
+            let line = if self.console >= LevelFilter::Debug {
+                timed(text)
+            } else {
+                line(text)
+            };
             progress::aside(|| io::stderr().write_all(line.as_bytes())).ok();
         }
-        if let Some((file, _)) = self.file.as_ref().filter(|(_, level)| record.level() <= *level) {
+        if let Some((file, _)) = self
+            .file
+            .as_ref()
+            .filter(|(_, level)| record.level() <= *level)
+        {
             (&*file).write_all(timed(&masked).as_bytes()).ok();
         }
     }
@@ -62,19 +74,32 @@ pub fn start_logging(opts: Fields) -> Result<()> {
             "info" | "profile" => LevelFilter::Info,
             "debug" => LevelFilter::Debug,
             "trace" | "garbage" | "all" => LevelFilter::Trace,
-            other => bail!("the log level is quiet, error, warning, info, debug or trace, not {other}"),
+            other => {
+                bail!("the log level is quiet, error, warning, info, debug or trace, not {other}")
+            }
         })
     };
     let (console, in_file) = (level("log_level")?, level("log_level_logfile")?);
-    let open = |path: String| File::options().append(true).create(true).mode(0o600).open(&path).context(path);
+    let open = |path: String| {
+        File::options()
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(&path)
+            .context(path)
+    };
     let (file, unusable) = match opts.text("ssh_log_file")?.map(open).transpose() {
         Ok(file) => (file, None),
         Err(error) => (None, Some(error)),
     };
     let shows_secrets = opts.is_on("show_secrets")?;
     log::set_max_level(console.max(in_file));
-    log::set_logger(LOGGER.get_or_init(|| Logger { console, shows_secrets, file: file.map(|file| (file, in_file)) }))
-        .ok();
+    log::set_logger(LOGGER.get_or_init(|| Logger {
+        console,
+        shows_secrets,
+        file: file.map(|file| (file, in_file)),
+    }))
+    .ok();
     if let Some(error) = unusable {
         log::warn!("cannot log to {error:#}");
     }
@@ -88,7 +113,12 @@ pub fn asker() -> Option<Ask> {
 
 /// Gives the terminal its echo back. Returns whether a question was open.
 pub fn abandon_question() -> bool {
-    BEFORE_QUESTION.lock().unwrap().take().map(|modes| tcsetattr(io::stdin(), SetArg::TCSANOW, &modes)).is_some()
+    BEFORE_QUESTION
+        .lock()
+        .unwrap()
+        .take()
+        .map(|modes| tcsetattr(io::stdin(), SetArg::TCSANOW, &modes))
+        .is_some()
 }
 
 fn ask(question: &str, echo: Echo) -> io::Result<String> {
@@ -99,7 +129,10 @@ fn ask(question: &str, echo: Echo) -> io::Result<String> {
         if echo == Echo::Hidden {
             return terminal.read_secure_line();
         }
-        io::stdin().lines().next().unwrap_or_else(|| Ok(String::new()))
+        io::stdin()
+            .lines()
+            .next()
+            .unwrap_or_else(|| Ok(String::new()))
     });
     *BEFORE_QUESTION.lock().unwrap() = None;
     answer

@@ -18,11 +18,17 @@ impl Complaint {
             0 => format!("{}: {sentence}", place.file),
             _ => format!("{place}: {sentence}{}", place.excerpt()),
         };
-        Complaint { sentence: sentence.into(), explained }
+        Complaint {
+            sentence: sentence.into(),
+            explained,
+        }
     }
 
     pub fn noting(self, note: &str) -> Complaint {
-        Complaint { explained: format!("{}\n  {note}", self.explained), ..self }
+        Complaint {
+            explained: format!("{}\n  {note}", self.explained),
+            ..self
+        }
     }
 }
 
@@ -36,6 +42,9 @@ impl std::error::Error for Complaint {}
 
 impl From<String> for Complaint {
     fn from(sentence: String) -> Complaint {
-        Complaint { explained: sentence.clone(), sentence }
+        Complaint {
+            explained: sentence.clone(),
+            sentence,
+        }
     }
 }

@@ -6,27 +6,39 @@ use crate::data::{Map, Value};
 use crate::fileserver::Fileserver;
 use crate::runtime::python::{self, KINDS};
 
-/// The value of `python::SOURCES`. As in Salt, every environment's modules count, and the first of a name wins.
+/// The value of `python::SOURCES`. As in Salt, every environment's modules count, and the first of
+/// a name wins.
 pub fn sources(files: &Fileserver) -> Result<Map> {
     let (mut sources, mut seen) = (Map::new(), Vec::new());
     for saltenv in files.local_environments() {
         let tree = files.tree(&saltenv)?;
         for (kind, folder) in KINDS {
-            for (path, _) in
-                tree.list(folder, &|path, _| path.ends_with(".py") && path.matches('/').count() == 1)?.files
+            for (path, _) in tree
+                .list(folder, &|path, _| {
+                    path.ends_with(".py") && path.matches('/').count() == 1
+                })?
+                .files
             {
                 let stem = path[folder.len() + 1..].trim_end_matches(".py");
-                let Some(content) = tree.read(&path)?.filter(|_| !stem.starts_with('_') && !seen.contains(&path))
+                let Some(content) = tree
+                    .read(&path)?
+                    .filter(|_| !stem.starts_with('_') && !seen.contains(&path))
                 else {
                     continue;
                 };
                 let source = String::from_utf8_lossy(&content);
-                for name in [stem]
-                    .into_iter()
-                    .chain(virtual_names(&source).into_iter().filter(|name| kind != "grain" && *name != stem))
-                {
+                for name in [stem].into_iter().chain(
+                    virtual_names(&source)
+                        .into_iter()
+                        .filter(|name| kind != "grain" && *name != stem),
+                ) {
                     let urls = sources.child(kind).entry(name.into()).or_default();
-                    *urls = [urls.items(), &[Value::from(format!("salt://{path}?saltenv={saltenv}"))]].concat().into();
+                    *urls = [
+                        urls.items(),
+                        &[Value::from(format!("salt://{path}?saltenv={saltenv}"))],
+                    ]
+                    .concat()
+                    .into();
                 }
                 seen.push(path);
             }
@@ -44,8 +56,13 @@ fn virtual_names(source: &str) -> Vec<&str> {
         }
         line.starts_with("__virtualname__") || (is_inside && line.contains("return"))
     });
-    let is_name = |word: &&str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    relevant.flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2)).filter(is_name).collect()
+    let is_name = |word: &&str| {
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    relevant
+        .flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2))
+        .filter(is_name)
+        .collect()
 }
 
 impl super::Master {

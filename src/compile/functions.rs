@@ -73,18 +73,34 @@ const SLS: &[&str] = &["mods", "saltenv", "test", "exclude"];
 
 /// Each with its name and its documentation.
 pub const FUNCTIONS: &[(&str, &str, Function)] = &[
-    ("state.apply", "Apply SLS files, or all that the top file gives the host.", Function(&["mods"], apply)),
-    ("state.test", "A dry run of `state.apply`.", Function(&["mods"], apply)),
-    ("state.sls", "Apply SLS files.", Function(SLS, |job| job.named().and_then(|high| job.run_high(high)))),
+    (
+        "state.apply",
+        "Apply SLS files, or all that the top file gives the host.",
+        Function(&["mods"], apply),
+    ),
+    (
+        "state.test",
+        "A dry run of `state.apply`.",
+        Function(&["mods"], apply),
+    ),
+    (
+        "state.sls",
+        "Apply SLS files.",
+        Function(SLS, |job| job.named().and_then(|high| job.run_high(high))),
+    ),
     (
         "state.highstate",
         "Apply all that the top file gives the host.",
-        Function(&["test"], |job| job.topped().and_then(|high| job.run_high(high))),
+        Function(&["test"], |job| {
+            job.topped().and_then(|high| job.run_high(high))
+        }),
     ),
     (
         "state.top",
         "Apply all that another top file gives the host.",
-        Function(&["topfn", "test"], |job| job.topped().and_then(|high| job.run_high(high))),
+        Function(&["topfn", "test"], |job| {
+            job.topped().and_then(|high| job.run_high(high))
+        }),
     ),
     (
         "state.sls_id",
@@ -96,9 +112,21 @@ pub const FUNCTIONS: &[(&str, &str, Function)] = &[
         "Run one state. Within a state run, it takes only `test` of these options.",
         Function(&["fun", "name", "test"], single),
     ),
-    ("state.low", "Run one state, given as low data.", Function(&["data"], low_chunk)),
-    ("state.high", "Run states that are given as high data.", Function(&["data"], high)),
-    ("state.template_str", "Render text as an SLS file, and apply it.", Function(&["tem"], template_str)),
+    (
+        "state.low",
+        "Run one state, given as low data.",
+        Function(&["data"], low_chunk),
+    ),
+    (
+        "state.high",
+        "Run states that are given as high data.",
+        Function(&["data"], high),
+    ),
+    (
+        "state.template_str",
+        "Render text as an SLS file, and apply it.",
+        Function(&["tem"], template_str),
+    ),
     (
         "state.show_top",
         "The SLS names that the top file gives the host, by environment.",
@@ -112,7 +140,9 @@ pub const FUNCTIONS: &[(&str, &str, Function)] = &[
     (
         "state.show_sls",
         "The high data of SLS files.",
-        Function(SLS, |job| answer_with(job.named().and_then(|high| job.resolve(high))?.shown())),
+        Function(SLS, |job| {
+            answer_with(job.named().and_then(|high| job.resolve(high))?.shown())
+        }),
     ),
     (
         "state.show_lowstate",
@@ -124,29 +154,56 @@ pub const FUNCTIONS: &[(&str, &str, Function)] = &[
         "The low data of SLS files.",
         Function(SLS, |job| job.named().and_then(|high| job.show_low(high))),
     ),
-    ("state.show_states", "The SLS files that a highstate would apply, in order.", Function(&[], show_states)),
+    (
+        "state.show_states",
+        "The SLS files that a highstate would apply, in order.",
+        Function(&[], show_states),
+    ),
     (
         "state.sls_exists",
         "Whether SLS files exist and compile.",
-        Function(SLS, |job| answer_with(job.named().and_then(|high| job.resolve(high)).is_ok())),
+        Function(SLS, |job| {
+            answer_with(job.named().and_then(|high| job.resolve(high)).is_ok())
+        }),
     ),
-    ("state.id_exists", "Whether SLS files declare all of these IDs.", Function(&["ids", "mods"], id_exists)),
+    (
+        "state.id_exists",
+        "Whether SLS files declare all of these IDs.",
+        Function(&["ids", "mods"], id_exists),
+    ),
 ];
 
 pub fn find(name: &str) -> Option<Function> {
-    FUNCTIONS.iter().find(|(known, ..)| *known == name).map(|(.., function)| *function)
+    FUNCTIONS
+        .iter()
+        .find(|(known, ..)| *known == name)
+        .map(|(.., function)| *function)
 }
 
-pub fn answer(minion: &Minion, Function(parameters, body): Function, name: &str, arguments: Arguments) -> Result<Work> {
+pub fn answer(
+    minion: &Minion,
+    Function(parameters, body): Function,
+    name: &str,
+    arguments: Arguments,
+) -> Result<Work> {
     let scope = minion.scope()?;
     let (options, given) = match bind(name, parameters, arguments) {
         Ok(bound) => bound,
-        Err(error) => return Ok(Work::Done(Return { value: Err(format!("{error:#}")), retcode: COMPILE_FAILURE })),
+        Err(error) => {
+            return Ok(Work::Done(Return {
+                value: Err(format!("{error:#}")),
+                retcode: COMPILE_FAILURE,
+            }));
+        }
     };
-    let follows_saltenv =
-        minion.opts.is_set("pillarenv_from_saltenv") || minion.master.opts.is_set("pillarenv_from_saltenv");
-    let pillar =
-        minion.pillar_for(options.pillarenv.clone().or(options.saltenv.clone().filter(|_| follows_saltenv)))?;
+    let follows_saltenv = minion.opts.is_set("pillarenv_from_saltenv")
+        || minion.master.opts.is_set("pillarenv_from_saltenv");
+    let pillar = minion.pillar_for(
+        options
+            .pillarenv
+            .clone()
+            .or(options.saltenv.clone().filter(|_| follows_saltenv)),
+    )?;
     if !pillar.errors.is_empty() && !options.force {
         return Ok(minion.refuse(pillar.complaints(), PILLAR_FAILURE));
     }
@@ -158,22 +215,36 @@ pub fn answer(minion: &Minion, Function(parameters, body): Function, name: &str,
 
 /// The options that all of them take, and the rest by name.
 fn bind(name: &str, parameters: &[&'static str], arguments: Arguments) -> Result<(Options, Map)> {
-    let Arguments { positional, mut keywords } = arguments;
+    let Arguments {
+        positional,
+        mut keywords,
+    } = arguments;
     ensure!(
         positional.len() <= parameters.len(),
         "{name} takes at most {} argument(s) by position; write several SLS names as one: a,b",
         parameters.len()
     );
     for (&parameter, value) in parameters.iter().zip(positional) {
-        ensure!(keywords.insert(parameter, value).is_none(), "{name} was given `{parameter}` twice");
+        ensure!(
+            keywords.insert(parameter, value).is_none(),
+            "{name} was given `{parameter}` twice"
+        );
     }
-    let mut binder = Binder::new(name, keywords.into(), |keyword| keyword.starts_with("__pub_"));
+    let mut binder = Binder::new(name, keywords.into(), |keyword| {
+        keyword.starts_with("__pub_")
+    });
     let (options, given) = (binder.bind()?, binder.leftovers());
     let is_unknown = |keyword: &String| name != "state.single" && !parameters.contains(&&**keyword);
     if let Some(keyword) = given.keys().map(Value::to_string).find(is_unknown) {
-        let known = Options::FIELDS.iter().map(Field::name).chain(parameters.iter().copied());
+        let known = Options::FIELDS
+            .iter()
+            .map(Field::name)
+            .chain(parameters.iter().copied());
         let hint = nearest(&keyword, known).map(|near| format!(" Did you mean '{near}'?"));
-        anyhow::bail!("{name} has no argument '{keyword}'.{}", hint.unwrap_or_default());
+        anyhow::bail!(
+            "{name} has no argument '{keyword}'.{}",
+            hint.unwrap_or_default()
+        );
     }
     Ok((options, given))
 }
@@ -182,9 +253,12 @@ pub fn state_call_parameters(name: &str) -> &'static [&'static str] {
     find(name).map_or(&[], |Function(parameters, _)| parameters)
 }
 
-/// `None` for any other function. Else the arguments that are not options, which `state.single` hands to its state.
+/// `None` for any other function. Else the arguments that are not options, which `state.single`
+/// hands to its state.
 pub fn vet_state_call(name: &str, arguments: Arguments) -> Result<Option<Map>> {
-    find(name).map(|Function(parameters, _)| Ok(bind(name, parameters, arguments)?.1)).transpose()
+    find(name)
+        .map(|Function(parameters, _)| Ok(bind(name, parameters, arguments)?.1))
+        .transpose()
 }
 
 /// One call of one of the functions, for one host.
@@ -211,28 +285,48 @@ impl<'a> Job<'a> {
                 overrides = crate::runtime::gpg::decrypt(overrides, scope.opts())?;
             }
             let Value::Map(overrides) = overrides else {
-                anyhow::bail!("Pillar data must be formatted as a dictionary, such as pillar='{{\"key\": \"value\"}}'")
+                anyhow::bail!(
+                    "Pillar data must be formatted as a dictionary, such as pillar='{{\"key\": \
+                     \"value\"}}'"
+                )
             };
             super::pillar::Merging::of(&minion.opts)?.merge(Arc::make_mut(&mut pillar), overrides);
         }
         secrets::mark_named(&pillar);
-        options.test = Some(function == "state.test" || options.test.unwrap_or(minion.opts.is_set("test")));
-        options.saltenv = minion.saltenv(options.saltenv, given.is_set("mods") && function != "state.sls_id", scope)?;
+        options.test =
+            Some(function == "state.test" || options.test.unwrap_or(minion.opts.is_set("test")));
+        options.saltenv = minion.saltenv(
+            options.saltenv,
+            given.is_set("mods") && function != "state.sls_id",
+            scope,
+        )?;
         let mut opts = Map::clone(scope.opts());
         opts.extend(map! {"test" => options.test, "saltenv" => options.saltenv.clone(), "pillarenv" => options.pillarenv.clone()});
-        let scope =
-            scope.with_opts(opts).with_pillar(pillar).with_saltenv(options.saltenv.as_deref().unwrap_or("base"));
-        Ok(Job { minion, scope, function, options, given })
+        let scope = scope
+            .with_opts(opts)
+            .with_pillar(pillar)
+            .with_saltenv(options.saltenv.as_deref().unwrap_or("base"));
+        Ok(Job {
+            minion,
+            scope,
+            function,
+            options,
+            given,
+        })
     }
 
     fn take(&mut self, parameter: &str) -> Result<Value> {
-        self.given.remove(parameter).with_context(|| format!("{} needs the argument {parameter}", self.function))
+        self.given
+            .remove(parameter)
+            .with_context(|| format!("{} needs the argument {parameter}", self.function))
     }
 
     fn load(&mut self, fill: impl FnOnce(&mut Loader) -> Result<()>) -> Outcome<High> {
         let mut loader = Loader::new(self.minion, &self.scope);
         fill(&mut loader)?;
-        let Loader { mut high, errors, .. } = loader;
+        let Loader {
+            mut high, errors, ..
+        } = loader;
         let exclusions = self.options.exclude.iter().flat_map(|entry| {
             if entry.as_map().is_some() {
                 vec![entry.clone()]
@@ -241,7 +335,11 @@ impl<'a> Job<'a> {
             }
         });
         high.exclusions.extend(exclusions);
-        if errors.is_empty() { Ok(high) } else { Err(Errors(errors)) }
+        if errors.is_empty() {
+            Ok(high)
+        } else {
+            Err(Errors(errors))
+        }
     }
 
     fn load_matches(&mut self, matches: &Matches) -> Outcome<High> {
@@ -262,10 +360,20 @@ impl<'a> Job<'a> {
         let master = &self.minion.master;
         ensure!(
             !master.opts.is_set("master_tops"),
-            "master_tops is not supported, and its states would be left out; name them in the top file and remove the option"
+            "master_tops is not supported, and its states would be left out; name them in the \
+             top file and remove the option"
         );
-        let top_file = self.given.get_str("topfn").unwrap_or(master.top_file()).trim_start_matches("salt://");
-        top::state_matches(master, &self.scope, top_file, self.options.saltenv.as_deref())
+        let top_file = self
+            .given
+            .get_str("topfn")
+            .unwrap_or(master.top_file())
+            .trim_start_matches("salt://");
+        top::state_matches(
+            master,
+            &self.scope,
+            top_file,
+            self.options.saltenv.as_deref(),
+        )
     }
 
     /// The SLS files that the top file gives the host.
@@ -277,18 +385,28 @@ impl<'a> Job<'a> {
     fn resolve(&self, mut high: High) -> Outcome<High> {
         let mut errors = Vec::new();
         high.apply_extensions(false, &mut errors);
-        high.declarations.iter().for_each(|(id, declaration)| declaration.check_functions(id, &mut errors));
+        high.declarations
+            .iter()
+            .for_each(|(id, declaration)| declaration.check_functions(id, &mut errors));
         if errors.is_empty() {
             high.resolve_requisites(self.function.starts_with("state.show_"), &mut errors);
         }
         high.apply_exclusions();
-        if errors.is_empty() { Ok(high) } else { Err(Errors(errors)) }
+        if errors.is_empty() {
+            Ok(high)
+        } else {
+            Err(Errors(errors))
+        }
     }
 
     fn chunks(&self, high: High) -> Outcome<Vec<Chunk>> {
         let mut errors = Vec::new();
         let chunks = low::chunks(self.resolve(high)?, &mut errors);
-        if errors.is_empty() { Ok(chunks) } else { Err(Errors(errors)) }
+        if errors.is_empty() {
+            Ok(chunks)
+        } else {
+            Err(Errors(errors))
+        }
     }
 
     fn show_low(&self, high: High) -> Outcome {
@@ -303,15 +421,25 @@ impl<'a> Job<'a> {
         if chunks.is_empty() {
             self.scope.log(
                 Level::Error,
-                "there are no states to run; see what the top file gives with state.show_top".into(),
+                "there are no states to run; see what the top file gives with state.show_top"
+                    .into(),
             );
-            return Ok(Work::Done(Return { value: Ok(Map::new().into()), retcode: NO_STATES }));
+            return Ok(Work::Done(Return {
+                value: Ok(Map::new().into()),
+                retcode: NO_STATES,
+            }));
         }
         let chunks: Vec<Chunk> = chunks.into_iter().map(low::for_host).collect();
         chunks.iter().for_each(super::secret_arguments::mark);
         low::sort(&chunks).map_err(Errors)?;
-        for url in self.options.extra_filerefs.iter().flat_map(|urls| urls.split(',')) {
-            FileRef::from_url(url.trim(), self.scope.saltenv()).inspect(|file| self.minion.access.grant(file));
+        for url in self
+            .options
+            .extra_filerefs
+            .iter()
+            .flat_map(|urls| urls.split(','))
+        {
+            FileRef::from_url(url.trim(), self.scope.saltenv())
+                .inspect(|file| self.minion.access.grant(file));
         }
         Ok(Work::Run(Box::new(StateRun {
             function: self.function.into(),
@@ -319,7 +447,10 @@ impl<'a> Job<'a> {
             chunks,
             pillar: low::with_text_keys(&*self.scope.pillar()?),
             test: self.options.test == Some(true),
-            failhard: self.options.failhard.unwrap_or(self.minion.opts.is_set("failhard")),
+            failhard: self
+                .options
+                .failhard
+                .unwrap_or(self.minion.opts.is_set("failhard")),
             queue: self.options.queue,
             concurrent: self.options.concurrent,
             ..StateRun::default()
@@ -327,7 +458,9 @@ impl<'a> Job<'a> {
     }
 
     fn run_one(&self, state: &str, fun: &str, mut args: Map) -> Outcome {
-        let name = args.remove("name").with_context(|| format!("{} needs a name", self.function))?;
+        let name = args
+            .remove("name")
+            .with_context(|| format!("{} needs a name", self.function))?;
         self.run(vec![Chunk {
             id: args.remove("__id__").unwrap_or(name.clone()).to_string(),
             name,
@@ -335,7 +468,10 @@ impl<'a> Job<'a> {
             fun: fun.into(),
             saltenv: self.scope.saltenv().into(),
             args,
-            origin: Origin { file: self.function.into(), line: 0 },
+            origin: Origin {
+                file: self.function.into(),
+                line: 0,
+            },
             ..Chunk::default()
         }])
     }
@@ -343,79 +479,139 @@ impl<'a> Job<'a> {
 
 /// A list, or text with commas.
 fn words(value: &Value) -> Vec<String> {
-    let texts = value.items().iter().map(Value::to_string).collect::<Vec<_>>().join(",");
-    texts.split(',').map(str::trim).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    let texts = value
+        .items()
+        .iter()
+        .map(Value::to_string)
+        .collect::<Vec<_>>()
+        .join(",");
+    texts
+        .split(',')
+        .map(str::trim)
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 fn answer_with(value: impl Into<Value>) -> Outcome {
-    Ok(Work::Done(Return { value: Ok(value.into()), retcode: 0 }))
+    Ok(Work::Done(Return {
+        value: Ok(value.into()),
+        retcode: 0,
+    }))
 }
 
 fn apply(job: &mut Job) -> Outcome {
-    let high = if job.given.is_set("mods") { job.named()? } else { job.topped()? };
+    let high = if job.given.is_set("mods") {
+        job.named()?
+    } else {
+        job.topped()?
+    };
     job.run_high(high)
 }
 
 /// As on a minion, the states that the ID needs run too.
 fn sls_id(job: &mut Job) -> Outcome {
-    let (id, mods) = (job.take("id_")?.to_string(), job.given.get("mods").cloned().unwrap_or_default());
+    let (id, mods) = (
+        job.take("id_")?.to_string(),
+        job.given.get("mods").cloned().unwrap_or_default(),
+    );
     let chunks = job.named().and_then(|high| job.chunks(high))?;
-    let own: Vec<usize> = (0..chunks.len()).filter(|&index| chunks[index].id == id).collect();
+    let own: Vec<usize> = (0..chunks.len())
+        .filter(|&index| chunks[index].id == id)
+        .collect();
     if own.is_empty() {
-        return Err(
-            anyhow!("No matches for ID '{id}' found in SLS '{mods}' within saltenv '{}'", job.scope.saltenv()).into()
-        );
+        return Err(anyhow!(
+            "No matches for ID '{id}' found in SLS '{mods}' within saltenv '{}'",
+            job.scope.saltenv()
+        )
+        .into());
     }
     job.run(super::needs::with_needs(chunks, own))
 }
 
 fn single(job: &mut Job) -> Outcome {
     let function = job.take("fun")?.to_string();
-    let (state, fun) = function.split_once('.').context("Invalid function passed: write it as module.function")?;
-    if registry::find_state(&function).is_none() && !python::may_have(&job.minion.opts, "state", &function) {
+    let (state, fun) = function
+        .split_once('.')
+        .context("Invalid function passed: write it as module.function")?;
+    if registry::find_state(&function).is_none()
+        && !python::may_have(&job.minion.opts, "state", &function)
+    {
         return Err(anyhow!("Specified state '{function}' was not found").into());
     }
     let mut args = std::mem::take(&mut job.given);
     args.extend(job.options.force.then(|| ("force".into(), true.into())));
-    args.extend((!job.options.exclude.is_empty()).then(|| ("exclude".into(), job.options.exclude.clone().into())));
+    args.extend(
+        (!job.options.exclude.is_empty())
+            .then(|| ("exclude".into(), job.options.exclude.clone().into())),
+    );
     job.run_one(state, fun, args)
 }
 
 fn low_chunk(job: &mut Job) -> Outcome {
     let mut args = Map::from_value(job.take("data")?).context("state.low: the data")?;
-    let [state, fun] = ["state", "fun"].map(|key| args.remove(key).with_context(|| format!("Missing \"{key}\" data")));
+    let [state, fun] = ["state", "fun"].map(|key| {
+        args.remove(key)
+            .with_context(|| format!("Missing \"{key}\" data"))
+    });
     job.run_one(&state?.to_string(), &fun?.to_string(), args)
 }
 
 fn high(job: &mut Job) -> Outcome {
     let (data, saltenv) = (job.take("data")?, job.scope.saltenv().to_owned());
-    let data = data.as_str().map_or(Ok(data.clone()), yaml::load).context("state.high: the data")?;
+    let data = data
+        .as_str()
+        .map_or(Ok(data.clone()), yaml::load)
+        .context("state.high: the data")?;
     let high = job.load(|loader| {
-        loader.absorb(&saltenv, "", "state.high", Document::given("state.high", data));
+        loader.absorb(
+            &saltenv,
+            "",
+            "state.high",
+            Document::given("state.high", data),
+        );
         Ok(())
     })?;
     job.run(
         job.chunks(high)?
             .into_iter()
-            .map(|chunk| Chunk { sls: chunk.sls.clone().filter(|sls| !sls.is_empty()), ..chunk })
+            .map(|chunk| Chunk {
+                sls: chunk.sls.clone().filter(|sls| !sls.is_empty()),
+                ..chunk
+            })
             .collect(),
     )
 }
 
 fn template_str(job: &mut Job) -> Outcome {
     let (text, saltenv) = (job.take("tem")?.to_string(), job.scope.saltenv().to_owned());
-    let high = job.load(|loader| loader.render(&saltenv, "<template-str>", "<template-str>", text.as_bytes()))?;
+    let high = job.load(|loader| {
+        loader.render(
+            &saltenv,
+            "<template-str>",
+            "<template-str>",
+            text.as_bytes(),
+        )
+    })?;
     job.run_high(high)
 }
 
 fn show_states(job: &mut Job) -> Outcome {
     let chunks = job.topped().and_then(|high| job.chunks(high))?;
-    let in_order =
-        low::sort(&chunks).map_err(Errors)?.sequence.into_iter().filter_map(|index| chunks.get(index)?.sls.clone());
-    answer_with(Value::from_iter(in_order.collect::<indexmap::IndexSet<_>>()))
+    let in_order = low::sort(&chunks)
+        .map_err(Errors)?
+        .sequence
+        .into_iter()
+        .filter_map(|index| chunks.get(index)?.sls.clone());
+    answer_with(Value::from_iter(
+        in_order.collect::<indexmap::IndexSet<_>>(),
+    ))
 }
 
 fn id_exists(job: &mut Job) -> Outcome {
-    let (ids, high) = (words(&job.take("ids")?), job.named().and_then(|high| job.resolve(high))?);
+    let (ids, high) = (
+        words(&job.take("ids")?),
+        job.named().and_then(|high| job.resolve(high))?,
+    );
     answer_with(ids.iter().all(|id| high.declarations.contains_key(id)))
 }

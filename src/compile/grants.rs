@@ -27,7 +27,14 @@ struct Survey<'a> {
 impl<'a> Survey<'a> {
     fn new(access: &'a Access, opts: &'a Map) -> Survey<'a> {
         let (named, templates, modules) = Default::default();
-        Survey { access, opts, named, templates, modules, computes_imports: false }
+        Survey {
+            access,
+            opts,
+            named,
+            templates,
+            modules,
+            computes_imports: false,
+        }
     }
 
     fn arguments(&mut self, value: &Value, saltenv: &str, is_template: bool) {
@@ -37,7 +44,9 @@ impl<'a> Survey<'a> {
                 None if is_template => self.imports(saltenv, "", text),
                 None => {}
             },
-            Value::List(items) => items.iter().for_each(|item| self.arguments(item, saltenv, is_template)),
+            Value::List(items) => items
+                .iter()
+                .for_each(|item| self.arguments(item, saltenv, is_template)),
             Value::Map(map) => map
                 .iter()
                 .flat_map(|(key, item)| [key, item])
@@ -57,24 +66,39 @@ impl<'a> Survey<'a> {
     fn imports(&mut self, saltenv: &str, file: &str, text: &str) {
         for import in template::imports(self.opts, file, text) {
             match import {
-                Some(path) => self.name(FileRef { saltenv: saltenv.into(), path }, true),
+                Some(path) => self.name(
+                    FileRef {
+                        saltenv: saltenv.into(),
+                        path,
+                    },
+                    true,
+                ),
                 None => self.computes_imports = true,
             }
         }
     }
 
-    /// The files that a custom module names outright. Not folders: one may hold a file for each host.
+    /// The files that a custom module names outright. Not folders: one may hold a file for each
+    /// host.
     fn python(&mut self, kind: &str, function: &str, saltenv: &str) {
-        let sources =
-            self.opts.get(python::SOURCES).and_then(|sources| python::sources_of(sources.as_map()?, kind, function));
-        for module in
-            sources.map_or(&[][..], Value::items).iter().filter_map(|url| FileRef::from_url(url.as_str()?, saltenv))
+        let sources = self
+            .opts
+            .get(python::SOURCES)
+            .and_then(|sources| python::sources_of(sources.as_map()?, kind, function));
+        for module in sources
+            .map_or(&[][..], Value::items)
+            .iter()
+            .filter_map(|url| FileRef::from_url(url.as_str()?, saltenv))
         {
             if !self.modules.insert(module.clone()) {
                 continue;
             }
-            let Ok(Some((tree, found))) = self.access.open(&module) else { continue };
-            let Ok(content) = tree.content(&found) else { continue };
+            let Ok(Some((tree, found))) = self.access.open(&module) else {
+                continue;
+            };
+            let Ok(content) = tree.content(&found) else {
+                continue;
+            };
             for quoted in String::from_utf8_lossy(&content).split(['"', '\'']) {
                 FileRef::from_url(quoted, saltenv).inspect(|file| self.access.grant_file(file));
             }
@@ -87,14 +111,26 @@ impl<'a> Survey<'a> {
         while let Some(file) = self.templates.get_index(next).cloned() {
             next += 1;
             match self.access.open(&file) {
-                Ok(Some((tree, found))) if found.metadata().is_ok_and(|found| found.len() <= LARGEST_TEMPLATE) => {
+                Ok(Some((tree, found)))
+                    if found
+                        .metadata()
+                        .is_ok_and(|found| found.len() <= LARGEST_TEMPLATE) =>
+                {
                     if let Ok(content) = tree.content(&found) {
-                        self.imports(&file.saltenv, &file.path, &String::from_utf8_lossy(&content));
+                        self.imports(
+                            &file.saltenv,
+                            &file.path,
+                            &String::from_utf8_lossy(&content),
+                        );
                     }
                 }
                 Ok(None) => {
                     let below = self.access.list(&file).unwrap_or_default().files;
-                    self.templates.extend(below.into_iter().map(|(path, _)| FileRef { path, ..file.clone() }));
+                    self.templates
+                        .extend(below.into_iter().map(|(path, _)| FileRef {
+                            path,
+                            ..file.clone()
+                        }));
                 }
                 _ => {}
             }
@@ -109,7 +145,11 @@ pub fn for_python(access: &Access, sources: &Map) {
 
 pub fn for_call(access: &Access, opts: &Map, call: &Call) {
     let keywords = &call.arguments.keywords;
-    let saltenv = keywords.get_str("saltenv").or(call.saltenv.as_deref()).or(opts.get_str("saltenv")).unwrap_or("base");
+    let saltenv = keywords
+        .get_str("saltenv")
+        .or(call.saltenv.as_deref())
+        .or(opts.get_str("saltenv"))
+        .unwrap_or("base");
     let is_template = keywords.is_set("template") || call.function.contains("template");
     let mut survey = Survey::new(access, opts);
     for value in call.arguments.positional.iter().chain(keywords.values()) {
@@ -122,7 +162,10 @@ pub fn for_call(access: &Access, opts: &Map, call: &Call) {
 /// Before it is rendered, since a custom module that it calls may read what lies beside it.
 pub fn for_sls(minion: &Minion, saltenv: &str, path: &str) {
     if path.contains('/') {
-        minion.access.grant(&FileRef { saltenv: saltenv.into(), path: template::folder(path).into() });
+        minion.access.grant(&FileRef {
+            saltenv: saltenv.into(),
+            path: template::folder(path).into(),
+        });
     }
 }
 
@@ -140,21 +183,33 @@ pub fn for_run(minion: &Minion, chunks: &[Chunk]) -> Vec<FileAhead> {
     for chunk in chunks {
         let saltenv = chunk.args.get_str("saltenv").unwrap_or(&chunk.saltenv);
         let calls_functions = chunk.state == "module";
-        let is_template =
-            chunk.args.is_set("template") || calls_functions && chunk.args.values().any(asks_for_template);
+        let is_template = chunk.args.is_set("template")
+            || calls_functions && chunk.args.values().any(asks_for_template);
         for value in chunk.args.values().chain([&chunk.name]) {
             survey.arguments(value, saltenv, is_template);
         }
         survey.python("state", &chunk.state, saltenv);
-        for function in chunk.args.keys().chain([&chunk.name]).filter_map(Value::as_str).filter(|_| calls_functions) {
+        for function in chunk
+            .args
+            .keys()
+            .chain([&chunk.name])
+            .filter_map(Value::as_str)
+            .filter(|_| calls_functions)
+        {
             survey.python("function", function, saltenv);
         }
     }
     survey.follow_imports();
     // A template's `tplroot ~ "/map.jinja"` is nearly always what its SLS file imported.
     if survey.computes_imports {
-        locked(&minion.imported).iter().for_each(|file| minion.access.grant(file));
+        locked(&minion.imported)
+            .iter()
+            .for_each(|file| minion.access.grant(file));
     }
     let mut room = AHEAD;
-    survey.named.iter().filter_map(|file| minion.access.ahead(file, &mut room).ok()).collect()
+    survey
+        .named
+        .iter()
+        .filter_map(|file| minion.access.ahead(file, &mut room).ok())
+        .collect()
 }

@@ -43,19 +43,34 @@ impl High {
     }
 
     pub fn apply_exclusions(&mut self) {
-        let (ids, files): (HashSet<_>, _) = (self.excluded("id").into_iter().collect(), self.excluded("sls"));
-        self.declarations
-            .retain(|id, declared| !ids.contains(id) && !files.iter().any(|sls| fnmatch(&declared.sls, sls)));
+        let (ids, files): (HashSet<_>, _) = (
+            self.excluded("id").into_iter().collect(),
+            self.excluded("sls"),
+        );
+        self.declarations.retain(|id, declared| {
+            !ids.contains(id) && !files.iter().any(|sls| fnmatch(&declared.sls, sls))
+        });
         self.exclusions.clear();
     }
 
     pub fn shown(&self) -> Value {
-        let mut shown: Map = self.declarations.iter().map(|(id, declaration)| (id, declaration.shown())).collect();
-        let extensions = self.extensions.iter().map(|(id, extension)| map! {id => extension.shown()}).collect();
+        let mut shown: Map = self
+            .declarations
+            .iter()
+            .map(|(id, declaration)| (id, declaration.shown()))
+            .collect();
+        let extensions = self
+            .extensions
+            .iter()
+            .map(|(id, extension)| map! {id => extension.shown()})
+            .collect();
         shown.extend(
-            [("__extend__".into(), extensions), ("__exclude__".into(), self.exclusions.clone().into())]
-                .into_iter()
-                .filter(|(_, list): &(Value, Value)| list.is_truthy()),
+            [
+                ("__extend__".into(), extensions),
+                ("__exclude__".into(), self.exclusions.clone().into()),
+            ]
+            .into_iter()
+            .filter(|(_, list): &(Value, Value)| list.is_truthy()),
         );
         shown.into()
     }
@@ -75,19 +90,31 @@ pub struct Loader<'a> {
 impl<'a> Loader<'a> {
     pub fn new(minion: &'a Minion, scope: &'a Scope) -> Loader<'a> {
         let (errors, seen, chain) = Default::default();
-        let high = High { disabled_requisites: Fields(&minion.opts).list("disabled_requisites"), ..High::default() };
-        Loader { minion, scope, high, errors, seen, chain, next_order: FIRST_ORDER }
+        let high = High {
+            disabled_requisites: Fields(&minion.opts).list("disabled_requisites"),
+            ..High::default()
+        };
+        Loader {
+            minion,
+            scope,
+            high,
+            errors,
+            seen,
+            chain,
+            next_order: FIRST_ORDER,
+        }
     }
 
     pub fn load_all(&mut self, matches: &Matches) {
-        for (saltenv, pattern) in
-            matches.iter().flat_map(|(saltenv, patterns)| patterns.iter().map(move |pattern| (saltenv, pattern)))
+        for (saltenv, pattern) in matches
+            .iter()
+            .flat_map(|(saltenv, patterns)| patterns.iter().map(move |pattern| (saltenv, pattern)))
         {
             match self.load_matching(saltenv, pattern) {
                 Ok(true) => {}
-                Ok(false) => {
-                    self.errors.push(format!("No matching sls found for '{pattern}' in env '{saltenv}'").into())
-                }
+                Ok(false) => self.errors.push(
+                    format!("No matching sls found for '{pattern}' in env '{saltenv}'").into(),
+                ),
                 Err(error) => self.errors.push(format!("{error:#}").into()),
             }
         }
@@ -97,7 +124,9 @@ impl<'a> Loader<'a> {
     fn load_matching(&mut self, saltenv: &str, pattern: &str) -> Result<bool> {
         let tree = self.minion.master.files.tree(saltenv)?;
         for sls in tree.sls_matching(pattern)? {
-            let Some((path, content)) = tree.sls(&sls)? else { return Ok(false) };
+            let Some((path, content)) = tree.sls(&sls)? else {
+                return Ok(false);
+            };
             if self.seen.insert((saltenv.into(), sls.clone())) {
                 grants::for_sls(self.minion, saltenv, &path);
                 self.render(saltenv, &sls, &path, &content)?;
@@ -107,15 +136,30 @@ impl<'a> Loader<'a> {
     }
 
     pub fn render(&mut self, saltenv: &str, sls: &str, path: &str, content: &[u8]) -> Result<()> {
-        let (tree, imported) = (self.minion.master.files.tree(saltenv)?, self.minion.imported.clone());
+        let (tree, imported) = (
+            self.minion.master.files.tree(saltenv)?,
+            self.minion.imported.clone(),
+        );
         let (scope, environment) = (self.scope.with_saltenv(saltenv), saltenv.to_owned());
         let files: Files = Arc::new(move |path| {
-            locked(&imported).insert(FileRef { saltenv: environment.clone(), path: path.into() });
+            locked(&imported).insert(FileRef {
+                saltenv: environment.clone(),
+                path: path.into(),
+            });
             tree.read(path)
         });
-        match pipeline::read(&files, &scope, path, content, path_variables(sls, path), self.minion.master.renderer()) {
+        match pipeline::read(
+            &files,
+            &scope,
+            path,
+            content,
+            path_variables(sls, path),
+            self.minion.master.renderer(),
+        ) {
             Ok(document) => self.absorb(saltenv, sls, path, document),
-            Err(error) => self.report(vec![format!("Rendering SLS '{saltenv}:{sls}' failed: {error:#}").into()]),
+            Err(error) => self.report(vec![
+                format!("Rendering SLS '{saltenv}:{sls}' failed: {error:#}").into(),
+            ]),
         }
         Ok(())
     }
@@ -125,7 +169,9 @@ impl<'a> Loader<'a> {
             self.chain
                 .iter()
                 .rev()
-                .fold(error, |error: Complaint, (_, place)| error.noting(&format!("included from {place}")))
+                .fold(error, |error: Complaint, (_, place)| {
+                    error.noting(&format!("included from {place}"))
+                })
         };
         self.errors.extend(errors.into_iter().map(traced));
     }
@@ -138,8 +184,14 @@ impl<'a> Loader<'a> {
                 &format!("SLS {sls} does not render to a dictionary"),
             )]);
         };
-        let (mut errors, mut includes, first) = (Vec::new(), Vec::new(), self.high.declarations.len());
-        let mut reader = Reader { sls, saltenv, document: &document, errors: &mut errors };
+        let (mut errors, mut includes, first) =
+            (Vec::new(), Vec::new(), self.high.declarations.len());
+        let mut reader = Reader {
+            sls,
+            saltenv,
+            document: &document,
+            errors: &mut errors,
+        };
         for (index, (key, body)) in entries.into_iter().enumerate() {
             let outline = part(&document.outline, index);
             match (key.as_str(), body) {
@@ -151,28 +203,37 @@ impl<'a> Loader<'a> {
                             .map(|(index, name)| (name, document.place(part(outline, index).line))),
                     );
                 }
-                (Some("exclude" | "__exclude__"), Value::List(entries)) => self.high.exclusions.extend(entries),
+                (Some("exclude" | "__exclude__"), Value::List(entries)) => {
+                    self.high.exclusions.extend(entries)
+                }
                 (Some("extend"), Value::Map(extensions)) => {
                     for (index, (id, body)) in extensions.into_iter().enumerate() {
                         let extension = reader.declaration(&id, body, part(outline, index));
-                        self.high.extensions.extend(extension.map(|extension| (id.to_string(), extension)));
+                        self.high
+                            .extensions
+                            .extend(extension.map(|extension| (id.to_string(), extension)));
                     }
                 }
-                (Some("include"), _) => {
-                    reader.complain(outline, &format!("Include Declaration in SLS {sls} is not formed as a list"))
-                }
-                (Some("exclude"), _) => {
-                    reader.complain(outline, &format!("Exclude Declaration in SLS {sls} is not formed as a list"))
-                }
-                (Some("extend"), _) => {
-                    reader.complain(outline, &format!("Extension value in SLS '{sls}' is not a dictionary"))
-                }
+                (Some("include"), _) => reader.complain(
+                    outline,
+                    &format!("Include Declaration in SLS {sls} is not formed as a list"),
+                ),
+                (Some("exclude"), _) => reader.complain(
+                    outline,
+                    &format!("Exclude Declaration in SLS {sls} is not formed as a list"),
+                ),
+                (Some("extend"), _) => reader.complain(
+                    outline,
+                    &format!("Extension value in SLS '{sls}' is not a dictionary"),
+                ),
                 (Some(id), _) if id.starts_with("__") => {}
                 (_, body) => {
                     let declaration = reader.declaration(&key, body, outline);
-                    reader
-                        .errors
-                        .extend(declaration.and_then(|declaration| self.declare(key.to_string(), declaration).err()));
+                    reader.errors.extend(
+                        declaration.and_then(|declaration| {
+                            self.declare(key.to_string(), declaration).err()
+                        }),
+                    );
                 }
             }
         }
@@ -182,7 +243,11 @@ impl<'a> Loader<'a> {
             self.chain.push((sls.into(), place.clone()));
             let included = self.include(saltenv, sls, path, &entry);
             self.chain.pop();
-            self.report(Vec::from_iter(included.err().map(|error| Complaint::at(&place, &format!("{error:#}")))));
+            self.report(Vec::from_iter(
+                included
+                    .err()
+                    .map(|error| Complaint::at(&place, &format!("{error:#}"))),
+            ));
         }
         self.number(own);
     }
@@ -190,36 +255,49 @@ impl<'a> Loader<'a> {
     fn declare(&mut self, id: String, mut declaration: Declaration) -> Result<(), Complaint> {
         if let Some(other) = self.high.declarations.get(&id) {
             let message = format!(
-                "Detected conflicting IDs, SLS IDs need to be globally unique.\n    The conflicting ID is '{id}' and is \
-                 found in SLS '{}:{}' and SLS '{}:{}'",
+                "Detected conflicting IDs, SLS IDs need to be globally unique.\n    The \
+                 conflicting ID is '{id}' and is found in SLS '{}:{}' and SLS '{}:{}'",
                 other.saltenv, other.sls, declaration.saltenv, declaration.sls
             );
-            return Err(
-                Complaint::at(&declaration.place, &message).noting(&format!("first declared at {}", other.place))
-            );
+            return Err(Complaint::at(&declaration.place, &message)
+                .noting(&format!("first declared at {}", other.place)));
         }
-        declaration.included_from = self.chain.iter().rev().map(|(sls, _)| sls.clone()).collect();
+        declaration.included_from = self
+            .chain
+            .iter()
+            .rev()
+            .map(|(sls, _)| sls.clone())
+            .collect();
         self.high.declarations.insert(id, declaration);
         Ok(())
     }
 
     fn include(&mut self, saltenv: &str, sls: &str, path: &str, entry: &Value) -> Result<()> {
         let (environment, name) = argument(entry).unwrap_or((saltenv, entry));
-        let name = name.as_str().context("an include must be the name of an SLS, or ENVIRONMENT: NAME")?;
-        let (rest, mut parts) = (name.trim_start_matches('.'), sls.split('.').collect::<Vec<_>>());
+        let name = name
+            .as_str()
+            .context("an include must be the name of an SLS, or ENVIRONMENT: NAME")?;
+        let (rest, mut parts) = (
+            name.trim_start_matches('.'),
+            sls.split('.').collect::<Vec<_>>(),
+        );
         parts.extend(path.ends_with("/init.sls").then_some("init"));
         let name = match (name.len() - rest.len(), parts.len()) {
             (0, _) => name.to_owned(),
-            (levels, depth) if levels <= depth => [&parts[..depth - levels], &[rest]].concat().join("."),
+            (levels, depth) if levels <= depth => {
+                [&parts[..depth - levels], &[rest]].concat().join(".")
+            }
             _ => bail!(
-                "Attempted relative include of '{name}' within SLS '{saltenv}:{sls}' goes beyond top level package"
+                "Attempted relative include of '{name}' within SLS '{saltenv}:{sls}' goes \
+                 beyond top level package"
             ),
         };
         if self.chain.len() > MAX_INCLUDE_DEPTH {
             bail!("includes are nested more than {MAX_INCLUDE_DEPTH} deep");
         } else if !self.load_matching(environment, &name)? {
             bail!(
-                "Specified SLS {name} in saltenv {environment} is not available on the salt master or through a configured fileserver"
+                "Specified SLS {name} in saltenv {environment} is not available on the salt \
+                 master or through a configured fileserver"
             );
         }
         Ok(())
@@ -227,11 +305,25 @@ impl<'a> Loader<'a> {
 
     /// `state_auto_order`
     fn number(&mut self, own: std::ops::Range<usize>) {
-        if self.minion.master.opts.get("state_auto_order").is_some_and(|wanted| !wanted.is_truthy()) {
+        if self
+            .minion
+            .master
+            .opts
+            .get("state_auto_order")
+            .is_some_and(|wanted| !wanted.is_truthy())
+        {
             return;
         }
-        for state in self.high.declarations[own].values_mut().flat_map(|declaration| declaration.states.values_mut()) {
-            if !state.items.iter().filter_map(argument).any(|(name, _)| name == "order") {
+        for state in self.high.declarations[own]
+            .values_mut()
+            .flat_map(|declaration| declaration.states.values_mut())
+        {
+            if !state
+                .items
+                .iter()
+                .filter_map(argument)
+                .any(|(name, _)| name == "order")
+            {
                 state.items.push(map! {"order" => self.next_order}.into());
                 self.next_order += 1;
             }

@@ -20,7 +20,13 @@ pub fn chunks(high: High, errors: &mut Vec<Complaint>) -> Vec<Chunk> {
                 match item {
                     Value::Str(name) => function = Some(name),
                     Value::Map(mut more) => {
-                        names.extend(more.remove("names").unwrap_or_default().items().iter().cloned());
+                        names.extend(
+                            more.remove("names")
+                                .unwrap_or_default()
+                                .items()
+                                .iter()
+                                .cloned(),
+                        );
                         args.extend(more);
                     }
                     _ => {}
@@ -28,7 +34,8 @@ pub fn chunks(high: High, errors: &mut Vec<Complaint>) -> Vec<Chunk> {
             }
             let Some(fun) = function else {
                 log::warn!(
-                    "{}: an _in requisite names '{module}: {id}', which is no state; it is ignored, as in Salt",
+                    "{}: an _in requisite names '{module}: {id}', which is no state; it is \
+                     ignored, as in Salt",
                     state.place
                 );
                 continue;
@@ -36,7 +43,10 @@ pub fn chunks(high: High, errors: &mut Vec<Complaint>) -> Vec<Chunk> {
             // Salt drops an argument called `state`, and a name that is not text.
             args.remove("state");
             let chunk = Chunk {
-                name: args.remove("name").filter(|name| name.as_str().is_some()).unwrap_or(id.as_str().into()),
+                name: args
+                    .remove("name")
+                    .filter(|name| name.as_str().is_some())
+                    .unwrap_or(id.as_str().into()),
                 id: id.clone(),
                 state: module,
                 fun,
@@ -45,7 +55,10 @@ pub fn chunks(high: High, errors: &mut Vec<Complaint>) -> Vec<Chunk> {
                 saltenv: declaration.saltenv.clone(),
                 name_order: 0,
                 args,
-                origin: Origin { file: state.place.file.to_string(), line: state.place.line as u32 },
+                origin: Origin {
+                    file: state.place.file.to_string(),
+                    line: state.place.line as u32,
+                },
             };
             if names.is_empty() {
                 chunks.push(chunk);
@@ -53,7 +66,10 @@ pub fn chunks(high: High, errors: &mut Vec<Complaint>) -> Vec<Chunk> {
             }
             for (name_order, entry) in (1..).zip(names) {
                 match named(&chunk, entry) {
-                    Some(chunk) => chunks.push(Chunk { name_order, ..chunk }),
+                    Some(chunk) => chunks.push(Chunk {
+                        name_order,
+                        ..chunk
+                    }),
                     None => errors.push(Complaint::at(
                         &state.place,
                         "each of `names` must be a name, or a name with a list of arguments",
@@ -80,8 +96,13 @@ fn named(chunk: &Chunk, entry: Value) -> Option<Chunk> {
 
 /// The host has no use for what has been resolved.
 pub fn for_host(mut chunk: Chunk) -> Chunk {
-    chunk.args.retain(|name, _| !name.as_str().is_some_and(|name| RESOLVED.contains(&name)));
-    Chunk { args: with_text_keys(&chunk.args), ..chunk }
+    chunk
+        .args
+        .retain(|name, _| !name.as_str().is_some_and(|name| RESOLVED.contains(&name)));
+    Chunk {
+        args: with_text_keys(&chunk.args),
+        ..chunk
+    }
 }
 
 /// salt-ssh sends states and pillar as JSON, so a template on the host sees the key `80` as `'80'`.
@@ -93,22 +114,32 @@ pub fn with_text_keys(map: &Map) -> Map {
             other => other.clone(),
         }
     }
-    let text = |key: &Value| key.as_str().map_or_else(|| json::dump(key, json::ONE_LINE), str::to_owned);
-    map.iter().map(|(key, value)| (text(key), convert(value))).collect()
+    let text = |key: &Value| {
+        key.as_str()
+            .map_or_else(|| json::dump(key, json::ONE_LINE), str::to_owned)
+    };
+    map.iter()
+        .map(|(key, value)| (text(key), convert(value)))
+        .collect()
 }
 
 /// The engine's order, or its errors with Salt's sentence apart from the place that follows it.
 pub fn sort(chunks: &[Chunk]) -> Result<graph::Graph, Vec<Complaint>> {
     let complaint = |explained: String| {
-        let sentence =
-            explained.rfind("] (").filter(|_| explained.starts_with("Referenced")).map(|end| &explained[..=end]);
-        Complaint { sentence: sentence.unwrap_or(&explained).into(), explained }
+        let sentence = explained
+            .rfind("] (")
+            .filter(|_| explained.starts_with("Referenced"))
+            .map(|end| &explained[..=end]);
+        Complaint {
+            sentence: sentence.unwrap_or(&explained).into(),
+            explained,
+        }
     };
     graph::sort(chunks).map_err(|errors| errors.into_iter().map(complaint).collect())
 }
 
-/// As `state.show_lowstate` has them: in running order, each with its final `order`, and the target of a
-/// `prereq` once more for its dry run.
+/// As `state.show_lowstate` has them: in running order, each with its final `order`, and the target
+/// of a `prereq` once more for its dry run.
 pub fn shown(chunks: &[Chunk]) -> Result<Value, Vec<Complaint>> {
     let graph = sort(chunks)?;
     let show = |&index: &usize| {
@@ -123,9 +154,16 @@ pub fn shown(chunks: &[Chunk]) -> Result<Value, Vec<Complaint>> {
         shown.insert("__id__", &chunk.id);
         shown.extend(chunk.args.clone());
         shown.extend(map! {"order" => &graph.orders[step.chunk], "fun" => &chunk.fun});
-        let marks =
-            [("__prereq__", step.is_trial || step.trial.is_some()), ("__prerequiring__", chunk.args.is_set("prereq"))];
-        shown.extend(marks.into_iter().filter(|(_, holds)| *holds).map(|(mark, _)| (mark.into(), true.into())));
+        let marks = [
+            ("__prereq__", step.is_trial || step.trial.is_some()),
+            ("__prerequiring__", chunk.args.is_set("prereq")),
+        ];
+        shown.extend(
+            marks
+                .into_iter()
+                .filter(|(_, holds)| *holds)
+                .map(|(mark, _)| (mark.into(), true.into())),
+        );
         if registry::find_state(&format!("{}.mod_watch", chunk.state)).is_none() {
             for (watch, require) in [("watch", "require"), ("watch_any", "require_any")] {
                 if let Some(watched) = shown.remove(watch) {

@@ -42,17 +42,44 @@ arguments! {
 }
 
 fn manuals() -> Vec<Manual> {
-    FUNCTIONS.iter().map(|&(name, doc, _)| Manual { name, doc, fields: fields(name), strict: true }).collect()
+    FUNCTIONS
+        .iter()
+        .map(|&(name, doc, _)| Manual {
+            name,
+            doc,
+            fields: fields(name),
+            strict: true,
+        })
+        .collect()
 }
 
 /// Those that can be given by position, in their order, and then the other options.
 fn fields(function: &str) -> Vec<&'static Field> {
     let positional = state_call_parameters(function);
-    let own = if matches!(function, "state.apply" | "state.test") { Apply::FIELDS } else { Parameters::FIELDS };
-    let declared = |name: &&str| own.iter().chain(Options::FIELDS).find(|field| field.name() == *name);
-    let options = Options::FIELDS.iter().filter(|field| !positional.contains(&field.name()));
-    let rest = if function == "state.single" { Single::FIELDS } else { &[] };
-    positional.iter().filter_map(declared).chain(options).chain(rest).collect()
+    let own = if matches!(function, "state.apply" | "state.test") {
+        Apply::FIELDS
+    } else {
+        Parameters::FIELDS
+    };
+    let declared = |name: &&str| {
+        own.iter()
+            .chain(Options::FIELDS)
+            .find(|field| field.name() == *name)
+    };
+    let options = Options::FIELDS
+        .iter()
+        .filter(|field| !positional.contains(&field.name()));
+    let rest = if function == "state.single" {
+        Single::FIELDS
+    } else {
+        &[]
+    };
+    positional
+        .iter()
+        .filter_map(declared)
+        .chain(options)
+        .chain(rest)
+        .collect()
 }
 
 #[cfg(test)]
@@ -65,14 +92,20 @@ mod tests {
     fn each_manual_begins_with_the_positional_parameters() {
         for manual in manuals() {
             let names: Vec<_> = manual.fields.iter().map(|field| field.name()).collect();
-            assert!(names.starts_with(state_call_parameters(manual.name)), "{}", manual.name);
+            assert!(
+                names.starts_with(state_call_parameters(manual.name)),
+                "{}",
+                manual.name
+            );
         }
     }
 
     #[test]
     fn the_controllers_functions_are_listed_but_templates_cannot_call_them() {
         let patterns = Arguments::from(vec![Value::from("state.a*"), "minion".into()]);
-        let listed = standalone_scope().consult("sys.list_functions", patterns).unwrap();
+        let listed = standalone_scope()
+            .consult("sys.list_functions", patterns)
+            .unwrap();
         assert_eq!(listed.repr(), "['minion.handoff', 'state.apply']");
         assert!(registry::find_exec("state.apply").is_none());
     }

@@ -1,4 +1,5 @@
-//! The controller's side of one host in one job: its pillar, its compiled states and the files that it may have.
+//! The controller's side of one host in one job: its pillar, its compiled states and the files that
+//! it may have.
 
 use std::collections::{HashMap, HashSet};
 use std::io::Write;
@@ -18,7 +19,9 @@ use crate::wire::{Call, FileInfo, FileRef, Level, Listing, Return, StateRun};
 /// Salt's exit status for a pillar that does not render.
 pub const PILLAR_FAILURE: i32 = 5;
 /// Modules whose functions are answered here, unless they need the host.
-const ANSWERED_HERE: [&str; 7] = ["pillar", "config", "defaults", "slsutil", "match", "cp", "sys"];
+const ANSWERED_HERE: [&str; 7] = [
+    "pillar", "config", "defaults", "slsutil", "match", "cp", "sys",
+];
 
 /// The way to the host's thin. It is used only when something must be asked.
 pub trait Link: Remote {
@@ -67,14 +70,23 @@ impl Minion {
     /// Does the controller's part of any function. An error means that the host could not be asked.
     pub fn prepare(&self, function: &str, arguments: Arguments) -> Result<Work> {
         if let Err(refusal) = restrictions::permit_function(&self.opts, function) {
-            return Ok(Work::Done(Return { value: Err(refusal.to_string()), retcode: 1 }));
+            return Ok(Work::Done(Return {
+                value: Err(refusal.to_string()),
+                retcode: 1,
+            }));
         }
         if let Some(compile) = functions::find(function) {
             return functions::answer(self, compile, function, arguments);
         }
         let module = function.split('.').next().unwrap_or_default();
-        if !ANSWERED_HERE.contains(&module) || registry::find_exec(function).is_none_or(|entry| entry.body.needs_host) {
-            let call = Call { function: function.into(), arguments, saltenv: None };
+        if !ANSWERED_HERE.contains(&module)
+            || registry::find_exec(function).is_none_or(|entry| entry.body.needs_host)
+        {
+            let call = Call {
+                function: function.into(),
+                arguments,
+                saltenv: None,
+            };
             grants::for_call(&self.access, &self.opts, &call);
             return Ok(Work::Call(call));
         }
@@ -82,12 +94,20 @@ impl Minion {
         if !pillar.errors.is_empty() {
             return Ok(self.refuse(pillar.complaints(), PILLAR_FAILURE));
         }
-        Ok(Work::Done(self.scope()?.with_pillar(pillar.data.clone()).call_for_operator(function, arguments)))
+        Ok(Work::Done(
+            self.scope()?
+                .with_pillar(pillar.data.clone())
+                .call_for_operator(function, arguments),
+        ))
     }
 
-    /// Returns Salt's sentences and logs the rest. `--check` has no log to speak of, so it is returned everything.
+    /// Returns Salt's sentences and logs the rest. `--check` has no log to speak of, so it is
+    /// returned everything.
     pub(super) fn refuse(&self, complaints: Vec<Complaint>, retcode: i32) -> Work {
-        let reported = |Complaint { sentence, explained }| {
+        let reported = |Complaint {
+                            sentence,
+                            explained,
+                        }| {
             if self.master.opts.is_set("check") {
                 return explained;
             } else if explained != sentence {
@@ -95,17 +115,26 @@ impl Minion {
             }
             sentence
         };
-        Work::Done(Return { value: Ok(complaints.into_iter().map(reported).collect()), retcode })
+        Work::Done(Return {
+            value: Ok(complaints.into_iter().map(reported).collect()),
+            retcode,
+        })
     }
 
     /// For rendering SLS files, once it is given a pillar.
     pub(super) fn scope(&self) -> Result<Scope> {
         let mut slot = locked(&self.scope);
         if slot.is_none() {
-            let remote =
-                Arc::new(Granting { link: self.link.clone(), access: self.access.clone(), opts: self.opts.clone() });
-            let controller =
-                Rendering { master: self.master.clone(), id: self.id.clone(), remote: Some(remote.clone()) };
+            let remote = Arc::new(Granting {
+                link: self.link.clone(),
+                access: self.access.clone(),
+                opts: self.opts.clone(),
+            });
+            let controller = Rendering {
+                master: self.master.clone(),
+                id: self.id.clone(),
+                remote: Some(remote.clone()),
+            };
             *slot = Some(Scope::new(Setup {
                 id: self.id.clone(),
                 opts: self.master.state_opts(self.opts.clone()),
@@ -121,23 +150,34 @@ impl Minion {
     /// `None` is the master's `pillarenv`, if it has one.
     pub(super) fn pillar_for(&self, pillarenv: Option<String>) -> Result<Arc<Pillar>> {
         let mut opts = self.master.pillar_opts(self.opts.clone());
-        let pillarenv = pillarenv.or(opts.get("pillarenv").filter(|name| name.is_truthy()).map(Value::to_string));
+        let pillarenv = pillarenv.or(opts
+            .get("pillarenv")
+            .filter(|name| name.is_truthy())
+            .map(Value::to_string));
         if let Some(pillar) = locked(&self.pillars).get(&pillarenv) {
             return Ok(pillar.clone());
         }
         opts.insert("pillarenv", pillarenv.clone());
         let scope = self.scope()?.with_opts(opts).with_calls_here();
         let pillar = Arc::new(pillar::compile(&self.master, &scope, pillarenv.as_deref()));
-        Ok(locked(&self.pillars).entry(pillarenv).or_insert(pillar).clone())
+        Ok(locked(&self.pillars)
+            .entry(pillarenv)
+            .or_insert(pillar)
+            .clone())
     }
 
     /// The pillar if it has been rendered, and else nothing.
     pub fn pillar_seen(&self) -> Map {
-        locked(&self.pillars).values().flat_map(|pillar| Map::clone(&pillar.data)).collect()
+        locked(&self.pillars)
+            .values()
+            .flat_map(|pillar| Map::clone(&pillar.data))
+            .collect()
     }
 
     fn open(&self, file: &FileRef) -> Result<(Arc<Tree>, PathBuf)> {
-        self.access.open(file)?.with_context(|| format!("there is no salt://{}", file.path))
+        self.access
+            .open(file)?
+            .with_context(|| format!("there is no salt://{}", file.path))
     }
 }
 
@@ -146,13 +186,23 @@ impl Controller for Minion {
     fn pillar(&self) -> Result<Map> {
         let pillar = self.pillar_for(None)?;
         if !pillar.errors.is_empty() {
-            bail!(pillar.complaints().iter().map(Complaint::to_string).collect::<Vec<_>>().join("\n"));
+            bail!(
+                pillar
+                    .complaints()
+                    .iter()
+                    .map(Complaint::to_string)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            );
         }
         Ok(Map::clone(&pillar.data))
     }
 
     fn info(&self, file: &FileRef) -> Result<Option<FileInfo>> {
-        self.access.open(file)?.map(|(tree, found)| tree.info(&found)).transpose()
+        self.access
+            .open(file)?
+            .map(|(tree, found)| tree.info(&found))
+            .transpose()
     }
 
     fn hash(&self, file: &FileRef) -> Result<String> {
@@ -214,7 +264,8 @@ impl Rendering {
     }
 
     fn open(&self, file: &FileRef) -> Result<(Arc<Tree>, PathBuf)> {
-        self.find(file)?.with_context(|| format!("there is no salt://{}", file.path))
+        self.find(file)?
+            .with_context(|| format!("there is no salt://{}", file.path))
     }
 }
 
@@ -224,7 +275,9 @@ impl Controller for Rendering {
     }
 
     fn info(&self, file: &FileRef) -> Result<Option<FileInfo>> {
-        self.find(file)?.map(|(tree, found)| tree.info(&found)).transpose()
+        self.find(file)?
+            .map(|(tree, found)| tree.info(&found))
+            .transpose()
     }
 
     fn hash(&self, file: &FileRef) -> Result<String> {
@@ -237,11 +290,17 @@ impl Controller for Rendering {
     }
 
     fn list(&self, folder: &FileRef) -> Result<Listing> {
-        self.master.files.tree(&folder.saltenv)?.list(&folder.path, &|_, _| true)
+        self.master
+            .files
+            .tree(&folder.saltenv)?
+            .list(&folder.path, &|_, _| true)
     }
 
     fn call(&self, call: Call) -> Result<Value> {
-        let remote = self.remote.as_ref().with_context(|| format!("{} cannot be used in this file", call.function))?;
+        let remote = self
+            .remote
+            .as_ref()
+            .with_context(|| format!("{} cannot be used in this file", call.function))?;
         remote.call(call)?.value.map_err(anyhow::Error::msg)
     }
 
@@ -253,7 +312,11 @@ impl Controller for Rendering {
 /// The controller as its own host.
 pub(super) fn controller_scope(master: &Arc<Master>) -> Scope {
     let id = crate::sys::unix::os::hostname();
-    let controller = Arc::new(Rendering { master: master.clone(), id: id.clone(), remote: None });
+    let controller = Arc::new(Rendering {
+        master: master.clone(),
+        id: id.clone(),
+        remote: None,
+    });
     Scope::new(Setup {
         id,
         opts: master.pillar_opts(Map::new()),

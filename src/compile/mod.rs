@@ -54,19 +54,34 @@ impl Master {
         }))
     }
 
-    /// Reads a file of the controller's, such as a roster, through its renderers. Its functions run here.
+    /// Reads a file of the controller's, such as a roster, through its renderers. Its functions run
+    /// here.
     pub fn render_local(self: &Arc<Self>, path: &Path) -> Result<Value> {
-        let content = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let beside = Arc::new(Tree::new(vec![Root::from(path.parent().unwrap_or(path).to_owned())]));
+        let content =
+            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let beside = Arc::new(Tree::new(vec![Root::from(
+            path.parent().unwrap_or(path).to_owned(),
+        )]));
         let (scope, name) = (minion::controller_scope(self), path.to_string_lossy());
-        let document = pipeline::read(&beside.files(), &scope, &name, &content, Map::new(), self.renderer());
-        Ok(document.map_err(|error| anyhow::anyhow!(discreetly(&error)))?.value)
+        let document = pipeline::read(
+            &beside.files(),
+            &scope,
+            &name,
+            &content,
+            Map::new(),
+            self.renderer(),
+        );
+        Ok(document
+            .map_err(|error| anyhow::anyhow!(discreetly(&error)))?
+            .value)
     }
 
-    /// The tree's own Python modules. A job that needs no file should not fail because a Git remote is down.
+    /// The tree's own Python modules. A job that needs no file should not fail because a Git remote
+    /// is down.
     fn python(&self) -> &Map {
         let found = || {
-            custom::sources(&self.files).inspect_err(|error| log::warn!("cannot look for custom modules: {error:#}"))
+            custom::sources(&self.files)
+                .inspect_err(|error| log::warn!("cannot look for custom modules: {error:#}"))
         };
         self.python.get_or_init(|| found().unwrap_or_default())
     }
@@ -76,29 +91,47 @@ impl Master {
     }
 
     fn nodegroups(&self) -> Map {
-        self.opts.get("nodegroups").and_then(Value::as_map).cloned().unwrap_or_default()
+        self.opts
+            .get("nodegroups")
+            .and_then(Value::as_map)
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// The path of the top file, in states and in pillar.
     fn top_file(&self) -> &str {
-        self.opts.get_str("state_top").unwrap_or("top.sls").trim_start_matches("salt://")
+        self.opts
+            .get_str("state_top")
+            .unwrap_or("top.sls")
+            .trim_start_matches("salt://")
     }
 }
 
-/// An error in a file that holds secrets: its place, and its cause if that shows no value. The log gets the rest.
+/// An error in a file that holds secrets: its place, and its cause if that shows no value. The log
+/// gets the rest.
 fn discreetly(error: &anyhow::Error) -> String {
-    let Some(failure) = error.downcast_ref::<crate::template::Failure>() else { return format!("{error:#}") };
+    let Some(failure) = error.downcast_ref::<crate::template::Failure>() else {
+        return format!("{error:#}");
+    };
     log::debug!("{failure}");
-    let cause =
-        if failure.is_discreet { &failure.message } else { "an error whose text may hold a secret; -l debug shows it" };
-    let chain: String = failure.reached_from.iter().map(|place| format!("\n  reached from {place}")).collect();
+    let cause = if failure.is_discreet {
+        &failure.message
+    } else {
+        "an error whose text may hold a secret; -l debug shows it"
+    };
+    let chain: String = failure
+        .reached_from
+        .iter()
+        .map(|place| format!("\n  reached from {place}"))
+        .collect();
     format!("{}: {cause}{chain}", failure.place)
 }
 
 /// `sls`, `tpldir` and their kin.
 fn path_variables(sls: &str, path: &str) -> Map {
     let folder = crate::template::folder(path);
-    let [dotted, colons, underscores] = [".", ":", "_"].map(|separator| folder.replace('/', separator));
+    let [dotted, colons, underscores] =
+        [".", ":", "_"].map(|separator| folder.replace('/', separator));
     crate::data::map! {
         "sls" => sls, "slspath" => folder, "slsdotpath" => &dotted, "slscolonpath" => colons, "sls_path" => underscores,
         "tplpath" => path, "tplfile" => path, "tpldir" => if folder.is_empty() { "." } else { folder }, "tpldot" => dotted,

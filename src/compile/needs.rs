@@ -5,7 +5,8 @@ use crate::runtime::engine::graph::reference;
 use crate::runtime::engine::keywords::REQUISITES;
 use crate::wire::Chunk;
 
-/// The chunks at `wanted`, and all that their requisites lead to. Mistakes elsewhere in the files do not matter.
+/// The chunks at `wanted`, and all that their requisites lead to. Mistakes elsewhere in the files
+/// do not matter.
 pub fn with_needs(chunks: Vec<Chunk>, mut wanted: Vec<usize>) -> Vec<Chunk> {
     let mut is_needed = vec![false; chunks.len()];
     while let Some(index) = wanted.pop() {
@@ -13,22 +14,39 @@ pub fn with_needs(chunks: Vec<Chunk>, mut wanted: Vec<usize>) -> Vec<Chunk> {
             continue;
         }
         // `listen_in` is the one `_in` form that the engine reads.
-        let keywords = REQUISITES.iter().filter(|keyword| !keyword.ends_with("_in") || **keyword == "listen_in");
-        for entry in keywords.filter_map(|keyword| chunks[index].args.get(keyword)).flat_map(Value::items) {
+        let keywords = REQUISITES
+            .iter()
+            .filter(|keyword| !keyword.ends_with("_in") || **keyword == "listen_in");
+        for entry in keywords
+            .filter_map(|keyword| chunks[index].args.get(keyword))
+            .flat_map(Value::items)
+        {
             let (module, target) = reference(entry);
             let target = target.to_string();
             wanted.extend(
-                (0..chunks.len()).filter(|&other| !is_needed[other] && is_named(&chunks[other], &module, &target)),
+                (0..chunks.len()).filter(|&other| {
+                    !is_needed[other] && is_named(&chunks[other], &module, &target)
+                }),
             );
         }
     }
-    chunks.into_iter().zip(is_needed).filter_map(|(chunk, is_needed)| is_needed.then_some(chunk)).collect()
+    chunks
+        .into_iter()
+        .zip(is_needed)
+        .filter_map(|(chunk, is_needed)| is_needed.then_some(chunk))
+        .collect()
 }
 
 fn is_named(chunk: &Chunk, module: &str, target: &str) -> bool {
-    let fits = |name: &str| name == target || pattern::is_glob(target) && pattern::fnmatch(name, target);
+    let fits =
+        |name: &str| name == target || pattern::is_glob(target) && pattern::fnmatch(name, target);
     if module == "sls" {
-        return chunk.sls.iter().chain(&chunk.included_from).any(|sls| fits(sls));
+        return chunk
+            .sls
+            .iter()
+            .chain(&chunk.included_from)
+            .any(|sls| fits(sls));
     }
-    (module == "id" || module == chunk.state) && (fits(&chunk.id) || chunk.name.as_str().is_some_and(fits))
+    (module == "id" || module == chunk.state)
+        && (fits(&chunk.id) || chunk.name.as_str().is_some_and(fits))
 }

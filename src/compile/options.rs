@@ -6,10 +6,16 @@ use crate::runtime::python::SOURCES;
 use crate::settings;
 
 /// The master's govern what the controller renders, and a minion's what its host does.
-const JINJA: [&str; 4] = ["jinja_env", "jinja_sls_env", "jinja_trim_blocks", "jinja_lstrip_blocks"];
+const JINJA: [&str; 4] = [
+    "jinja_env",
+    "jinja_sls_env",
+    "jinja_trim_blocks",
+    "jinja_lstrip_blocks",
+];
 
 impl Master {
-    /// On the host: a minion's defaults, under what the master sets for every host, under the roster's `minion_opts`.
+    /// On the host: a minion's defaults, under what the master sets for every host, under the
+    /// roster's `minion_opts`.
     pub(super) fn thin_opts(&self, id: &str, minion_opts: &Map) -> Map {
         let mut opts = map! {
             "__cli" => "salt-call", "__role" => "minion", "file_client" => "local", "root_dir" => "/",
@@ -24,7 +30,9 @@ impl Master {
             opts.insert("test", true);
         }
         opts.insert("id", id);
-        opts.extend((!self.python().is_empty()).then(|| (SOURCES.into(), self.python().clone().into())));
+        opts.extend(
+            (!self.python().is_empty()).then(|| (SOURCES.into(), self.python().clone().into())),
+        );
         opts
     }
 
@@ -40,8 +48,13 @@ impl Master {
     pub(super) fn state_opts(&self, opts: Map) -> Map {
         let mut opts = self.rendering_here(opts);
         let shared = ["file_roots", "pillar_roots", "nodegroups"];
-        opts.extend(shared.iter().filter_map(|&key| Some((key.into(), self.opts.get(key)?.clone()))));
-        opts.entry("gpg_keydir".into()).or_insert(crate::runtime::gpg::key_folder(&self.opts).into());
+        opts.extend(
+            shared
+                .iter()
+                .filter_map(|&key| Some((key.into(), self.opts.get(key)?.clone()))),
+        );
+        opts.entry("gpg_keydir".into())
+            .or_insert(crate::runtime::gpg::key_folder(&self.opts).into());
         opts.insert("__master_opts__", self.pillar_opts(Map::new()));
         opts
     }
@@ -53,7 +66,10 @@ impl Master {
         let id = opts.get("id").cloned();
         opts.extend(self.opts.clone());
         opts.extend(map! {"__cli" => "salt-ssh", "__role" => "master"});
-        opts.extend(id.into_iter().flat_map(|id| map! {"id" => &id, "minion_id" => id}));
+        opts.extend(
+            id.into_iter()
+                .flat_map(|id| map! {"id" => &id, "minion_id" => id}),
+        );
         opts
     }
 }

@@ -8,18 +8,34 @@ use crate::runtime::{Scope, restrictions};
 use crate::wire::Level;
 
 impl Minion {
-    /// The environment that a call is kept to, if any. salt-ssh applies a minion's `saltenv` to the top file alone.
-    pub(super) fn saltenv(&self, asked: Option<String>, names_sls: bool, scope: &Scope) -> Result<Option<String>> {
-        let own = self.opts.get("saltenv").filter(|name| name.is_truthy()).map(ToString::to_string);
+    /// The environment that a call is kept to, if any. salt-ssh applies a minion's `saltenv` to the
+    /// top file alone.
+    pub(super) fn saltenv(
+        &self,
+        asked: Option<String>,
+        names_sls: bool,
+        scope: &Scope,
+    ) -> Result<Option<String>> {
+        let own = self
+            .opts
+            .get("saltenv")
+            .filter(|name| name.is_truthy())
+            .map(ToString::to_string);
         if self.opts.is_set("lock_saltenv") {
             let locked = own.unwrap_or("base".into());
-            ensure!(asked.is_none_or(|asked| asked == locked), "{SALTENV_IS_LOCKED} from {locked}");
+            ensure!(
+                asked.is_none_or(|asked| asked == locked),
+                "{SALTENV_IS_LOCKED} from {locked}"
+            );
             return Ok(Some(locked));
         }
         match own {
             Some(own) if asked.is_none() && names_sls && own != "base" => {
                 let advice = format!("pass saltenv={own}, or set lock_saltenv");
-                scope.log(Level::Warning, format!("as under salt-ssh, a named SLS comes from base; {advice}"));
+                scope.log(
+                    Level::Warning,
+                    format!("as under salt-ssh, a named SLS comes from base; {advice}"),
+                );
                 Ok(Some("base".into()))
             }
             own => Ok(asked.or(own)),
@@ -37,7 +53,9 @@ fn disabled(function: &str, scope: &Scope) -> Result<Vec<String>> {
 
 pub fn permit_highstate(function: &str, scope: &Scope) -> Result<()> {
     ensure!(
-        !disabled(function, scope)?.iter().any(|entry| entry == "highstate"),
+        !disabled(function, scope)?
+            .iter()
+            .any(|entry| entry == "highstate"),
         "Salt highstate run is disabled. To re-enable, take highstate out of the grain {DISABLED}"
     );
     Ok(())

@@ -20,7 +20,10 @@ impl Remote for Pretended {
         } else {
             format!("{} on the host", call.function).into()
         };
-        Ok(Return { value: Ok(value), retcode: 0 })
+        Ok(Return {
+            value: Ok(value),
+            retcode: 0,
+        })
     }
 }
 
@@ -32,7 +35,12 @@ impl Link for Pretended {
 
 impl Sample {
     pub fn minion(&self) -> Minion {
-        Minion::new(&Master::new(&self.opts()).unwrap(), "web1", &Map::new(), Arc::new(Pretended))
+        Minion::new(
+            &Master::new(&self.opts()).unwrap(),
+            "web1",
+            &Map::new(),
+            Arc::new(Pretended),
+        )
     }
 
     /// The answer to a command line. For a run, that is the ID of each chunk in running order.
@@ -41,8 +49,13 @@ impl Sample {
         match self.minion().prepare(function, arguments).unwrap() {
             Work::Done(returned) => returned.value.unwrap_or_else(Value::from),
             Work::Run(run) => {
-                let sequence = crate::runtime::engine::graph::sort(&run.chunks).unwrap().sequence;
-                sequence.into_iter().filter_map(|index| Some(&run.chunks.get(index)?.id)).collect()
+                let sequence = crate::runtime::engine::graph::sort(&run.chunks)
+                    .unwrap()
+                    .sequence;
+                sequence
+                    .into_iter()
+                    .filter_map(|index| Some(&run.chunks.get(index)?.id))
+                    .collect()
             }
             Work::Call(call) => format!("{} on the host", call.function).into(),
         }

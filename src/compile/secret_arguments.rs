@@ -38,9 +38,18 @@ mod tests {
 
     #[test]
     fn a_functions_name_does_not_make_all_its_arguments_secret() {
-        let args = yaml::load("{shadow.set_password: [ops, hash], 'cmd.run:2': [ls, {token: word}]}").unwrap();
+        let args =
+            yaml::load("{shadow.set_password: [ops, hash], 'cmd.run:2': [ls, {token: word}]}")
+                .unwrap();
         let args = args.as_map().unwrap().clone();
-        let named = by_name(&Chunk { state: "module".into(), args, ..Chunk::default() });
-        assert_eq!(secrets::named_in(&named), [&Value::from("hash"), &Value::from("word")]);
+        let named = by_name(&Chunk {
+            state: "module".into(),
+            args,
+            ..Chunk::default()
+        });
+        assert_eq!(
+            secrets::named_in(&named),
+            [&Value::from("hash"), &Value::from("word")]
+        );
     }
 }

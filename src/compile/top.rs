@@ -31,7 +31,9 @@ impl Entry {
     }
 
     pub fn matches(&self, target: &str, scope: &Scope, nodegroups: &Map) -> Result<bool> {
-        let kind = self.option("match").map_or("compound".into(), Value::to_string);
+        let kind = self
+            .option("match")
+            .map_or("compound".into(), Value::to_string);
         let matcher = match Matcher::parse(&kind, target, nodegroups) {
             Ok(matcher) => matcher,
             Err(error) if kind == "compound" => {
@@ -48,40 +50,72 @@ impl Entry {
 }
 
 /// A tree's top file, then those that it includes. Empty if there is none.
-pub fn read(master: &Master, tree: &Tree, imports: &Files, scope: &Scope, top_file: &str) -> Result<Vec<Top>> {
-    let mut waiting = Vec::from_iter(tree.read(top_file)?.map(|content| (top_file.to_owned(), content)));
+pub fn read(
+    master: &Master,
+    tree: &Tree,
+    imports: &Files,
+    scope: &Scope,
+    top_file: &str,
+) -> Result<Vec<Top>> {
+    let mut waiting = Vec::from_iter(
+        tree.read(top_file)?
+            .map(|content| (top_file.to_owned(), content)),
+    );
     let (mut tops, mut seen) = (Vec::new(), HashSet::new());
     while !waiting.is_empty() {
         let (path, content) = waiting.remove(0);
         let variables = map! {"sls" => "", "slspath" => "", "tpldir" => ".", "tpldot" => "", "tplfile" => &path};
-        let document = pipeline::read(imports, scope, &path, &content, variables, master.renderer())?;
+        let document = pipeline::read(
+            imports,
+            scope,
+            &path,
+            &content,
+            variables,
+            master.renderer(),
+        )?;
         let malformed = |line: usize, expected: &str| {
-            Failure::at(document.place(line), format!("Malformed top file: expected {expected}"))
+            Failure::at(
+                document.place(line),
+                format!("Malformed top file: expected {expected}"),
+            )
         };
-        let sections = document.value.as_map().ok_or_else(|| malformed(1, "environments, such as `base:`"))?;
+        let sections = document
+            .value
+            .as_map()
+            .ok_or_else(|| malformed(1, "environments, such as `base:`"))?;
         let mut top = Top::new();
         for (index, (saltenv, targets)) in sections.iter().enumerate() {
             let outline = part(&document.outline, index);
             if saltenv == "include" {
                 for pattern in targets.items() {
-                    for sls in
-                        tree.sls_matching(&pattern.to_string())?.into_iter().filter(|sls| seen.insert(sls.clone()))
+                    for sls in tree
+                        .sls_matching(&pattern.to_string())?
+                        .into_iter()
+                        .filter(|sls| seen.insert(sls.clone()))
                     {
                         waiting.extend(tree.sls(&sls)?);
                     }
                 }
                 continue;
             }
-            let targets = targets
-                .as_map()
-                .ok_or_else(|| malformed(outline.line, "targets under the environment, such as `'*':`"))?;
+            let targets = targets.as_map().ok_or_else(|| {
+                malformed(
+                    outline.line,
+                    "targets under the environment, such as `'*':`",
+                )
+            })?;
             for (index, (target, items)) in targets.iter().enumerate() {
                 let line = part(outline, index).line;
                 if matches!(items, Value::Map(_)) {
                     bail!(malformed(line, "a list of SLS names under the target"));
                 }
-                let entry = Entry { items: items.items().to_vec(), place: document.place(line) };
-                top.entry(saltenv.to_string()).or_default().insert(target.to_string(), entry);
+                let entry = Entry {
+                    items: items.items().to_vec(),
+                    place: document.place(line),
+                };
+                top.entry(saltenv.to_string())
+                    .or_default()
+                    .insert(target.to_string(), entry);
             }
         }
         tops.push(top);
@@ -90,9 +124,17 @@ pub fn read(master: &Master, tree: &Tree, imports: &Files, scope: &Scope, top_fi
 }
 
 /// The SLS names that the states' top files give a host.
-pub fn state_matches(master: &Master, scope: &Scope, top_file: &str, only: Option<&str>) -> Result<Matches> {
+pub fn state_matches(
+    master: &Master,
+    scope: &Scope,
+    top_file: &str,
+    only: Option<&str>,
+) -> Result<Matches> {
     let (opts, known) = (Fields(&master.opts), master.files.environments()?);
-    let environments = match (only.map(str::to_owned).or(opts.text("state_top_saltenv")?), opts.list("env_order")) {
+    let environments = match (
+        only.map(str::to_owned).or(opts.text("state_top_saltenv")?),
+        opts.list("env_order"),
+    ) {
         (Some(single), _) => vec![single],
         (None, order) if order.is_empty() => known.clone(),
         (None, order) => order,
@@ -100,34 +142,63 @@ pub fn state_matches(master: &Master, scope: &Scope, top_file: &str, only: Optio
     let mut tops = IndexMap::new();
     for saltenv in environments {
         let tree = master.files.tree(&saltenv)?;
-        let found = read(master, &tree, &tree.files(), &scope.with_saltenv(&saltenv), top_file);
-        tops.insert(saltenv.clone(), found.with_context(|| format!("Rendering the top file of '{saltenv}' failed"))?);
+        let found = read(
+            master,
+            &tree,
+            &tree.files(),
+            &scope.with_saltenv(&saltenv),
+            top_file,
+        );
+        tops.insert(
+            saltenv.clone(),
+            found.with_context(|| format!("Rendering the top file of '{saltenv}' failed"))?,
+        );
     }
-    let mut matching = Matching { scope, nodegroups: master.nodegroups(), known, matches: Matches::new() };
-    for (saltenv, targets) in merge(tops, opts)?.iter().filter(|(saltenv, _)| only.is_none_or(|only| only == *saltenv))
+    let mut matching = Matching {
+        scope,
+        nodegroups: master.nodegroups(),
+        known,
+        matches: Matches::new(),
+    };
+    for (saltenv, targets) in merge(tops, opts)?
+        .iter()
+        .filter(|(saltenv, _)| only.is_none_or(|only| only == *saltenv))
     {
-        targets.iter().try_for_each(|(target, entry)| matching.add(saltenv, target, entry))?;
+        targets
+            .iter()
+            .try_for_each(|(target, entry)| matching.add(saltenv, target, entry))?;
     }
     Ok(matching.matches)
 }
 
 /// `top_file_merging_strategy`
 fn merge(mut tops: IndexMap<String, Vec<Top>>, opts: Fields) -> Result<Top> {
-    let strategy = opts.text("top_file_merging_strategy")?.unwrap_or("merge".into());
-    let fallback = tops.get(&opts.text("default_top")?.unwrap_or("base".into())).cloned().unwrap_or_default();
+    let strategy = opts
+        .text("top_file_merging_strategy")?
+        .unwrap_or("merge".into());
+    let fallback = tops
+        .get(&opts.text("default_top")?.unwrap_or("base".into()))
+        .cloned()
+        .unwrap_or_default();
     if let Some(base) = tops.get_index_of("base").filter(|_| strategy == "merge") {
         tops.move_index(base, 0);
     }
     let mut merged = Top::new();
     for (home, files) in tops {
-        let files = if strategy == "same" && files.iter().all(Top::is_empty) { fallback.clone() } else { files };
+        let files = if strategy == "same" && files.iter().all(Top::is_empty) {
+            fallback.clone()
+        } else {
+            files
+        };
         for (saltenv, targets) in files.into_iter().flatten() {
             let counts = match strategy.as_str() {
                 "merge" => home == "base" || (home == saltenv && !merged.contains_key(&saltenv)),
                 "same" => home == saltenv,
                 "merge_all" => true,
                 other => {
-                    return Err(anyhow!("top_file_merging_strategy must be merge, same or merge_all, not {other}"));
+                    return Err(anyhow!(
+                        "top_file_merging_strategy must be merge, same or merge_all, not {other}"
+                    ));
                 }
             };
             for (target, mut entry) in targets.into_iter().filter(|_| counts) {
@@ -163,12 +234,18 @@ impl Matching<'_> {
                         self.add(
                             saltenv,
                             &target.to_string(),
-                            &Entry { items: items.items().to_vec(), place: entry.place.clone() },
+                            &Entry {
+                                items: items.items().to_vec(),
+                                place: entry.place.clone(),
+                            },
                         )?;
                     }
                 }
                 Some((other, sls)) if self.known.iter().any(|known| known == other) => {
-                    self.matches.entry(other.into()).or_default().push(sls.to_string());
+                    self.matches
+                        .entry(other.into())
+                        .or_default()
+                        .push(sls.to_string());
                 }
                 Some(_) => {}
                 None => self.matches[saltenv].push(item.to_string()),

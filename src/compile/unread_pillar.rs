@@ -37,8 +37,14 @@ impl Remote for OnlyGrains {
 impl Master {
     pub fn pillar_cost(&self) -> PillarCost {
         let has_top_file = |roots: Roots| {
-            let folders = roots.environments().into_iter().chain(["base".into()]).flat_map(|name| roots.folders(&name));
-            Vec::from_iter(folders).iter().any(|folder| folder.join(self.top_file()).exists())
+            let folders = roots
+                .environments()
+                .into_iter()
+                .chain(["base".into()])
+                .flat_map(|name| roots.folders(&name));
+            Vec::from_iter(folders)
+                .iter()
+                .any(|folder| folder.join(self.top_file()).exists())
         };
         if self.opts.is_set("ext_pillar") {
             PillarCost::External
@@ -55,6 +61,8 @@ impl Master {
     pub fn inert_pillar(self: &Arc<Self>, id: &str, minion_opts: &Map, grains: Map) -> Option<Map> {
         let mut opts = minion_opts.clone();
         opts.insert(INERT, true);
-        Minion::new(self, id, &opts, Arc::new(OnlyGrains(grains))).pillar().ok()
+        Minion::new(self, id, &opts, Arc::new(OnlyGrains(grains)))
+            .pillar()
+            .ok()
     }
 }

@@ -11,12 +11,18 @@ pub struct Arguments {
 
 impl From<Map> for Arguments {
     fn from(keywords: Map) -> Arguments {
-        Arguments { positional: Vec::new(), keywords }
+        Arguments {
+            positional: Vec::new(),
+            keywords,
+        }
     }
 }
 
 impl From<Vec<Value>> for Arguments {
     fn from(positional: Vec<Value>) -> Arguments {
-        Arguments { positional, keywords: Map::new() }
+        Arguments {
+            positional,
+            keywords: Map::new(),
+        }
     }
 }

@@ -1,5 +1,5 @@
-//! Unified diffs with the hunks that Salt shows. Those come from longest common runs, not from a shortest edit script,
-//! so the usual diff crates would word the same change differently.
+//! Unified diffs with the hunks that Salt shows. Those come from longest common runs, not from a
+//! shortest edit script, so the usual diff crates would word the same change differently.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -19,19 +19,25 @@ struct Edit {
 pub fn is_binary(content: &[u8]) -> bool {
     let start = &content[..content.len().min(512)];
     let is_utf8 = str::from_utf8(start).map_or_else(|error| error.error_len().is_none(), |_| true);
-    let is_text =
-        |byte: &&u8| matches!(**byte, 32..=126 | b'\n' | b'\r' | b'\t' | 8 | 12) || (is_utf8 && **byte >= 128);
-    start.contains(&0) || (start.len() - start.iter().filter(is_text).count()) * 10 > start.len() * 3
+    let is_text = |byte: &&u8| {
+        matches!(**byte, 32..=126 | b'\n' | b'\r' | b'\t' | 8 | 12) || (is_utf8 && **byte >= 128)
+    };
+    start.contains(&0)
+        || (start.len() - start.iter().filter(is_text).count()) * 10 > start.len() * 3
 }
 
-/// What replacing a file's content amounts to; empty if nothing. For large files, pass `describe_large` their starts.
+/// What replacing a file's content amounts to; empty if nothing. For large files, pass
+/// `describe_large` their starts.
 pub fn describe(old: &[u8], new: &[u8]) -> String {
     match () {
         () if old == new => String::new(),
         () if is_binary(old) || is_binary(new) || old.len().max(new.len()) as u64 > MAX_DIFFED => {
             describe_large(old, new)
         }
-        () => unified(&super::text::decode_for_display(old), &super::text::decode_for_display(new)),
+        () => unified(
+            &super::text::decode_for_display(old),
+            &super::text::decode_for_display(new),
+        ),
     }
 }
 
@@ -53,14 +59,27 @@ pub fn unified(old: &str, new: &str) -> String {
 /// `ending` follows each header; the lines bring their own.
 pub fn unified_lines(old: &[&str], new: &[&str], ending: &str) -> String {
     let edits = edits(old, new);
-    let mut diff = if edits.is_empty() { String::new() } else { format!("--- {ending}+++ {ending}") };
+    let mut diff = if edits.is_empty() {
+        String::new()
+    } else {
+        format!("--- {ending}+++ {ending}")
+    };
     for hunk in edits.chunk_by(|before, after| after.old.start - before.old.end <= 2 * CONTEXT) {
         let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);
-        let (lead, trail) = (first.old.start.min(CONTEXT), (old.len() - last.old.end).min(CONTEXT));
+        let (lead, trail) = (
+            first.old.start.min(CONTEXT),
+            (old.len() - last.old.end).min(CONTEXT),
+        );
         let old_span = span(first.old.start - lead..last.old.end + trail);
-        let _ = write!(diff, "@@ -{old_span} +{} @@{ending}", span(first.new.start - lead..last.new.end + trail));
+        let _ = write!(
+            diff,
+            "@@ -{old_span} +{} @@{ending}",
+            span(first.new.start - lead..last.new.end + trail)
+        );
         let mut show = |mark: char, lines: &[&str]| {
-            lines.iter().for_each(|line| diff.extend([mark].into_iter().chain(line.chars())))
+            lines
+                .iter()
+                .for_each(|line| diff.extend([mark].into_iter().chain(line.chars())))
         };
         let mut shown = first.old.start - lead;
         for edit in hunk {
@@ -82,7 +101,8 @@ fn span(lines: Range<usize>) -> String {
     }
 }
 
-/// Splits both sides around their longest common run, again and again; what has no common run is an edit.
+/// Splits both sides around their longest common run, again and again; what has no common run is an
+/// edit.
 fn edits(old: &[&str], new: &[&str]) -> Vec<Edit> {
     let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
     for (at, line) in new.iter().enumerate() {
@@ -93,14 +113,26 @@ fn edits(old: &[&str], new: &[&str]) -> Vec<Edit> {
         places.retain(|_, found| found.len() <= new.len() / 100 + 1);
     }
     let mut comparisons_left: usize = 50_000_000;
-    let (mut open, mut edits) = (vec![Edit { old: 0..old.len(), new: 0..new.len() }], Vec::new());
+    let (mut open, mut edits) = (
+        vec![Edit {
+            old: 0..old.len(),
+            new: 0..new.len(),
+        }],
+        Vec::new(),
+    );
     while let Some(part) = open.pop() {
         match longest_run(old, new, &places, &part, &mut comparisons_left) {
             _ if part.old.is_empty() && part.new.is_empty() => {}
             (.., 0) => edits.push(part),
             (at_old, at_new, length) => open.extend([
-                Edit { old: at_old + length..part.old.end, new: at_new + length..part.new.end },
-                Edit { old: part.old.start..at_old, new: part.new.start..at_new },
+                Edit {
+                    old: at_old + length..part.old.end,
+                    new: at_new + length..part.new.end,
+                },
+                Edit {
+                    old: part.old.start..at_old,
+                    new: part.new.start..at_new,
+                },
             ]),
         }
     }
@@ -119,11 +151,23 @@ fn longest_run(
     let mut runs_ending: HashMap<usize, usize> = HashMap::new();
     for i in part.old.clone() {
         let found = places.get(old[i]).map_or(&[][..], Vec::as_slice);
-        let Some(left) = budget.checked_sub(1 + found.len()) else { break };
+        let Some(left) = budget.checked_sub(1 + found.len()) else {
+            break;
+        };
         *budget = left;
-        let extended =
-            |&j: &usize| (j, j.checked_sub(1).and_then(|before| runs_ending.get(&before)).map_or(1, |run| run + 1));
-        let runs: Vec<(usize, usize)> = found.iter().filter(|j| part.new.contains(j)).map(extended).collect();
+        let extended = |&j: &usize| {
+            (
+                j,
+                j.checked_sub(1)
+                    .and_then(|before| runs_ending.get(&before))
+                    .map_or(1, |run| run + 1),
+            )
+        };
+        let runs: Vec<(usize, usize)> = found
+            .iter()
+            .filter(|j| part.new.contains(j))
+            .map(extended)
+            .collect();
         for &(j, run) in &runs {
             if run > length {
                 (at_old, at_new, length) = (i + 1 - run, j + 1 - run, run);
@@ -153,25 +197,39 @@ mod tests {
         let mut pairs = Vec::new();
         for round in 0..300 {
             let (size, kinds) = if round % 10 == 0 { (400, 150) } else { (25, 8) };
-            let old: Vec<String> =
-                (0..random.usize(0..size)).map(|_| format!("{}\n", random.usize(0..kinds))).collect();
+            let old: Vec<String> = (0..random.usize(0..size))
+                .map(|_| format!("{}\n", random.usize(0..kinds)))
+                .collect();
             let mut new = old.clone();
             for _ in 0..random.usize(0..6) {
                 let at = random.usize(0..=new.len());
                 let end = (at + random.usize(0..3)).min(new.len());
                 new.splice(
                     at..end,
-                    (0..random.usize(0..3)).map(|_| format!("{}\n", random.usize(0..kinds))).collect::<Vec<_>>(),
+                    (0..random.usize(0..3))
+                        .map(|_| format!("{}\n", random.usize(0..kinds)))
+                        .collect::<Vec<_>>(),
                 );
             }
             pairs.push([old, new]);
         }
-        let script = "import difflib, json, sys; json.dump([''.join(difflib.unified_diff(*p)) for p in json.load(sys.stdin)], sys.stdout)";
+        let script = "import difflib, json, sys; json.dump([''.join(difflib.unified_diff(*p)) for p in \
+             json.load(sys.stdin)], sys.stdout)";
         let mut input = tempfile::tempfile().unwrap();
         serde_json::to_writer(&input, &pairs).unwrap();
         std::io::Seek::rewind(&mut input).unwrap();
-        let python = std::process::Command::new("python3").args(["-c", script]).stdin(input).output().unwrap();
+        let python = std::process::Command::new("python3")
+            .args(["-c", script])
+            .stdin(input)
+            .output()
+            .unwrap();
         let expected: Vec<String> = serde_json::from_slice(&python.stdout).unwrap();
-        assert_eq!(pairs.iter().map(|[old, new]| unified(&old.concat(), &new.concat())).collect::<Vec<_>>(), expected);
+        assert_eq!(
+            pairs
+                .iter()
+                .map(|[old, new]| unified(&old.concat(), &new.concat()))
+                .collect::<Vec<_>>(),
+            expected
+        );
     }
 }

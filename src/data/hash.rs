@@ -26,13 +26,19 @@ const ALGORITHMS: [(Algorithm, &str, usize); 6] = [
 
 impl Algorithm {
     pub fn named(name: &str) -> Option<Algorithm> {
-        ALGORITHMS.iter().find(|known| known.1.eq_ignore_ascii_case(name)).map(|known| known.0)
+        ALGORITHMS
+            .iter()
+            .find(|known| known.1.eq_ignore_ascii_case(name))
+            .map(|known| known.0)
     }
 
     /// The algorithm whose digests look like this.
     pub fn of_digest(digest: &str) -> Option<Algorithm> {
         let is_hex = digest.bytes().all(|byte| byte.is_ascii_hexdigit());
-        ALGORITHMS.iter().find(|known| is_hex && known.2 == digest.len()).map(|known| known.0)
+        ALGORITHMS
+            .iter()
+            .find(|known| is_hex && known.2 == digest.len())
+            .map(|known| known.0)
     }
 
     pub fn name(self) -> &'static str {
@@ -75,23 +81,42 @@ pub struct Checksum {
 impl Checksum {
     /// Reads `DIGEST` or `ALGORITHM=DIGEST`.
     pub fn parse(text: &str) -> Option<Checksum> {
-        let (name, digest) =
-            text.split_once(['=', ':']).map_or((None, text), |(name, digest)| (Some(name.trim()), digest));
+        let (name, digest) = text
+            .split_once(['=', ':'])
+            .map_or((None, text), |(name, digest)| (Some(name.trim()), digest));
         let algorithm = Algorithm::of_digest(digest.trim())?;
         let agrees = name.is_none_or(|name| Algorithm::named(name) == Some(algorithm));
-        agrees.then(|| Checksum { algorithm, digest: digest.trim().to_lowercase() })
+        agrees.then(|| Checksum {
+            algorithm,
+            digest: digest.trim().to_lowercase(),
+        })
     }
 
-    /// Picks from a file of checksums: the line for the first of these names that has one, else the first line.
+    /// Picks from a file of checksums: the line for the first of these names that has one, else the
+    /// first line.
     pub fn pick(list: &str, names: &[&str]) -> Option<Checksum> {
-        let digest_in = |line: &str| line.split(|c: char| !c.is_ascii_alphanumeric()).find_map(Checksum::parse);
-        let lines = || list.lines().map(str::trim).filter_map(|line| Some((line, digest_in(line)?)));
-        let is_about = |line: &str, name: &str| {
-            let ends = line.strip_suffix(name).is_some_and(|rest| rest.ends_with([' ', '\t', '/', '\\', '*']));
-            ends || line.split_whitespace().next() == Some(name) || line.contains(&format!("({name})"))
+        let digest_in = |line: &str| {
+            line.split(|c: char| !c.is_ascii_alphanumeric())
+                .find_map(Checksum::parse)
         };
-        let named = names.iter().find_map(|name| lines().find(|(line, _)| is_about(line, name)));
-        named.or_else(|| lines().next()).map(|(_, checksum)| checksum)
+        let lines = || {
+            list.lines()
+                .map(str::trim)
+                .filter_map(|line| Some((line, digest_in(line)?)))
+        };
+        let is_about = |line: &str, name: &str| {
+            let ends = line
+                .strip_suffix(name)
+                .is_some_and(|rest| rest.ends_with([' ', '\t', '/', '\\', '*']));
+            ends || line.split_whitespace().next() == Some(name)
+                || line.contains(&format!("({name})"))
+        };
+        let named = names
+            .iter()
+            .find_map(|name| lines().find(|(line, _)| is_about(line, name)));
+        named
+            .or_else(|| lines().next())
+            .map(|(_, checksum)| checksum)
     }
 }
 
@@ -106,14 +131,24 @@ mod tests {
             format!("\u{feff}{a}  my-tool.tgz\r\n\r\n{b} *tool.tgz\r\n"),
             format!("SHA256 (x) = {a}\nSHA256 (tool.tgz) = {b}"),
         ] {
-            assert_eq!(Checksum::pick(&list, &["absent", "tool.tgz"]).unwrap().digest, b);
+            assert_eq!(
+                Checksum::pick(&list, &["absent", "tool.tgz"])
+                    .unwrap()
+                    .digest,
+                b
+            );
             assert_eq!(Checksum::pick(&list, &["absent"]).unwrap().digest, a);
         }
     }
 
     #[test]
     fn a_digest_of_the_wrong_length_for_its_algorithm_is_refused() {
-        assert_eq!(Checksum::parse(&format!("md5={}", "A".repeat(32))).unwrap().digest, "a".repeat(32));
+        assert_eq!(
+            Checksum::parse(&format!("md5={}", "A".repeat(32)))
+                .unwrap()
+                .digest,
+            "a".repeat(32)
+        );
         assert_eq!(Checksum::parse(&format!("sha256={}", "a".repeat(32))), None);
     }
 }

@@ -15,7 +15,12 @@ pub struct Style<'a> {
 }
 
 /// The defaults of `salt.utils.json.dumps`.
-pub const ONE_LINE: Style = Style { indent: None, sort_keys: false, ensure_ascii: false, separators: None };
+pub const ONE_LINE: Style = Style {
+    indent: None,
+    sort_keys: false,
+    ensure_ascii: false,
+    separators: None,
+};
 
 /// Starts a string that stands for an integer, which serde_json would round.
 const LONG_INTEGER: &str = "\u{10fffe}integer ";
@@ -23,11 +28,23 @@ const LONG_INTEGER: &str = "\u{10fffe}integer ";
 /// An integer beyond 127 bits is read as text.
 pub fn load(text: &str) -> Result<Value, Mistake> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let is_long = |number: &str| !number.contains(['.', 'e', 'E']) && number.parse::<i64>().is_err();
-    let quoted = quote_numbers(text, &mut |number| is_long(number).then(|| format!("{LONG_INTEGER}{number}")));
+    let is_long =
+        |number: &str| !number.contains(['.', 'e', 'E']) && number.parse::<i64>().is_err();
+    let quoted = quote_numbers(text, &mut |number| {
+        is_long(number).then(|| format!("{LONG_INTEGER}{number}"))
+    });
     let mut value = serde_json::from_str(&quoted).map_err(|error| {
-        let message = error.to_string().split(" at line ").next().unwrap_or_default().to_owned();
-        Mistake { line: error.line(), column: error.column(), message }
+        let message = error
+            .to_string()
+            .split(" at line ")
+            .next()
+            .unwrap_or_default()
+            .to_owned();
+        Mistake {
+            line: error.line(),
+            column: error.column(),
+            message,
+        }
     })?;
     if quoted.len() > text.len() {
         unquote_integers(&mut value);
@@ -41,7 +58,11 @@ fn unquote_integers(value: &mut Value) {
         Value::Map(map) => map.values_mut().for_each(unquote_integers),
         Value::Str(text) => {
             if let Some(digits) = text.strip_prefix(LONG_INTEGER) {
-                *value = digits.parse().ok().and_then(Value::integer).unwrap_or_else(|| digits.into());
+                *value = digits
+                    .parse()
+                    .ok()
+                    .and_then(Value::integer)
+                    .unwrap_or_else(|| digits.into());
             }
         }
         _ => {}
@@ -66,7 +87,9 @@ pub fn quote_numbers(mut rest: &str, replace: &mut dyn FnMut(&str) -> Option<Str
 /// Of the JSON string or number that starts the text.
 fn token_length(text: &str) -> usize {
     let Some(inside) = text.strip_prefix('"') else {
-        return text.find(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c)).unwrap_or(text.len());
+        return text
+            .find(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c))
+            .unwrap_or(text.len());
     };
     let mut is_escaped = false;
     let closing = inside.bytes().position(|byte| {
@@ -90,7 +113,12 @@ impl Style<'_> {
             Value::Bool(flag) => out.push_str(&flag.to_string()),
             Value::Str(text) => self.quote(text, out),
             Value::Bytes(bytes) => self.quote(&String::from_utf8_lossy(bytes), out),
-            Value::List(items) => self.enclose(['[', ']'], items.iter().map(|item| (None, item)).collect(), depth, out),
+            Value::List(items) => self.enclose(
+                ['[', ']'],
+                items.iter().map(|item| (None, item)).collect(),
+                depth,
+                out,
+            ),
             Value::Map(map) => {
                 let mut entries: Vec<_> = map.iter().collect();
                 if self.sort_keys {
@@ -98,17 +126,33 @@ impl Style<'_> {
                 }
                 self.enclose(
                     ['{', '}'],
-                    entries.into_iter().map(|(key, item)| (Some(key), item)).collect(),
+                    entries
+                        .into_iter()
+                        .map(|(key, item)| (Some(key), item))
+                        .collect(),
                     depth,
                     out,
                 );
             }
-            number => out.push_str(&number.repr().replace("inf", "Infinity").replace("nan", "NaN")),
+            number => out.push_str(
+                &number
+                    .repr()
+                    .replace("inf", "Infinity")
+                    .replace("nan", "NaN"),
+            ),
         }
     }
 
-    fn enclose(self, brackets: [char; 2], entries: Vec<(Option<&Value>, &Value)>, depth: usize, out: &mut String) {
-        let (after_item, after_key) = self.separators.unwrap_or((if self.indent.is_some() { "," } else { ", " }, ": "));
+    fn enclose(
+        self,
+        brackets: [char; 2],
+        entries: Vec<(Option<&Value>, &Value)>,
+        depth: usize,
+        out: &mut String,
+    ) {
+        let (after_item, after_key) = self
+            .separators
+            .unwrap_or((if self.indent.is_some() { "," } else { ", " }, ": "));
         let new_line = |depth: usize, out: &mut String| {
             if let Some(indent) = self.indent {
                 out.push('\n');
@@ -122,7 +166,11 @@ impl Style<'_> {
             }
             new_line(depth + 1, out);
             if let Some(key) = key {
-                self.quote(&key.as_str().map_or_else(|| dump(key, ONE_LINE), str::to_owned), out);
+                self.quote(
+                    &key.as_str()
+                        .map_or_else(|| dump(key, ONE_LINE), str::to_owned),
+                    out,
+                );
                 out.push_str(after_key);
             }
             self.write(item, depth + 1, out);
@@ -167,8 +215,16 @@ mod tests {
     #[test]
     fn the_layout_is_pythons() {
         let value = yaml::load("{b: [1.0, {}], a: 😀, 1: ~}").unwrap();
-        assert_eq!(dump(&value, ONE_LINE), r#"{"b": [1.0, {}], "a": "😀", "1": null}"#);
-        let style = Style { indent: Some(1), sort_keys: true, ensure_ascii: true, ..ONE_LINE };
+        assert_eq!(
+            dump(&value, ONE_LINE),
+            r#"{"b": [1.0, {}], "a": "😀", "1": null}"#
+        );
+        let style = Style {
+            indent: Some(1),
+            sort_keys: true,
+            ensure_ascii: true,
+            ..ONE_LINE
+        };
         assert_eq!(
             dump(&value, style),
             "{\n \"1\": null,\n \"a\": \"\\ud83d\\ude00\",\n \"b\": [\n  1.0,\n  {}\n ]\n}"
@@ -180,7 +236,11 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(3);
         for _ in 0..1000 {
             let value = random::value(&mut rng, 3);
-            let style = Style { indent: rng.bool().then_some(2), ensure_ascii: rng.bool(), ..ONE_LINE };
+            let style = Style {
+                indent: rng.bool().then_some(2),
+                ensure_ascii: rng.bool(),
+                ..ONE_LINE
+            };
             assert_eq!(load(&dump(&value, style)).unwrap(), value);
         }
     }

@@ -15,7 +15,10 @@ fn percent_decoded(text: &str) -> String {
     let mut parts = text.split('%');
     let mut bytes = Vec::from(parts.next().unwrap_or_default());
     for part in parts {
-        match part.split_at_checked(2).and_then(|(digits, rest)| Some((hex::decode(digits).ok()?, rest))) {
+        match part
+            .split_at_checked(2)
+            .and_then(|(digits, rest)| Some((hex::decode(digits).ok()?, rest)))
+        {
             Some((byte, rest)) => bytes.extend(byte.into_iter().chain(rest.bytes())),
             None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
         }
@@ -36,7 +39,12 @@ impl LoginUrl {
         };
         let server = format!("{scheme}://{host}");
         let address = format!("{server}{path}");
-        Some(LoginUrl { user: percent_decoded(user), password: password.map(percent_decoded), server, address })
+        Some(LoginUrl {
+            user: percent_decoded(user),
+            password: password.map(percent_decoded),
+            server,
+            address,
+        })
     }
 }
 
@@ -56,24 +64,40 @@ mod tests {
     fn any_encoded_password_comes_back_and_leaves_the_address() {
         let mut random = fastrand::Rng::with_seed(8);
         for _ in 0..200 {
-            let password: String =
-                (0..6).map(|_| random.choice(['a', '@', ':', '/', '%', 'é', ' ']).unwrap()).collect();
-            let encoded: String = password.bytes().map(|byte| format!("%{byte:02X}")).collect();
-            let login = LoginUrl::parse(&format!("https://me:{encoded}@example.org:8/a@b")).unwrap();
+            let password: String = (0..6)
+                .map(|_| random.choice(['a', '@', ':', '/', '%', 'é', ' ']).unwrap())
+                .collect();
+            let encoded: String = password
+                .bytes()
+                .map(|byte| format!("%{byte:02X}"))
+                .collect();
+            let login =
+                LoginUrl::parse(&format!("https://me:{encoded}@example.org:8/a@b")).unwrap();
             assert_eq!((&*login.user, login.password), ("me", Some(password)));
-            assert_eq!((&*login.server, &*login.address), ("https://example.org:8", "https://example.org:8/a@b"));
+            assert_eq!(
+                (&*login.server, &*login.address),
+                ("https://example.org:8", "https://example.org:8/a@b")
+            );
         }
     }
 
     #[test]
     fn a_token_leaves_a_web_address() {
-        assert_eq!(without_password("https://t0ken@example.org/x"), "https://example.org/x");
+        assert_eq!(
+            without_password("https://t0ken@example.org/x"),
+            "https://example.org/x"
+        );
         assert!(has_password("git+https://t0ken@example.org/x@v1"));
     }
 
     #[test]
     fn a_user_alone_is_no_password() {
-        for url in ["ssh://git@example.org:22/x", "git@example.org:x", "https://example.org/a:b@c", "/srv/a:b@c"] {
+        for url in [
+            "ssh://git@example.org:22/x",
+            "git@example.org:x",
+            "https://example.org/a:b@c",
+            "/srv/a:b@c",
+        ] {
             assert_eq!(without_password(url), url);
         }
     }

@@ -12,7 +12,8 @@ impl Map {
         steps.try_fold(first, Value::step)
     }
 
-    /// Sorts the keys, unless text is mixed with other kinds: Python cannot compare those, so PyYAML leaves them.
+    /// Sorts the keys, unless text is mixed with other kinds: Python cannot compare those, so
+    /// PyYAML leaves them.
     pub fn sort_like_python(&mut self) {
         let texts = self.keys().filter_map(Value::as_str).count();
         if texts == 0 || texts == self.len() {
@@ -30,16 +31,24 @@ impl Map {
 }
 
 impl Value {
-    /// One step of a path. In a list, a key is first sought in each mapping, and then taken as a position.
+    /// One step of a path. In a list, a key is first sought in each mapping, and then taken as a
+    /// position.
     pub fn step(&self, key: &str) -> Option<&Value> {
         let items = match self {
             Value::Map(map) => return map.step(key),
             other => other.as_list()?,
         };
         let mut maps = items.iter().filter_map(Value::as_map);
-        let Ok(index) = key.parse::<i64>() else { return maps.find_map(|map| map.get(key)) };
-        let position = if index < 0 { index + items.len() as i64 } else { index };
-        maps.find_map(|map| (**map).get(&Value::Int(index))).or_else(|| items.get(usize::try_from(position).ok()?))
+        let Ok(index) = key.parse::<i64>() else {
+            return maps.find_map(|map| map.get(key));
+        };
+        let position = if index < 0 {
+            index + items.len() as i64
+        } else {
+            index
+        };
+        maps.find_map(|map| (**map).get(&Value::Int(index)))
+            .or_else(|| items.get(usize::try_from(position).ok()?))
     }
 
     /// The order of sorted keys: numbers by size, then the rest by their text.
@@ -57,7 +66,10 @@ impl Value {
         match self {
             Value::List(items) => items.iter().map(Value::sorted).collect(),
             Value::Map(map) => {
-                let mut map: Map = map.iter().map(|(key, value)| (key, value.sorted())).collect();
+                let mut map: Map = map
+                    .iter()
+                    .map(|(key, value)| (key, value.sorted()))
+                    .collect();
                 map.sort_like_python();
                 Value::Map(map)
             }
@@ -73,7 +85,17 @@ mod tests {
     #[test]
     fn paths_pass_through_lists_and_numbered_keys() {
         let value = yaml::load("{l: [{h: a}, {h: b}], p: {80: http}, z: 0}").unwrap();
-        let find = |path| value.as_map().unwrap().traverse(path, ":").map(ToString::to_string).unwrap_or_default();
-        assert_eq!(["l:1:h", "l:h", "l:-1:h", "p:80", "z:deeper", "l:2"].map(find), ["b", "a", "b", "http", "", ""]);
+        let find = |path| {
+            value
+                .as_map()
+                .unwrap()
+                .traverse(path, ":")
+                .map(ToString::to_string)
+                .unwrap_or_default()
+        };
+        assert_eq!(
+            ["l:1:h", "l:h", "l:-1:h", "p:80", "z:deeper", "l:2"].map(find),
+            ["b", "a", "b", "http", "", ""]
+        );
     }
 }

@@ -7,11 +7,13 @@ use indexmap::{Equivalent, IndexMap};
 
 use super::Value;
 
-/// The methods here take text keys. For other keys, use the `IndexMap` that it derefs to: `(*map).get(&key)`.
+/// The methods here take text keys. For other keys, use the `IndexMap` that it derefs to:
+/// `(*map).get(&key)`.
 #[derive(Clone, Debug, Default, Eq)]
 pub struct Map {
     entries: IndexMap<Value, Value>,
-    /// Salt has an `OrderedDict` here, whose keys `| yaml` does not sort. As in Salt, this does not reach the host.
+    /// Salt has an `OrderedDict` here, whose keys `| yaml` does not sort. As in Salt, this does not
+    /// reach the host.
     pub is_ordered: bool,
 }
 
@@ -49,7 +51,10 @@ impl Map {
     }
 
     pub fn from_pairs(pairs: Vec<(Value, Value)>) -> Map {
-        Map { entries: pairs.into_iter().collect(), is_ordered: false }
+        Map {
+            entries: pairs.into_iter().collect(),
+            is_ordered: false,
+        }
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
@@ -108,7 +113,12 @@ impl DerefMut for Map {
 
 impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Map {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Map {
-        Map::from_pairs(pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+        Map::from_pairs(
+            pairs
+                .into_iter()
+                .map(|(key, value)| (key.into(), value.into()))
+                .collect(),
+        )
     }
 }
 

@@ -38,27 +38,46 @@ impl Matcher {
         Matcher::with_delimiter(kind, expression, ":", nodegroups)
     }
 
-    pub fn with_delimiter(kind: &str, expression: &str, delimiter: &str, nodegroups: &Map) -> Result<Matcher> {
-        let query = |comparison| Query { expression: expression.into(), delimiter: delimiter.into(), comparison };
+    pub fn with_delimiter(
+        kind: &str,
+        expression: &str,
+        delimiter: &str,
+        nodegroups: &Map,
+    ) -> Result<Matcher> {
+        let query = |comparison| Query {
+            expression: expression.into(),
+            delimiter: delimiter.into(),
+            comparison,
+        };
         Ok(match kind {
             "glob" => Matcher::Glob(expression.into()),
             "pcre" => Matcher::Pcre(Pattern::new(expression, 0)?),
-            "list" => Matcher::List(expression.split(',').map(|id| id.trim().to_owned()).collect()),
+            "list" => Matcher::List(
+                expression
+                    .split(',')
+                    .map(|id| id.trim().to_owned())
+                    .collect(),
+            ),
             "grain" => Matcher::Grain(query(Comparison::Glob)),
             "grain_pcre" => Matcher::Grain(query(Comparison::Pcre)),
             "pillar" => Matcher::Pillar(query(Comparison::Glob)),
             "pillar_pcre" => Matcher::Pillar(query(Comparison::Pcre)),
             "pillar_exact" => Matcher::Pillar(query(Comparison::Exact)),
             "ipcidr" => {
-                let subnet = expression.parse().or_else(|_| expression.parse::<IpAddr>().map(IpNet::from));
-                Matcher::Subnet(subnet.with_context(|| format!("'{expression}' is not an address or a subnet"))?)
+                let subnet = expression
+                    .parse()
+                    .or_else(|_| expression.parse::<IpAddr>().map(IpNet::from));
+                Matcher::Subnet(
+                    subnet
+                        .with_context(|| format!("'{expression}' is not an address or a subnet"))?,
+                )
             }
             "compound" => Compound::parse(expression, nodegroups, 0)
                 .with_context(|| format!("the compound target '{expression}' is not valid"))?,
             "nodegroup" => nodegroup(expression, nodegroups, 0)?,
             _ => bail!(
-                "'{kind}' is not a matcher; use glob, pcre, list, grain, grain_pcre, pillar, pillar_pcre, \
-                 pillar_exact, ipcidr, compound or nodegroup"
+                "'{kind}' is not a matcher; use glob, pcre, list, grain, grain_pcre, pillar, \
+                 pillar_pcre, pillar_exact, ipcidr, compound or nodegroup"
             ),
         })
     }
@@ -71,10 +90,16 @@ impl Matcher {
             Matcher::Grain(query) => query.search(subject.grains, &query.expression),
             Matcher::Pillar(query) => query.search(subject.pillar, &query.expression),
             Matcher::Subnet(subnet) => {
-                let addresses = self.grains_read().into_iter().filter_map(|grain| subject.grains.get(grain));
-                addresses
-                    .flat_map(Value::items)
-                    .any(|address| address.to_string().parse::<IpAddr>().is_ok_and(|address| subnet.contains(&address)))
+                let addresses = self
+                    .grains_read()
+                    .into_iter()
+                    .filter_map(|grain| subject.grains.get(grain));
+                addresses.flat_map(Value::items).any(|address| {
+                    address
+                        .to_string()
+                        .parse::<IpAddr>()
+                        .is_ok_and(|address| subnet.contains(&address))
+                })
             }
             Matcher::Not(inner) => !inner.matches(subject),
             Matcher::All(parts) => parts.iter().all(|part| part.matches(subject)),
@@ -82,13 +107,18 @@ impl Matcher {
         }
     }
 
-    /// The top-level grains that the answer depends on. If there are none, the host need not be asked.
+    /// The top-level grains that the answer depends on. If there are none, the host need not be
+    /// asked.
     pub fn grains_read(&self) -> Vec<&str> {
         match self {
             Matcher::Grain(query) => query.expression.split(&query.delimiter).take(1).collect(),
             Matcher::Subnet(IpNet::V4(_)) => vec!["ipv4"],
             Matcher::Subnet(IpNet::V6(_)) => vec!["ipv6"],
-            other => other.parts().iter().flat_map(Matcher::grains_read).collect(),
+            other => other
+                .parts()
+                .iter()
+                .flat_map(Matcher::grains_read)
+                .collect(),
         }
     }
 
@@ -105,14 +135,26 @@ impl Matcher {
     }
 }
 
-/// A nodegroup is a compound expression, or a plain list of IDs. One that is not defined has no members.
+/// A nodegroup is a compound expression, or a plain list of IDs. One that is not defined has no
+/// members.
 fn nodegroup(name: &str, nodegroups: &Map, depth: usize) -> Result<Matcher> {
     ensure!(depth < MAX_DEPTH, "the nodegroup '{name}' contains itself");
-    let words: Vec<String> = nodegroups.get(name).map_or(&[][..], Value::items).iter().map(Value::to_string).collect();
+    let words: Vec<String> = nodegroups
+        .get(name)
+        .map_or(&[][..], Value::items)
+        .iter()
+        .map(Value::to_string)
+        .collect();
     let expression = words.join(" ");
     let is_id = |word: &str| !word.contains(['*', '@', '?', '[']) && !OPERATORS.contains(&word);
     if expression.split_whitespace().all(is_id) {
-        return Ok(Matcher::List(expression.split([' ', ',']).filter(|id| !id.is_empty()).map(Into::into).collect()));
+        return Ok(Matcher::List(
+            expression
+                .split([' ', ','])
+                .filter(|id| !id.is_empty())
+                .map(Into::into)
+                .collect(),
+        ));
     }
     Compound::parse(&expression, nodegroups, depth + 1)
 }
@@ -126,7 +168,10 @@ struct Compound<'a> {
 
 impl Compound<'_> {
     fn parse(expression: &str, nodegroups: &Map, depth: usize) -> Result<Matcher> {
-        let mut compound = Compound { words: expression.split_whitespace().collect(), nodegroups };
+        let mut compound = Compound {
+            words: expression.split_whitespace().collect(),
+            nodegroups,
+        };
         let matcher = compound.any(depth)?;
         match compound.words.front() {
             Some(word) => bail!("expected 'and' or 'or' before '{word}'"),
@@ -156,13 +201,19 @@ impl Compound<'_> {
     }
 
     fn term(&mut self, depth: usize) -> Result<Matcher> {
-        ensure!(depth <= MAX_DEPTH, "it is nested more than {MAX_DEPTH} deep");
+        ensure!(
+            depth <= MAX_DEPTH,
+            "it is nested more than {MAX_DEPTH} deep"
+        );
         let word = self.words.pop_front().context("it ends too early")?;
         match word {
             "not" => return Ok(Matcher::Not(Box::new(self.term(depth + 1)?))),
             "(" => {
                 let inner = self.any(depth + 1)?;
-                ensure!(self.skip(")"), "a ')' is missing; brackets need spaces around them");
+                ensure!(
+                    self.skip(")"),
+                    "a ')' is missing; brackets need spaces around them"
+                );
                 return Ok(inner);
             }
             "and" | "or" | ")" => bail!("expected a target before '{word}'"),
@@ -181,7 +232,12 @@ impl Compound<'_> {
             ("N", 0) => return nodegroup(expression, self.nodegroups, depth),
             _ => return Ok(Matcher::Glob(word.into())),
         };
-        Matcher::with_delimiter(kind, expression, if delimiter.is_empty() { ":" } else { delimiter }, self.nodegroups)
+        Matcher::with_delimiter(
+            kind,
+            expression,
+            if delimiter.is_empty() { ":" } else { delimiter },
+            self.nodegroups,
+        )
     }
 }
 
@@ -203,28 +259,36 @@ enum Comparison {
 impl Query {
     /// The pattern may hold the delimiter too, so every place to split is tried.
     fn search(&self, data: &Map, expression: &str) -> bool {
-        expression.rmatch_indices(&self.delimiter).any(|(at, delimiter)| {
-            let (path, pattern) = (&expression[..at], &expression[at + delimiter.len()..]);
-            match data.traverse(path, delimiter) {
-                _ if path == "*" => self.search_map(data, expression),
-                Some(Value::Map(map)) => !map.is_empty() && self.search_map(map, pattern),
-                Some(Value::List(items)) => items.iter().any(|item| {
-                    item.as_map().is_some_and(|map| self.search_map(map, pattern)) || self.compare(item, pattern)
-                }),
-                Some(scalar) => self.compare(scalar, pattern),
-                None => false,
-            }
-        })
+        expression
+            .rmatch_indices(&self.delimiter)
+            .any(|(at, delimiter)| {
+                let (path, pattern) = (&expression[..at], &expression[at + delimiter.len()..]);
+                match data.traverse(path, delimiter) {
+                    _ if path == "*" => self.search_map(data, expression),
+                    Some(Value::Map(map)) => !map.is_empty() && self.search_map(map, pattern),
+                    Some(Value::List(items)) => items.iter().any(|item| {
+                        item.as_map()
+                            .is_some_and(|map| self.search_map(map, pattern))
+                            || self.compare(item, pattern)
+                    }),
+                    Some(scalar) => self.compare(scalar, pattern),
+                    None => false,
+                }
+            })
     }
 
     fn search_map(&self, map: &Map, pattern: &str) -> bool {
-        let (any_key, pattern) = pattern.strip_prefix("*:").map_or((false, pattern), |rest| (true, rest));
+        let (any_key, pattern) = pattern
+            .strip_prefix("*:")
+            .map_or((false, pattern), |rest| (true, rest));
         let under_any_key = |value: &Value| match value {
             Value::Map(inner) => self.search_map(inner, pattern),
             other => other.items().iter().any(|item| self.compare(item, pattern)),
         };
         pattern == "*"
-            || map.keys().any(|key| key == pattern || self.compare(key, pattern))
+            || map
+                .keys()
+                .any(|key| key == pattern || self.compare(key, pattern))
             || self.search(map, pattern)
             || (any_key && map.values().any(under_any_key))
     }
@@ -234,9 +298,8 @@ impl Query {
         match self.comparison {
             Comparison::Glob => fnmatch(&text, &pattern),
             Comparison::Exact => text == pattern,
-            Comparison::Pcre => {
-                Pattern::new(&pattern, 0).is_ok_and(|pattern| matches!(pattern.match_start(&text), Ok(Some(_))))
-            }
+            Comparison::Pcre => Pattern::new(&pattern, 0)
+                .is_ok_and(|pattern| matches!(pattern.match_start(&text), Ok(Some(_)))),
         }
     }
 }
@@ -253,7 +316,11 @@ mod tests {
             "{ids: [web1, web2], nested: 'N@ids and G@os:deb*', endless: N@endless}",
         ]
         .map(|text| yaml::load(text).unwrap().as_map().unwrap().clone());
-        let subject = Subject { id: "web1", grains: &grains, pillar: &pillar };
+        let subject = Subject {
+            id: "web1",
+            grains: &grains,
+            pillar: &pillar,
+        };
         Ok(Matcher::parse("compound", expression, &groups)?.matches(subject))
     }
 
@@ -283,16 +350,34 @@ mod tests {
 
     #[test]
     fn near_misses_do_not() {
-        for expression in
-            ["web", "E@eb", "L@web", "G@os", "G@os:Deb", "I@os:Debian", "S@10.1.0.0/16", "N@none", "not *"]
-        {
+        for expression in [
+            "web",
+            "E@eb",
+            "L@web",
+            "G@os",
+            "G@os:Deb",
+            "I@os:Debian",
+            "S@10.1.0.0/16",
+            "N@none",
+            "not *",
+        ] {
             assert!(!compound(expression).unwrap(), "{expression}");
         }
     }
 
     #[test]
     fn malformed_expressions_are_errors() {
-        for expression in ["", "a b", "a and", "or a", "( a", "S@x", "E@(", "N@endless", &"( ".repeat(9999)] {
+        for expression in [
+            "",
+            "a b",
+            "a and",
+            "or a",
+            "( a",
+            "S@x",
+            "E@(",
+            "N@endless",
+            &"( ".repeat(9999),
+        ] {
             assert!(compound(expression).is_err(), "{expression}");
         }
     }
@@ -300,6 +385,9 @@ mod tests {
     #[test]
     fn an_expression_says_what_it_reads() {
         let matcher = Matcher::parse("compound", "a or not G@os:x and S@::1", &Map::new()).unwrap();
-        assert_eq!((matcher.grains_read(), matcher.needs_pillar()), (vec!["os", "ipv6"], false));
+        assert_eq!(
+            (matcher.grains_read(), matcher.needs_pillar()),
+            (vec!["os", "ipv6"], false)
+        );
     }
 }

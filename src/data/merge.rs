@@ -21,7 +21,10 @@ impl Strategy {
             "smart" | "recurse" | "none" => Strategy::Recurse,
             "overwrite" => Strategy::Overwrite,
             "list" => Strategy::List,
-            _ => bail!("'{name}' is not a merging strategy of brine; use smart, recurse, overwrite, list or none"),
+            _ => bail!(
+                "'{name}' is not a merging strategy of brine; use smart, recurse, overwrite, \
+                 list or none"
+            ),
         })
     }
 
@@ -40,7 +43,8 @@ impl Strategy {
     }
 }
 
-/// Merges mappings deeply. With `merge_lists`, a list gains the items that it lacked instead of being replaced.
+/// Merges mappings deeply. With `merge_lists`, a list gains the items that it lacked instead of
+/// being replaced.
 pub fn update(base: &mut Map, over: Map, merge_lists: bool) {
     for (key, value) in over {
         match (base.entry(key).or_default(), value) {
@@ -67,10 +71,22 @@ mod tests {
             strategy.merge(&mut base, over, merge_lists);
             Value::Map(base).repr()
         };
-        assert_eq!(merged(Strategy::Recurse, false), "{'n': {'x': 1, 'y': 2}, 'l': [2, 3]}");
-        assert_eq!(merged(Strategy::Recurse, true), "{'n': {'x': 1, 'y': 2}, 'l': [1, 2, 3]}");
-        assert_eq!(merged(Strategy::Overwrite, true), "{'n': {'y': 2}, 'l': [2, 3]}");
-        assert_eq!(merged(Strategy::List, false), "{'n': [{'x': 1}, {'y': 2}], 'l': [[1, 2], [2, 3]]}");
+        assert_eq!(
+            merged(Strategy::Recurse, false),
+            "{'n': {'x': 1, 'y': 2}, 'l': [2, 3]}"
+        );
+        assert_eq!(
+            merged(Strategy::Recurse, true),
+            "{'n': {'x': 1, 'y': 2}, 'l': [1, 2, 3]}"
+        );
+        assert_eq!(
+            merged(Strategy::Overwrite, true),
+            "{'n': {'y': 2}, 'l': [2, 3]}"
+        );
+        assert_eq!(
+            merged(Strategy::List, false),
+            "{'n': [{'x': 1}, {'y': 2}], 'l': [[1, 2], [2, 3]]}"
+        );
     }
 
     #[test]

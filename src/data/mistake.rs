@@ -12,7 +12,11 @@ pub struct Mistake {
 
 impl Display for Mistake {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        write!(out, "line {}, column {}: {}", self.line, self.column, self.message)
+        write!(
+            out,
+            "line {}, column {}: {}",
+            self.line, self.column, self.message
+        )
     }
 }
 

@@ -4,7 +4,10 @@ use super::terminal::{Colour, Palette, lines};
 use crate::data::Value;
 
 pub fn nested(value: &Value, indent: usize, palette: Palette) -> String {
-    let mut layout = Layout { text: String::new(), palette };
+    let mut layout = Layout {
+        text: String::new(),
+        palette,
+    };
     layout.value(value, indent, "");
     layout.text.pop();
     layout.text
@@ -17,7 +20,12 @@ struct Layout {
 
 impl Layout {
     fn line(&mut self, indent: usize, colour: Colour, text: &str, suffix: &str) {
-        self.text.extend([&" ".repeat(indent), &self.palette.paint(colour, text), suffix, "\n"]);
+        self.text.extend([
+            &" ".repeat(indent),
+            &self.palette.paint(colour, text),
+            suffix,
+            "\n",
+        ]);
     }
 
     fn value(&mut self, value: &Value, indent: usize, prefix: &str) {
@@ -45,7 +53,11 @@ impl Layout {
             }
             Value::Str(text) => {
                 for (index, line) in lines(text).enumerate() {
-                    let prefix = if index == 0 { prefix } else { &"  "[..prefix.len()] };
+                    let prefix = if index == 0 {
+                        prefix
+                    } else {
+                        &"  "[..prefix.len()]
+                    };
                     self.line(indent, Colour::Green, &format!("{prefix}{line}"), "");
                 }
             }

@@ -27,7 +27,9 @@ impl Pattern {
             // Each place tried in a long file counts as a step, so the default is too tight.
             .backtrack_limit(200_000_000)
             .build();
-        Ok(Pattern(regex.map_err(|error| anyhow!("'{source}' is not a valid regular expression: {error}"))?))
+        Ok(Pattern(regex.map_err(|error| {
+            anyhow!("'{source}' is not a valid regular expression: {error}")
+        })?))
     }
 
     /// `re.search`
@@ -37,17 +39,26 @@ impl Pattern {
 
     /// `re.match`
     pub fn match_start<'t>(&self, text: &'t str) -> Result<Option<Captures<'t>>> {
-        Ok(self.search(text)?.filter(|found| found.get(0).is_some_and(|whole| whole.start() == 0)))
+        Ok(self
+            .search(text)?
+            .filter(|found| found.get(0).is_some_and(|whole| whole.start() == 0)))
     }
 
     /// `re.finditer`, up to `limit` matches; 0 means all.
     pub fn find_all<'t>(&self, text: &'t str, limit: usize) -> Result<Vec<Captures<'t>>> {
         let (mut all, mut from) = (Vec::new(), 0);
-        // Unlike the crate's own iterator, Python's allows an empty match right after another match.
+        // Unlike the crate's own iterator, Python's allows an empty match right after another
+        // match.
         while from <= text.len() && (limit == 0 || all.len() < limit) {
-            let Some(found) = self.0.captures_from_pos(text, from)? else { break };
+            let Some(found) = self.0.captures_from_pos(text, from)? else {
+                break;
+            };
             let whole = found.get(0).context("a match has no extent")?.range();
-            let step = if whole.is_empty() { text[whole.end..].chars().next().map_or(1, char::len_utf8) } else { 0 };
+            let step = if whole.is_empty() {
+                text[whole.end..].chars().next().map_or(1, char::len_utf8)
+            } else {
+                0
+            };
             from = whole.end + step;
             all.push(found);
         }
@@ -75,27 +86,41 @@ impl Pattern {
                 text.push(c);
                 continue;
             }
-            let group = match chars.next().context("the replacement ends in a lone backslash")? {
-                'g' if chars.next_if_eq(&'<').is_some() => chars.by_ref().take_while(|&c| c != '>').collect(),
+            let group = match chars
+                .next()
+                .context("the replacement ends in a lone backslash")?
+            {
+                'g' if chars.next_if_eq(&'<').is_some() => {
+                    chars.by_ref().take_while(|&c| c != '>').collect()
+                }
                 first @ '0'..='9' => match octal(first, &mut chars) {
                     Some(c) => {
                         text.push(c);
                         continue;
                     }
-                    None => [first].into_iter().chain(chars.next_if(char::is_ascii_digit)).collect::<String>(),
+                    None => [first]
+                        .into_iter()
+                        .chain(chars.next_if(char::is_ascii_digit))
+                        .collect::<String>(),
                 },
                 other => {
                     match "abfnrtv\\".find(other) {
                         Some(index) => text.push(char::from(b"\x07\x08\x0c\n\r\t\x0b\\"[index])),
-                        None if other.is_ascii_alphabetic() => bail!("bad escape \\{other} in the replacement"),
+                        None if other.is_ascii_alphabetic() => {
+                            bail!("bad escape \\{other} in the replacement")
+                        }
                         None => text.extend(['\\', other]),
                     }
                     continue;
                 }
             };
-            let index = group.parse().ok().or_else(|| self.0.capture_names().position(|name| name == Some(&group)));
+            let index = group
+                .parse()
+                .ok()
+                .or_else(|| self.0.capture_names().position(|name| name == Some(&group)));
             let index = index.filter(|&index| index < found.len());
-            let index = index.with_context(|| format!("invalid group reference {group} in the replacement"))?;
+            let index = index
+                .with_context(|| format!("invalid group reference {group} in the replacement"))?;
             text.push_str(found.get(index).map_or("", |part| part.as_str()));
         }
         Ok(text)
@@ -115,7 +140,10 @@ fn octal(first: char, rest: &mut Peekable<Chars>) -> Option<char> {
 
 /// Rewrites what the two dialects spell differently.
 fn translate(source: &str, multiline: bool) -> String {
-    let inline_flags = source.split("(?").skip(1).flat_map(|rest| rest.chars().take_while(|c| "aimsux".contains(*c)));
+    let inline_flags = source
+        .split("(?")
+        .skip(1)
+        .flat_map(|rest| rest.chars().take_while(|c| "aimsux".contains(*c)));
     let multiline = multiline || inline_flags.into_iter().any(|flag| flag == 'm');
     let (mut out, mut chars, mut in_class) = (String::new(), source.chars().peekable(), false);
     let literal = |c: char| format!("\\x{{{:x}}}", c as u32);
@@ -125,7 +153,9 @@ fn translate(source: &str, multiline: bool) -> String {
                 Some('Z') => out.push_str("\\z"),
                 Some('b') if in_class => out.push_str(&literal('\x08')),
                 Some(digit @ '0'..='9') => {
-                    out.push_str(&octal(digit, &mut chars).map_or_else(|| format!("\\{digit}"), literal));
+                    out.push_str(
+                        &octal(digit, &mut chars).map_or_else(|| format!("\\{digit}"), literal),
+                    );
                 }
                 Some(letter) if letter.is_ascii_alphabetic() => out.extend(['\\', letter]),
                 Some(other) => out.push_str(&literal(other)),
@@ -145,7 +175,10 @@ fn translate(source: &str, multiline: bool) -> String {
             }
             '$' if !in_class && !multiline => out.push_str("(?=\\n?\\z)"),
             '{' if !in_class => {
-                let bounds: String = chars.clone().take_while(|&c| c.is_ascii_digit() || c == ',').collect();
+                let bounds: String = chars
+                    .clone()
+                    .take_while(|&c| c.is_ascii_digit() || c == ',')
+                    .collect();
                 match chars.clone().nth(bounds.len()) {
                     Some('}') if bounds.starts_with(',') => out.push_str("{0"),
                     Some('}') if !bounds.is_empty() => out.push('{'),
@@ -161,7 +194,9 @@ fn translate(source: &str, multiline: bool) -> String {
 /// `re.escape`
 pub fn escape(text: &str) -> String {
     let special = |c: char| "()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c".contains(c);
-    text.chars().flat_map(|c| special(c).then_some('\\').into_iter().chain([c])).collect()
+    text.chars()
+        .flat_map(|c| special(c).then_some('\\').into_iter().chain([c]))
+        .collect()
 }
 
 pub fn is_glob(pattern: &str) -> bool {
@@ -173,7 +208,8 @@ pub fn fnmatch(text: &str, pattern: &str) -> bool {
     if !is_glob(pattern) {
         return text == pattern;
     }
-    let (text, pattern): (Vec<char>, Vec<char>) = (text.chars().collect(), pattern.chars().collect());
+    let (text, pattern): (Vec<char>, Vec<char>) =
+        (text.chars().collect(), pattern.chars().collect());
     let (mut at, mut next, mut last_star) = (0, 0, None);
     while at < text.len() {
         if pattern.get(next) == Some(&'*') {
@@ -195,11 +231,18 @@ pub fn fnmatch(text: &str, pattern: &str) -> bool {
 fn accepts(pattern: &[char], c: char) -> Option<usize> {
     let negated = pattern.starts_with(&['[', '!']);
     let start = 1 + usize::from(negated);
-    let end = (*pattern.first()? == '[').then(|| (start + 1..pattern.len()).find(|&index| pattern[index] == ']'));
-    let Some(Some(end)) = end else { return (pattern[0] == '?' || pattern[0] == c).then_some(1) };
+    let end = (*pattern.first()? == '[')
+        .then(|| (start + 1..pattern.len()).find(|&index| pattern[index] == ']'));
+    let Some(Some(end)) = end else {
+        return (pattern[0] == '?' || pattern[0] == c).then_some(1);
+    };
     let (mut members, mut found) = (&pattern[start..end], false);
     while let [low, rest @ ..] = members {
-        let (high, rest) = if let ['-', high, rest @ ..] = rest { (high, rest) } else { (low, rest) };
+        let (high, rest) = if let ['-', high, rest @ ..] = rest {
+            (high, rest)
+        } else {
+            (low, rest)
+        };
         found |= (*low..=*high).contains(&c);
         members = rest;
     }
@@ -223,7 +266,11 @@ mod tests {
             (r"o(?=b)\Z|\040", r"\0", "o b", "o\0b"),
         ] {
             assert_eq!(
-                Pattern::new(pattern, 0).unwrap().replace(text, replacement, 0).unwrap().0,
+                Pattern::new(pattern, 0)
+                    .unwrap()
+                    .replace(text, replacement, 0)
+                    .unwrap()
+                    .0,
                 expected,
                 "{pattern}"
             );
@@ -232,8 +279,14 @@ mod tests {
 
     #[test]
     fn a_group_that_the_pattern_lacks_is_an_error() {
-        let error = Pattern::new("a", 0).unwrap().replace("a", r"\1", 0).unwrap_err();
-        assert_eq!(error.to_string(), "invalid group reference 1 in the replacement");
+        let error = Pattern::new("a", 0)
+            .unwrap()
+            .replace("a", r"\1", 0)
+            .unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "invalid group reference 1 in the replacement"
+        );
     }
 
     #[test]
@@ -249,8 +302,16 @@ mod tests {
     #[test]
     fn globs_follow_fnmatch() {
         let matches = |pattern| fnmatch("web/[1]", pattern);
-        assert!(["*", "w**]", "web?[[]1]", "[!a-v]*", "*[0-9]]", "[]w]eb*"].into_iter().all(matches));
-        assert!(!["web", "web/[1]", "[!w]*", "*1", ""].into_iter().any(matches));
+        assert!(
+            ["*", "w**]", "web?[[]1]", "[!a-v]*", "*[0-9]]", "[]w]eb*"]
+                .into_iter()
+                .all(matches)
+        );
+        assert!(
+            !["web", "web/[1]", "[!w]*", "*1", ""]
+                .into_iter()
+                .any(matches)
+        );
         assert!(fnmatch("a[b", "a[*"));
     }
 }

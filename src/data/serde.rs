@@ -49,7 +49,10 @@ impl<'de> Deserialize<'de> for Map {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Map, D::Error> {
         match Value::deserialize(input)? {
             Value::Map(map) => Ok(map),
-            other => Err(D::Error::custom(format!("expected a dict, found a {}", other.type_name()))),
+            other => Err(D::Error::custom(format!(
+                "expected a dict, found a {}",
+                other.type_name()
+            ))),
         }
     }
 }
@@ -81,8 +84,15 @@ impl<'de> Visitor<'de> for AnyValue {
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, input: D) -> Result<Value, D::Error> {
         let (kind, bytes) = <(i8, serde_bytes::ByteBuf)>::deserialize(input)?;
-        let number = bytes.as_slice().try_into().ok().filter(|_| kind == HUGE).map(i128::from_be_bytes);
-        number.and_then(Value::integer).ok_or_else(|| D::Error::custom("found an unknown extension type"))
+        let number = bytes
+            .as_slice()
+            .try_into()
+            .ok()
+            .filter(|_| kind == HUGE)
+            .map(i128::from_be_bytes);
+        number
+            .and_then(Value::integer)
+            .ok_or_else(|| D::Error::custom("found an unknown extension type"))
     }
 
     fn visit_f64<E: Error>(self, number: f64) -> Result<Value, E> {

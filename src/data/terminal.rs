@@ -31,9 +31,11 @@ impl Palette {
     }
 }
 
-/// Control characters, and those that reverse the direction of writing, could redraw what other hosts returned.
+/// Control characters, and those that reverse the direction of writing, could redraw what other
+/// hosts returned.
 fn is_dangerous(c: char) -> bool {
-    c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control() && c != '\n' && c != '\t'
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn replace_dangerous(text: &str, write: impl Fn(&mut String, u32) -> std::fmt::Result) -> String {
@@ -64,5 +66,6 @@ pub fn escape_json(json: &str) -> String {
 
 /// Lines as Python splits them: a lone carriage return ends one too.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
+    text.lines()
+        .flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
 }

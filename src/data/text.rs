@@ -1,8 +1,5 @@
 //! Text as Python handles it, where that shows in a file's bytes.
 
-
-
-
 /// Bytes that are not UTF-8 stand in the last private-use plane while a file is edited.
 const ESCAPES: u32 = 0x10_ff00;
 
@@ -24,7 +21,8 @@ pub fn decode(bytes: &[u8]) -> String {
 
 /// Decoded text with one character for each byte, as a Python pattern of bytes sees it.
 pub fn bytewise(text: &str) -> String {
-    let escape = |byte: u8| char::from_u32(u32::from(byte) + if byte.is_ascii() { 0 } else { ESCAPES });
+    let escape =
+        |byte: u8| char::from_u32(u32::from(byte) + if byte.is_ascii() { 0 } else { ESCAPES });
     encode(text).into_iter().filter_map(escape).collect()
 }
 
@@ -43,7 +41,12 @@ pub fn encode(text: &str) -> Vec<u8> {
 pub fn decode_for_display(bytes: &[u8]) -> String {
     bytes
         .utf8_chunks()
-        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(|&byte| char::from(byte))))
+        .flat_map(|chunk| {
+            chunk
+                .valid()
+                .chars()
+                .chain(chunk.invalid().iter().map(|&byte| char::from(byte)))
+        })
         .collect()
 }
 
@@ -65,7 +68,11 @@ pub fn without_ending(line: &str) -> &str {
 
 /// The ending that most lines have, which lines that are added should have too.
 pub fn line_ending(text: &str) -> &'static str {
-    if text.matches("\r\n").count() * 2 > text.matches('\n').count() { "\r\n" } else { "\n" }
+    if text.matches("\r\n").count() * 2 > text.matches('\n').count() {
+        "\r\n"
+    } else {
+        "\n"
+    }
 }
 
 /// Whether the text has line endings, and all are CRLF.
@@ -89,9 +96,20 @@ mod tests {
     #[test]
     fn any_bytes_survive_being_edited_as_text() {
         let mut random = fastrand::Rng::with_seed(5);
-        let pieces: [&[u8]; 7] = [b"a", b"\r", b"\n", b"\xe9", b"\xf4\x8f", "é".as_bytes(), "\u{10ff80}".as_bytes()];
+        let pieces: [&[u8]; 7] = [
+            b"a",
+            b"\r",
+            b"\n",
+            b"\xe9",
+            b"\xf4\x8f",
+            "é".as_bytes(),
+            "\u{10ff80}".as_bytes(),
+        ];
         for _ in 0..1000 {
-            let bytes: Vec<u8> = (0..random.usize(0..12)).flat_map(|_| pieces[random.usize(0..7)]).copied().collect();
+            let bytes: Vec<u8> = (0..random.usize(0..12))
+                .flat_map(|_| pieces[random.usize(0..7)])
+                .copied()
+                .collect();
             assert_eq!(encode(&lines_with_endings(&decode(&bytes)).concat()), bytes);
         }
     }

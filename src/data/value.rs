@@ -46,7 +46,8 @@ impl Value {
         }
     }
 
-    /// The value as a yes or a no. Unlike in Python, a quoted `False` is no, and other text is neither.
+    /// The value as a yes or a no. Unlike in Python, a quoted `False` is no, and other text is
+    /// neither.
     pub fn as_flag(&self) -> anyhow::Result<bool> {
         let flag = match self {
             Value::Str(text) => match text.trim().to_ascii_lowercase().as_str() {
@@ -54,18 +55,30 @@ impl Value {
                 "false" | "no" | "off" | "0" | "none" | "" => Some(false),
                 _ => None,
             },
-            Value::Null | Value::Bool(_) | Value::Int(_) | Value::Huge(_) | Value::Float(_) => Some(self.is_truthy()),
-            Value::Bytes(_) | Value::List(_) | Value::Map(_) => (!self.is_truthy()).then_some(false),
+            Value::Null | Value::Bool(_) | Value::Int(_) | Value::Huge(_) | Value::Float(_) => {
+                Some(self.is_truthy())
+            }
+            Value::Bytes(_) | Value::List(_) | Value::Map(_) => {
+                (!self.is_truthy()).then_some(false)
+            }
         };
         flag.ok_or_else(|| anyhow::anyhow!("must be True or False"))
     }
 
     pub fn as_bool(&self) -> Option<bool> {
-        if let Value::Bool(flag) = self { Some(*flag) } else { None }
+        if let Value::Bool(flag) = self {
+            Some(*flag)
+        } else {
+            None
+        }
     }
 
     pub fn as_int(&self) -> Option<i64> {
-        if let Value::Int(number) = self { Some(*number) } else { None }
+        if let Value::Int(number) = self {
+            Some(*number)
+        } else {
+            None
+        }
     }
 
     /// A float, or an integer as one.
@@ -79,19 +92,35 @@ impl Value {
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        if let Value::Str(text) = self { Some(text) } else { None }
+        if let Value::Str(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_list(&self) -> Option<&[Value]> {
-        if let Value::List(items) = self { Some(items) } else { None }
+        if let Value::List(items) = self {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     pub fn as_map(&self) -> Option<&Map> {
-        if let Value::Map(map) = self { Some(map) } else { None }
+        if let Value::Map(map) = self {
+            Some(map)
+        } else {
+            None
+        }
     }
 
     pub fn as_map_mut(&mut self) -> Option<&mut Map> {
-        if let Value::Map(map) = self { Some(map) } else { None }
+        if let Value::Map(map) = self {
+            Some(map)
+        } else {
+            None
+        }
     }
 
     /// The value under a text key, if this is a map that has it.
@@ -99,7 +128,8 @@ impl Value {
         self.as_map()?.get(key)
     }
 
-    /// A list's items, nothing for `None`, or else the value alone: Salt takes one thing wherever it takes several.
+    /// A list's items, nothing for `None`, or else the value alone: Salt takes one thing wherever
+    /// it takes several.
     pub fn items(&self) -> &[Value] {
         match self {
             Value::List(items) => items,
@@ -128,7 +158,8 @@ impl Value {
     }
 }
 
-/// As in Python, `1 == 1.0` and the order of a map's keys does not count. Unlike there, `True` is not `1`.
+/// As in Python, `1 == 1.0` and the order of a map's keys does not count. Unlike there, `True` is
+/// not `1`.
 impl PartialEq for Value {
     fn eq(&self, other: &Value) -> bool {
         match (self, other) {
@@ -137,7 +168,9 @@ impl PartialEq for Value {
             (Value::Int(a), Value::Int(b)) => a == b,
             (Value::Huge(a), Value::Huge(b)) => a == b,
             (Value::Float(a), Value::Float(b)) => a == b || (a.is_nan() && b.is_nan()),
-            (Value::Int(a), Value::Float(b)) | (Value::Float(b), Value::Int(a)) => *a as f64 == *b && *a == *b as i64,
+            (Value::Int(a), Value::Float(b)) | (Value::Float(b), Value::Int(a)) => {
+                *a as f64 == *b && *a == *b as i64
+            }
             (Value::Str(a), Value::Str(b)) => a == b,
             (Value::Bytes(a), Value::Bytes(b)) => a == b,
             (Value::List(a), Value::List(b)) => a == b,
@@ -175,7 +208,9 @@ impl PartialEq<str> for Value {
 /// Bytes that are not UTF-8 show as `\xe9`, so that two paths never read as one.
 fn shown(path: &Path) -> String {
     let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
-    chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
+    chunks
+        .map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()))
+        .collect()
 }
 
 macro_rules! value_from {

@@ -1,4 +1,5 @@
-//! What one host may be served. A host that is broken into must learn nothing that was meant for others.
+//! What one host may be served. A host that is broken into must learn nothing that was meant for
+//! others.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,8 @@ use crate::wire::{FileAhead, FileRef, Listing};
 
 /// The controller's own files, which no host gets even where a root holds them or links to them.
 pub struct Private {
-    /// `None` if the operator has made it a file root, and then only the files that brine reads there are private.
+    /// `None` if the operator has made it a file root, and then only the files that brine reads
+    /// there are private.
     config_folder: Option<PathBuf>,
     secrets: Vec<PathBuf>,
     pillar_roots: Vec<PathBuf>,
@@ -25,25 +27,51 @@ pub struct Private {
 
 impl Private {
     pub fn new(opts: &Map, file_roots: &Roots, pillar_roots: &Roots) -> Private {
-        let real = |paths: Vec<PathBuf>| paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        let real = |paths: Vec<PathBuf>| {
+            paths
+                .iter()
+                .filter_map(|path| path.canonicalize().ok())
+                .collect()
+        };
         let config = PathBuf::from(opts.get_str("config_dir").unwrap_or("/etc/salt"));
-        let named =
-            ["pki_dir", "roster_file", "ssh_priv"].into_iter().filter_map(|key| opts.get_str(key).map(PathBuf::from));
-        let beside = ["master", "master.d", "roster", "roster.d", "Saltfile", "pki"].map(|name| config.join(name));
-        let records = opts.get_str("cachedir").map(|cache| Path::new(cache).join("brine-jobs"));
+        let named = ["pki_dir", "roster_file", "ssh_priv"]
+            .into_iter()
+            .filter_map(|key| opts.get_str(key).map(PathBuf::from));
+        let beside = [
+            "master", "master.d", "roster", "roster.d", "Saltfile", "pki",
+        ]
+        .map(|name| config.join(name));
+        let records = opts
+            .get_str("cachedir")
+            .map(|cache| Path::new(cache).join("brine-jobs"));
         let file_roots: Vec<PathBuf> = real(file_roots.all_folders());
         Private {
-            config_folder: config.canonicalize().ok().filter(|folder| !file_roots.contains(folder)),
-            secrets: real(named.chain(beside).chain(records).chain([gpg::key_folder(opts)]).collect()),
+            config_folder: config
+                .canonicalize()
+                .ok()
+                .filter(|folder| !file_roots.contains(folder)),
+            secrets: real(
+                named
+                    .chain(beside)
+                    .chain(records)
+                    .chain([gpg::key_folder(opts)])
+                    .collect(),
+            ),
             pillar_roots: real(pillar_roots.all_folders()),
             file_roots,
         }
     }
 
     fn holds(&self, file: &Path) -> bool {
-        let Ok(real) = file.canonicalize() else { return true };
+        let Ok(real) = file.canonicalize() else {
+            return true;
+        };
         let closest = |roots: &[PathBuf]| {
-            roots.iter().filter(|root| real.starts_with(root)).map(|root| root.as_os_str().len()).max()
+            roots
+                .iter()
+                .filter(|root| real.starts_with(root))
+                .map(|root| root.as_os_str().len())
+                .max()
         };
         let is_pillar = match closest(&self.pillar_roots).cmp(&closest(&self.file_roots)) {
             // Where one folder is both kinds of root, its SLS files may be pillar.
@@ -70,17 +98,32 @@ pub struct Access {
 impl Access {
     pub fn new(server: Arc<Fileserver>, opts: &Map) -> Access {
         let urls = Fields(opts).comma_list("extra_filerefs");
-        let extra = urls.iter().filter_map(|url| tidy(&FileRef::from_url(url.trim(), "")?.path).ok()).collect();
-        Access { server, granted: Mutex::default(), extra }
+        let extra = urls
+            .iter()
+            .filter_map(|url| tidy(&FileRef::from_url(url.trim(), "")?.path).ok())
+            .collect();
+        Access {
+            server,
+            granted: Mutex::default(),
+            extra,
+        }
     }
 
     pub fn grant(&self, file: &FileRef) {
-        locked(&self.granted).extend(tidy(&file.path).map(|path| FileRef { saltenv: file.saltenv.clone(), path }));
+        locked(&self.granted).extend(tidy(&file.path).map(|path| FileRef {
+            saltenv: file.saltenv.clone(),
+            path,
+        }));
     }
 
     /// As `grant`, but nothing if it is a folder.
     pub fn grant_file(&self, file: &FileRef) {
-        if self.server.tree(&file.saltenv).and_then(|tree| tree.find(&file.path)).is_ok_and(|found| found.is_some()) {
+        if self
+            .server
+            .tree(&file.saltenv)
+            .and_then(|tree| tree.find(&file.path))
+            .is_ok_and(|found| found.is_some())
+        {
             self.grant(file);
         }
     }
@@ -90,13 +133,20 @@ impl Access {
         Path::new(path)
             .ancestors()
             .map(|part| part.to_string_lossy().into_owned())
-            .any(|path| self.extra.contains(&path) || granted.contains(&FileRef { saltenv: saltenv.into(), path }))
+            .any(|path| {
+                self.extra.contains(&path)
+                    || granted.contains(&FileRef {
+                        saltenv: saltenv.into(),
+                        path,
+                    })
+            })
     }
 
     fn check(&self, file: &FileRef) -> Result<()> {
         ensure!(
             self.allows(&file.saltenv, &tidy(&file.path)?),
-            "salt://{} is refused: none of this host's states names it. To allow it, add it to extra_filerefs",
+            "salt://{} is refused: none of this host's states names it. To allow it, add it to \
+             extra_filerefs",
             file.path
         );
         Ok(())
@@ -106,10 +156,13 @@ impl Access {
     pub fn open(&self, file: &FileRef) -> Result<Option<(Arc<Tree>, PathBuf)>> {
         self.check(file)?;
         let tree = self.server.tree(&file.saltenv)?;
-        let Some(found) = tree.find(&file.path)? else { return Ok(None) };
+        let Some(found) = tree.find(&file.path)? else {
+            return Ok(None);
+        };
         ensure!(
             !self.server.private.holds(&found),
-            "salt://{} is refused: pillar roots, the config folder and .git are never served, even with extra_filerefs",
+            "salt://{} is refused: pillar roots, the config folder and .git are never served, \
+             even with extra_filerefs",
             file.path
         );
         Ok(Some((tree, found)))
@@ -120,21 +173,37 @@ impl Access {
         if !tidy(&folder.path)?.is_empty() {
             self.check(folder)?;
         }
-        let wanted = |path: &str, found: &Path| self.allows(&folder.saltenv, path) && !self.server.private.holds(found);
-        self.server.tree(&folder.saltenv)?.list(&folder.path, &wanted)
+        let wanted = |path: &str, found: &Path| {
+            self.allows(&folder.saltenv, path) && !self.server.private.holds(found)
+        };
+        self.server
+            .tree(&folder.saltenv)?
+            .list(&folder.path, &wanted)
     }
 
     /// What the host would ask about a file, with its content if that is small and `room` is left.
     pub fn ahead(&self, file: &FileRef, room: &mut u64) -> Result<FileAhead> {
         let Some((tree, found)) = self.open(file)? else {
-            return Ok(FileAhead { file: file.clone(), info: None, content: None });
+            return Ok(FileAhead {
+                file: file.clone(),
+                info: None,
+                content: None,
+            });
         };
         let info = tree.info(&found)?;
         let fits = info.size <= SMALL.min(*room);
         *room -= if fits { info.size } else { 0 };
-        let content = fits.then(|| tree.content(&found)).transpose()?.map(|content| content.to_vec());
+        let content = fits
+            .then(|| tree.content(&found))
+            .transpose()?
+            .map(|content| content.to_vec());
         // If it has just changed, the host asks for it, and learns so.
-        let content = content.filter(|content| Some(Algorithm::Sha256.of_bytes(content)) == info.sha256);
-        Ok(FileAhead { file: file.clone(), info: Some(info), content })
+        let content =
+            content.filter(|content| Some(Algorithm::Sha256.of_bytes(content)) == info.sha256);
+        Ok(FileAhead {
+            file: file.clone(),
+            info: Some(info),
+            content,
+        })
     }
 }

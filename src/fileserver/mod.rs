@@ -37,15 +37,27 @@ impl Roots {
     }
 
     pub fn environments(&self) -> Vec<String> {
-        self.0.keys().map(Value::to_string).filter(|name| name != ANY_ENVIRONMENT).collect()
+        self.0
+            .keys()
+            .map(Value::to_string)
+            .filter(|name| name != ANY_ENVIRONMENT)
+            .collect()
     }
 
     /// A root may be a glob. The name of an environment may come from a host, so it cannot climb.
     pub fn folders(&self, environment: &str) -> Vec<PathBuf> {
-        let own = self.0.get(environment).or((*self.0).get(&crate::data::yaml::argument(environment)));
+        let own = self
+            .0
+            .get(environment)
+            .or((*self.0).get(&crate::data::yaml::argument(environment)));
         let is_plain = !environment.contains("..") && !environment.contains(['*', '?', '[']);
-        let folders = own.or(self.0.get(ANY_ENVIRONMENT).filter(|_| is_plain)).map_or(&[][..], Value::items);
-        folders.iter().flat_map(|folder| expand(&folder.to_string().replace(ANY_ENVIRONMENT, environment))).collect()
+        let folders = own
+            .or(self.0.get(ANY_ENVIRONMENT).filter(|_| is_plain))
+            .map_or(&[][..], Value::items);
+        folders
+            .iter()
+            .flat_map(|folder| expand(&folder.to_string().replace(ANY_ENVIRONMENT, environment)))
+            .collect()
     }
 
     fn all_folders(&self) -> Vec<PathBuf> {
@@ -62,7 +74,11 @@ fn expand(folder: &str) -> Vec<PathBuf> {
     if folder.exists() {
         return vec![folder];
     }
-    glob::glob(&folder.to_string_lossy()).into_iter().flatten().flatten().collect()
+    glob::glob(&folder.to_string_lossy())
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect()
 }
 
 enum Backend {
@@ -82,32 +98,51 @@ impl Fileserver {
     /// Reads only the options. Remotes are fetched when first needed.
     pub fn new(opts: &Map, pillar_roots: &Roots) -> Result<Fileserver> {
         let roots = Roots::from_opts(opts, "file_roots", "/srv/salt")?;
-        for (option, usual) in [("fileserver_followsymlinks", true), ("fileserver_ignoresymlinks", false)] {
+        for (option, usual) in [
+            ("fileserver_followsymlinks", true),
+            ("fileserver_ignoresymlinks", false),
+        ] {
             ensure!(
                 Fields(opts).switch(option)?.unwrap_or(usual) == usual,
-                "{option} is not supported: brine follows links in file_roots. Remove the option, and hide such links \
-                 with file_ignore_glob"
+                "{option} is not supported: brine follows links in file_roots. Remove the \
+                 option, and hide such links with file_ignore_glob"
             );
         }
         let mut backends = Vec::new();
-        for name in opts.get("fileserver_backend").map_or(&["roots".into()][..], Value::items) {
+        for name in opts
+            .get("fileserver_backend")
+            .map_or(&["roots".into()][..], Value::items)
+        {
             match name.to_string().as_str() {
                 "roots" => backends.push(Backend::Roots),
                 "git" | "gitfs" => {
                     for entry in opts.get("gitfs_remotes").map_or(&[][..], Value::items) {
-                        backends.push(Backend::Git(Remote::new(entry, "gitfs", opts).context("gitfs_remotes")?.into()));
+                        backends.push(Backend::Git(
+                            Remote::new(entry, "gitfs", opts)
+                                .context("gitfs_remotes")?
+                                .into(),
+                        ));
                     }
                 }
                 other => bail!("fileserver_backend: brine has roots and gitfs, but not {other}"),
             }
         }
         let private = access::Private::new(opts, &roots, pillar_roots);
-        Ok(Fileserver { roots, backends, ignored: tree::Ignored::new(opts)?, private, trees: Mutex::default() })
+        Ok(Fileserver {
+            roots,
+            backends,
+            ignored: tree::Ignored::new(opts)?,
+            private,
+            trees: Mutex::default(),
+        })
     }
 
     /// `base`, then the others of `file_roots`.
     pub fn local_environments(&self) -> indexmap::IndexSet<String> {
-        ["base".to_owned()].into_iter().chain(self.roots.environments()).collect()
+        ["base".to_owned()]
+            .into_iter()
+            .chain(self.roots.environments())
+            .collect()
     }
 
     pub fn environments(&self) -> Result<Vec<String>> {
@@ -128,7 +163,9 @@ impl Fileserver {
         let mut roots = Vec::new();
         for backend in &self.backends {
             match backend {
-                Backend::Roots => roots.extend(self.roots.folders(environment).into_iter().map(Root::from)),
+                Backend::Roots => {
+                    roots.extend(self.roots.folders(environment).into_iter().map(Root::from))
+                }
                 Backend::Git(remote) => roots.extend(remote.environment(environment)?),
             }
         }

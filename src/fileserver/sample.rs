@@ -13,7 +13,9 @@ impl Sample {
         for (path, content) in yaml::load(files).unwrap().as_map().unwrap() {
             sample.write(
                 &path.to_string(),
-                &content.as_str().map_or_else(|| yaml::dump(content, yaml::Flow::Never), str::to_owned),
+                &content
+                    .as_str()
+                    .map_or_else(|| yaml::dump(content, yaml::Flow::Never), str::to_owned),
             );
         }
         sample
@@ -30,21 +32,36 @@ impl Sample {
 
     pub fn shell(&self, folder: &str, script: &str) {
         let mut shell = std::process::Command::new("sh");
-        assert!(shell.args(["-ec", script]).current_dir(self.path(folder)).status().unwrap().success(), "{script}");
+        assert!(
+            shell
+                .args(["-ec", script])
+                .current_dir(self.path(folder))
+                .status()
+                .unwrap()
+                .success(),
+            "{script}"
+        );
     }
 
     /// Makes a folder a repository with its files on `master`, then runs the script there.
     pub fn commit(&self, folder: &str, script: &str) {
         let identity = "git config user.name t; git config user.email t@example.org";
-        self.shell(folder, &format!("git init -qb master; {identity}; git add .; git commit -qm first; {script}"));
+        self.shell(
+            folder,
+            &format!("git init -qb master; {identity}; git add .; git commit -qm first; {script}"),
+        );
     }
 
     pub fn opts(&self) -> Map {
         let own = std::fs::read_to_string(self.path("master")).unwrap_or("{}".into());
-        let defaults =
-            "{config_dir: $, cachedir: $/cache, file_roots: {base: [$/salt]}, pillar_roots: {base: [$/pillar]}}";
+        let defaults = "{config_dir: $, cachedir: $/cache, file_roots: {base: [$/salt]}, pillar_roots: \
+             {base: [$/pillar]}}";
         let read = |text: &str| {
-            yaml::load(&text.replace('$', &self.0.path().to_string_lossy())).unwrap().as_map().unwrap().clone()
+            yaml::load(&text.replace('$', &self.0.path().to_string_lossy()))
+                .unwrap()
+                .as_map()
+                .unwrap()
+                .clone()
         };
         read(defaults).into_iter().chain(read(&own)).collect()
     }

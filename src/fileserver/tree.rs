@@ -1,4 +1,5 @@
-//! One environment's files: several folders laid over each other, of which the first that has a path wins.
+//! One environment's files: several folders laid over each other, of which the first that has a
+//! path wins.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::os::unix::fs::PermissionsExt;
@@ -8,13 +9,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use crate::sys::unix::paths;
 use super::copy_unchanged;
 use super::version::Version;
 use crate::data::hash::Algorithm;
 use crate::data::pattern::{Pattern, fnmatch, is_glob};
 use crate::data::{Map, locked};
 use crate::roster::Fields;
+use crate::sys::unix::paths;
 use crate::template::{self, Files};
 use crate::wire::{FileInfo, Listing};
 
@@ -29,19 +30,27 @@ pub struct Root {
     pub folder: PathBuf,
     /// Where it appears in the tree; empty for the top.
     pub mountpoint: String,
-    /// A checkout that links may not lead out of, since whoever can commit could else read the controller's files.
+    /// A checkout that links may not lead out of, since whoever can commit could else read the
+    /// controller's files.
     pub confines: Option<PathBuf>,
 }
 
 impl From<PathBuf> for Root {
     fn from(folder: PathBuf) -> Root {
-        Root { folder, mountpoint: String::new(), confines: None }
+        Root {
+            folder,
+            mountpoint: String::new(),
+            confines: None,
+        }
     }
 }
 
 impl Root {
     fn admits(&self, file: &Path) -> bool {
-        self.confines.as_ref().is_none_or(|checkout| file.canonicalize().is_ok_and(|real| real.starts_with(checkout)))
+        self.confines.as_ref().is_none_or(|checkout| {
+            file.canonicalize()
+                .is_ok_and(|real| real.starts_with(checkout))
+        })
     }
 }
 
@@ -54,14 +63,23 @@ pub struct Ignored {
 
 impl Ignored {
     pub fn new(opts: &Map) -> Result<Ignored> {
-        let patterns =
-            Fields(opts).list("file_ignore_regex").iter().map(|source| Pattern::new(source, 0)).collect::<Result<_>>();
-        Ok(Ignored { globs: Fields(opts).list("file_ignore_glob"), patterns: patterns.context("file_ignore_regex")? })
+        let patterns = Fields(opts)
+            .list("file_ignore_regex")
+            .iter()
+            .map(|source| Pattern::new(source, 0))
+            .collect::<Result<_>>();
+        Ok(Ignored {
+            globs: Fields(opts).list("file_ignore_glob"),
+            patterns: patterns.context("file_ignore_regex")?,
+        })
     }
 
     fn covers(&self, path: &str) -> bool {
         self.globs.iter().any(|glob| fnmatch(path, glob))
-            || self.patterns.iter().any(|pattern| matches!(pattern.search(path), Ok(Some(_))))
+            || self
+                .patterns
+                .iter()
+                .any(|pattern| matches!(pattern.search(path), Ok(Some(_))))
     }
 }
 
@@ -76,13 +94,19 @@ pub struct Tree {
 
 /// A path as the tree names it: without `.`, `..` or needless slashes.
 pub fn tidy(path: &str) -> Result<String> {
-    template::join("", path).with_context(|| format!("salt://{path} is refused: it leads out of the roots"))
+    template::join("", path)
+        .with_context(|| format!("salt://{path} is refused: it leads out of the roots"))
 }
 
 /// Whether a walk met a missing path, or a link that dangles or loops.
 fn leads_nowhere(error: &walkdir::Error) -> bool {
     let code = error.io_error().map(std::io::Error::raw_os_error);
-    matches!(code, None | Some(Some(libc::ENOENT | libc::ENOTDIR | libc::ELOOP | libc::ENAMETOOLONG)))
+    matches!(
+        code,
+        None | Some(Some(
+            libc::ENOENT | libc::ENOTDIR | libc::ELOOP | libc::ENAMETOOLONG
+        ))
+    )
 }
 
 /// What is below a folder, by its path in the tree.
@@ -95,7 +119,10 @@ struct Walk {
 
 impl Tree {
     pub fn new(roots: Vec<Root>) -> Tree {
-        Tree { roots, ..Tree::default() }
+        Tree {
+            roots,
+            ..Tree::default()
+        }
     }
 
     pub fn ignoring(self, ignored: Ignored) -> Tree {
@@ -110,8 +137,12 @@ impl Tree {
     pub fn find(&self, path: &str) -> Result<Option<PathBuf>> {
         let path = tidy(path)?;
         for root in self.roots.iter().filter(|_| !self.ignored.covers(&path)) {
-            let Ok(relative) = Path::new(&path).strip_prefix(&root.mountpoint) else { continue };
-            let file = root.folder.join(paths::from_text(&relative.to_string_lossy()));
+            let Ok(relative) = Path::new(&path).strip_prefix(&root.mountpoint) else {
+                continue;
+            };
+            let file = root
+                .folder
+                .join(paths::from_text(&relative.to_string_lossy()));
             match file.metadata() {
                 Ok(found) if found.is_file() && root.admits(&file) => return Ok(Some(file)),
                 Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
@@ -147,9 +178,17 @@ impl Tree {
     }
 
     pub fn info(&self, file: &Path) -> Result<FileInfo> {
-        let found = file.metadata().with_context(|| format!("cannot read {}", file.display()))?;
-        let sha256 = (found.len() <= SMALL).then(|| self.hash(file)).transpose()?;
-        Ok(FileInfo { size: found.len(), mode: found.permissions().mode() & 0o7777, sha256 })
+        let found = file
+            .metadata()
+            .with_context(|| format!("cannot read {}", file.display()))?;
+        let sha256 = (found.len() <= SMALL)
+            .then(|| self.hash(file))
+            .transpose()?;
+        Ok(FileInfo {
+            size: found.len(),
+            mode: found.permissions().mode() & 0o7777,
+            sha256,
+        })
     }
 
     /// Hosts that ask at the same time wait for one reading.
@@ -161,17 +200,26 @@ impl Tree {
         hash.clone().map_err(anyhow::Error::msg)
     }
 
-    /// What is below a folder, of those paths that `wanted` accepts. It is given each path and where that is on disk.
+    /// What is below a folder, of those paths that `wanted` accepts. It is given each path and
+    /// where that is on disk.
     pub fn list(&self, folder: &str, wanted: &dyn Fn(&str, &Path) -> bool) -> Result<Listing> {
         let (mut files, mut folders, mut links) = (Vec::new(), Vec::new(), Vec::new());
-        let Walk { entries, dead_links } = self.walk(&tidy(folder)?)?;
+        let Walk {
+            entries,
+            dead_links,
+        } = self.walk(&tidy(folder)?)?;
         for (path, link) in dead_links {
             // It leads to no place by which to judge it, so its folder stands in.
-            if !entries.contains_key(&path) && link.parent().is_some_and(|parent| wanted(&path, parent)) {
+            if !entries.contains_key(&path)
+                && link.parent().is_some_and(|parent| wanted(&path, parent))
+            {
                 links.push((path, paths::to_text(&link.read_link()?)));
             }
         }
-        for (path, entry) in entries.into_iter().filter(|(path, entry)| wanted(path, entry.path())) {
+        for (path, entry) in entries
+            .into_iter()
+            .filter(|(path, entry)| wanted(path, entry.path()))
+        {
             if entry.path_is_symlink() {
                 links.push((path.clone(), paths::to_text(&entry.path().read_link()?)));
             }
@@ -180,7 +228,11 @@ impl Tree {
                 false => files.push((path, self.info(entry.path())?)),
             }
         }
-        Ok(Listing { files, folders, links })
+        Ok(Listing {
+            files,
+            folders,
+            links,
+        })
     }
 
     fn walk(&self, folder: &str) -> Result<Walk> {
@@ -197,7 +249,9 @@ impl Tree {
                 Ok((!path.is_empty() && !self.ignored.covers(&path)).then_some(path))
             };
             let entries = WalkDir::new(&start).follow_links(true).into_iter();
-            for entry in entries.filter_entry(|entry| entry.file_name() != ".git" && root.admits(entry.path())) {
+            for entry in entries
+                .filter_entry(|entry| entry.file_name() != ".git" && root.admits(entry.path()))
+            {
                 match entry {
                     Ok(entry) if entry.file_type().is_dir() || entry.file_type().is_file() => {
                         if let Some(path) = name(entry.path())? {
@@ -209,7 +263,9 @@ impl Tree {
                     Err(error) if !leads_nowhere(&error) => return Err(error.into()),
                     Err(error) => {
                         // A folder that is itself such a link is missing, not empty.
-                        let link = error.path().filter(|place| *place != start && place.is_symlink());
+                        let link = error
+                            .path()
+                            .filter(|place| *place != start && place.is_symlink());
                         let Some(link) = link else { continue };
                         if let Some(path) = name(link)? {
                             found.dead_links.entry(path).or_insert(link.to_owned());
@@ -232,17 +288,38 @@ impl Tree {
         Ok(None)
     }
 
-    /// The names that a glob matches. Anything else, and a glob that matches nothing, stands for itself.
+    /// The names that a glob matches. Anything else, and a glob that matches nothing, stands for
+    /// itself.
     pub fn sls_matching(&self, pattern: &str) -> Result<Vec<String>> {
         let mut matching = Vec::new();
         if is_glob(pattern) {
-            let name =
-                |path: String| Some(path.strip_suffix("/init.sls").or(path.strip_suffix(".sls"))?.replace('/', "."));
-            let all =
-                || Ok(self.walk("").map_err(|error| error.to_string())?.entries.into_keys().filter_map(name).collect());
-            let names = self.sls_names.get_or_init(all).as_ref().map_err(|error| anyhow::Error::msg(error.clone()))?;
+            let name = |path: String| {
+                Some(
+                    path.strip_suffix("/init.sls")
+                        .or(path.strip_suffix(".sls"))?
+                        .replace('/', "."),
+                )
+            };
+            let all = || {
+                Ok(self
+                    .walk("")
+                    .map_err(|error| error.to_string())?
+                    .entries
+                    .into_keys()
+                    .filter_map(name)
+                    .collect())
+            };
+            let names = self
+                .sls_names
+                .get_or_init(all)
+                .as_ref()
+                .map_err(|error| anyhow::Error::msg(error.clone()))?;
             matching.extend(names.iter().filter(|name| fnmatch(name, pattern)).cloned());
         }
-        Ok(if matching.is_empty() { vec![pattern.to_owned()] } else { matching })
+        Ok(if matching.is_empty() {
+            vec![pattern.to_owned()]
+        } else {
+            matching
+        })
     }
 }

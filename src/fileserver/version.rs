@@ -17,15 +17,22 @@ pub struct Version {
 
 impl Version {
     fn of(found: &Metadata) -> Version {
-        Version { inode: (found.dev(), found.ino()), size: found.len(), modified: found.modified().ok() }
+        Version {
+            inode: (found.dev(), found.ino()),
+            size: found.len(),
+            modified: found.modified().ok(),
+        }
     }
 
     pub fn at(file: &Path) -> Result<Version> {
-        Ok(Version::of(&file.metadata().with_context(|| format!("cannot read {}", file.display()))?))
+        Ok(Version::of(&file.metadata().with_context(|| {
+            format!("cannot read {}", file.display())
+        })?))
     }
 }
 
-/// Fails if the file is written to meanwhile, since what was copied may then be part old and part new.
+/// Fails if the file is written to meanwhile, since what was copied may then be part old and part
+/// new.
 pub fn copy_unchanged(path: &Path, into: &mut dyn Write) -> Result<()> {
     let mut file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
     let before = Version::of(&file.metadata()?);

@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::data::hash::Algorithm;
 use crate::data::{Map, Value};
 
-/// Errors finish the sentence "FUNCTION: `ARGUMENT` …". They do not show the value, which may be a secret.
+/// Errors finish the sentence "FUNCTION: `ARGUMENT` …". They do not show the value, which may be a
+/// secret.
 pub trait FromValue: Sized {
     /// Whether the argument can be left out, which then reads as `None`.
     const OPTIONAL: bool = false;
@@ -23,7 +24,8 @@ pub trait FromValue: Sized {
 
 impl FromValue for Algorithm {
     fn from_value(value: Value) -> Result<Algorithm> {
-        Algorithm::named(&value.to_string()).context("must be md5, sha1, sha224, sha256, sha384 or sha512")
+        Algorithm::named(&value.to_string())
+            .context("must be md5, sha1, sha224, sha256, sha384 or sha512")
     }
 }
 
@@ -39,7 +41,11 @@ impl<T: FromValue> FromValue for Option<T> {
     const OPTIONAL: bool = true;
 
     fn from_value(value: Value) -> Result<Option<T>> {
-        if value.is_null() { Ok(None) } else { T::from_value(value).map(Some) }
+        if value.is_null() {
+            Ok(None)
+        } else {
+            T::from_value(value).map(Some)
+        }
     }
 }
 
@@ -63,9 +69,13 @@ impl FromValue for Map {
     fn from_value(value: Value) -> Result<Map> {
         match value {
             Value::Map(map) => Ok(map),
-            Value::List(items) => {
-                Ok(items.into_iter().map(Map::from_value).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
-            }
+            Value::List(items) => Ok(items
+                .into_iter()
+                .map(Map::from_value)
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .flatten()
+                .collect()),
             other if !other.is_truthy() => Ok(Map::new()),
             other => bail!("must be a dict, not a {}", other.type_name()),
         }
@@ -85,7 +95,9 @@ impl FromValue for String {
         match value {
             Value::Str(text) => Ok(text),
             Value::Bytes(bytes) => String::from_utf8(bytes).context("must be UTF-8 text"),
-            Value::Null | Value::List(_) | Value::Map(_) => bail!("must be text, not a {}", value.type_name()),
+            Value::Null | Value::List(_) | Value::Map(_) => {
+                bail!("must be text, not a {}", value.type_name())
+            }
             scalar => Ok(scalar.to_string()),
         }
     }
@@ -99,7 +111,10 @@ impl FromValue for PathBuf {
 
 impl FromValue for f64 {
     fn from_value(value: Value) -> Result<f64> {
-        value.as_float().or_else(|| value.as_str()?.trim().parse().ok()).context("must be a number")
+        value
+            .as_float()
+            .or_else(|| value.as_str()?.trim().parse().ok())
+            .context("must be a number")
     }
 }
 
@@ -144,7 +159,11 @@ pub struct AbsPath(PathBuf);
 impl FromValue for AbsPath {
     fn from_value(value: Value) -> Result<AbsPath> {
         let path = PathBuf::from_value(value)?;
-        ensure!(path.is_absolute(), "must be an absolute path, not {}", path.display());
+        ensure!(
+            path.is_absolute(),
+            "must be an absolute path, not {}",
+            path.display()
+        );
         Ok(AbsPath(path))
     }
 }
@@ -169,7 +188,8 @@ impl fmt::Display for AbsPath {
     }
 }
 
-/// Permission bits or a umask. The digits are octal whether they come as text or as a number. Prints as `0644`.
+/// Permission bits or a umask. The digits are octal whether they come as text or as a number.
+/// Prints as `0644`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mode(pub u32);
 
@@ -196,7 +216,8 @@ impl From<Mode> for Value {
     }
 }
 
-/// An argument that cannot matter here, such as a log level. Any value is accepted. Its documentation says why.
+/// An argument that cannot matter here, such as a log level. Any value is accepted. Its
+/// documentation says why.
 #[derive(Clone, Copy)]
 pub struct Needless;
 
@@ -217,7 +238,10 @@ impl FromValue for Unsupported {
     const OPTIONAL: bool = true;
 
     fn from_value(value: Value) -> Result<Unsupported> {
-        ensure!(!value.is_truthy(), "is not supported by brine; remove it, or hand this host over to a Salt minion");
+        ensure!(
+            !value.is_truthy(),
+            "is not supported by brine; remove it, or hand this host over to a Salt minion"
+        );
         Ok(Unsupported)
     }
 }

@@ -2,14 +2,19 @@
 
 /// Documentation stays on the controller: a thin is smaller without it.
 pub const fn prose(text: &'static str) -> &'static str {
-    if cfg!(feature = "controller") { text } else { "" }
+    if cfg!(feature = "controller") {
+        text
+    } else {
+        ""
+    }
 }
 
 /// Declares arguments, in the order in which they can be given by position.
 ///
-/// A field may be left out of a call if it has a default (`= any value`), or is an `Option`, a `bool`, a `Vec` or a
-/// `Map`. A field whose type is another declared struct stands for that struct's own arguments. A leading `_` is not
-/// part of an argument's name: it marks one that is never read, such as a `Needless` or an `Unsupported`.
+/// A field may be left out of a call if it has a default (`= any value`), or is an `Option`, a
+/// `bool`, a `Vec` or a `Map`. A field whose type is another declared struct stands for that
+/// struct's own arguments. A leading `_` is not part of an argument's name: it marks one that is
+/// never read, such as a `Needless` or an `Unsupported`.
 macro_rules! arguments {
     ($($(#[$attribute:meta])* pub struct $name:ident {
         $($(#[doc = $doc:literal])* $field:ident : $kind:ty $(= $default:expr)?),* $(,)?

@@ -21,7 +21,12 @@ pub fn nearest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Op
         .map(|(_, name)| name)
 }
 
-/// Whether a keyword is `test`, in any letter case, with two letters swapped, or as other tools say it.
+/// Whether a keyword is `test`, in any letter case, with two letters swapped, or as other tools say
+/// it.
 pub fn asks_for_dry_run(keyword: &str) -> bool {
-    ["test", "etst", "tset", "tets", "dry_run", "dry-run", "dryrun"].iter().any(|spelling| keyword.eq_ignore_ascii_case(spelling))
+    [
+        "test", "etst", "tset", "tets", "dry_run", "dry-run", "dryrun",
+    ]
+    .iter()
+    .any(|spelling| keyword.eq_ignore_ascii_case(spelling))
 }

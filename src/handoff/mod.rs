@@ -1,4 +1,5 @@
-//! Installs a real Salt minion on a host and enrols it with its master. The steps are states of the thin.
+//! Installs a real Salt minion on a host and enrols it with its master. The steps are states of the
+//! thin.
 
 mod settings;
 
@@ -22,7 +23,8 @@ pub trait Machine {
     fn run(&self, run: StateRun) -> Result<Return>;
 }
 
-/// What a host may fetch through the controller while it is being handed over: one repository, and its key.
+/// What a host may fetch through the controller while it is being handed over: one repository, and
+/// its key.
 pub struct Mirror {
     repo: String,
     key_url: String,
@@ -35,12 +37,21 @@ impl Mirror {
 
     /// The empty path stands for the key.
     pub fn fetch(&self, path: &str, into: &mut dyn std::io::Write) -> Result<()> {
-        let plain = path.to_lowercase().replace("%2b", "+").replace("%7e", "~").replace("%3a", ":");
+        let plain = path
+            .to_lowercase()
+            .replace("%2b", "+")
+            .replace("%7e", "~")
+            .replace("%3a", ":");
         let stays_inside = !plain.contains("..")
-            && plain.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._+~:-".contains(&byte));
+            && plain
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"/._+~:-".contains(&byte));
         ensure!(stays_inside, "{path} is not a file of the repository");
-        let url =
-            if path.is_empty() { self.key_url.clone() } else { format!("{}/{path}", self.repo.trim_end_matches('/')) };
+        let url = if path.is_empty() {
+            self.key_url.clone()
+        } else {
+            format!("{}/{path}", self.repo.trim_end_matches('/'))
+        };
         http::Client::Own.download(&url, true, into)
     }
 }
@@ -54,13 +65,32 @@ pub struct Handoff {
 }
 
 impl Handoff {
-    pub fn new(id: &str, jid: &str, master_config: &Map, roster_entry: &Map, given: Arguments) -> Result<Handoff> {
-        ensure!(given.positional.is_empty(), "{FUNCTION} takes its settings by name, as in master=salt.example.com");
+    pub fn new(
+        id: &str,
+        jid: &str,
+        master_config: &Map,
+        roster_entry: &Map,
+        given: Arguments,
+    ) -> Result<Handoff> {
+        ensure!(
+            given.positional.is_empty(),
+            "{FUNCTION} takes its settings by name, as in master=salt.example.com"
+        );
         let settings = Settings::gather(master_config, roster_entry, given.keywords)?;
         let test = settings.test || master_config.is_set("test");
-        let blank_run =
-            StateRun { function: FUNCTION.into(), jid: jid.into(), test, failhard: true, ..StateRun::default() };
-        Ok(Handoff { id: id.into(), settings, blank_run, results: Map::new() })
+        let blank_run = StateRun {
+            function: FUNCTION.into(),
+            jid: jid.into(),
+            test,
+            failhard: true,
+            ..StateRun::default()
+        };
+        Ok(Handoff {
+            id: id.into(),
+            settings,
+            blank_run,
+            results: Map::new(),
+        })
     }
 
     /// The roster ID of the master, if its keys are to be reached over SSH.
@@ -69,33 +99,65 @@ impl Handoff {
     }
 
     pub fn mirror(&self, os_family: &str) -> Arc<Mirror> {
-        let repo = self.settings.repo.clone().unwrap_or_else(|| default_repository(os_family));
-        Arc::new(Mirror { repo, key_url: self.settings.key_url.clone() })
+        let repo = self
+            .settings
+            .repo
+            .clone()
+            .unwrap_or_else(|| default_repository(os_family));
+        Arc::new(Mirror {
+            repo,
+            key_url: self.settings.key_url.clone(),
+        })
     }
 
-    /// `master` is the `master_host`, or else this machine. Returns the results of the steps, as of any states.
+    /// `master` is the `master_host`, or else this machine. Returns the results of the steps, as of
+    /// any states.
     pub fn perform(mut self, host: &dyn Machine, master: &dyn Machine) -> Result<Return> {
-        let Settings { version, repo, key_url, through_ssh, force, timeout, master_pki, master_host, .. } =
-            &self.settings;
-        let pki = master_pki.clone().or(master_host.as_ref().map(|_| USUAL_MASTER_PKI.into()));
+        let Settings {
+            version,
+            repo,
+            key_url,
+            through_ssh,
+            force,
+            timeout,
+            master_pki,
+            master_host,
+            ..
+        } = &self.settings;
+        let pki = master_pki
+            .clone()
+            .or(master_host.as_ref().map(|_| USUAL_MASTER_PKI.into()));
         let master_key = pki.as_ref().map(|pki| {
-            let key =
-                read(master, pki.join("cluster.pub").into()).or_else(|_| read(master, pki.join("master.pub").into()));
-            key.context("cannot read the master's key; check `master_pki`, and that this user may read it")
+            let key = read(master, pki.join("cluster.pub").into())
+                .or_else(|_| read(master, pki.join("master.pub").into()));
+            key.context(
+                "cannot read the master's key; check `master_pki`, and that this user may read it",
+            )
         });
         let master_key = master_key.transpose()?;
-        let config = self.settings.minion_config(&self.id, master_key.as_deref().map(fingerprint))?;
+        let config = self
+            .settings
+            .minion_config(&self.id, master_key.as_deref().map(fingerprint))?;
         if !config.contains_key("master_finger") {
             log::warn!(
-                "{}: the minion will trust whichever master answers first; set `master_finger` to pin it",
+                "{}: the minion will trust whichever master answers first; set `master_finger` \
+                 to pin it",
                 self.id
             );
         }
-        let package =
-            map! {"version" => version, "repo" => repo.as_ref(), "key_url" => key_url, "through_ssh" => *through_ssh};
-        let prepare =
-            vec![("repository", package.clone()), ("identity", map! {"config" => config, "master_key" => master_key})];
-        let start = vec![("installed", package), ("running", Map::new()), ("enrolled", map! {"timeout" => *timeout})];
+        let package = map! {"version" => version, "repo" => repo.as_ref(), "key_url" => key_url, "through_ssh" => *through_ssh};
+        let prepare = vec![
+            ("repository", package.clone()),
+            (
+                "identity",
+                map! {"config" => config, "master_key" => master_key},
+            ),
+        ];
+        let start = vec![
+            ("installed", package),
+            ("running", Map::new()),
+            ("enrolled", map! {"timeout" => *timeout}),
+        ];
         let mut accept = pki.map(|pki| map! {"pki_dir" => pki, "force" => *force});
 
         let mut succeeded = self.take_steps(host, prepare, false)?;
@@ -105,13 +167,27 @@ impl Handoff {
             succeeded = self.take_steps(master, vec![("accepted", accept)], true)?;
         }
         succeeded = succeeded && self.take_steps(host, start, false)?;
-        Ok(Return { value: Ok(self.results.into()), retcode: if succeeded { 0 } else { 2 } })
+        Ok(Return {
+            value: Ok(self.results.into()),
+            retcode: if succeeded { 0 } else { 2 },
+        })
     }
 
-    fn take_steps(&mut self, machine: &dyn Machine, steps: Vec<(&str, Map)>, concurrent: bool) -> Result<bool> {
+    fn take_steps(
+        &mut self,
+        machine: &dyn Machine,
+        steps: Vec<(&str, Map)>,
+        concurrent: bool,
+    ) -> Result<bool> {
         let chunk = |(order, (step, mut args)): (usize, (&str, Map))| {
             args.insert("order", order + 1);
-            let (name, origin) = (Value::from(&self.id), Origin { file: FUNCTION.into(), line: 0 });
+            let (name, origin) = (
+                Value::from(&self.id),
+                Origin {
+                    file: FUNCTION.into(),
+                    line: 0,
+                },
+            );
             Chunk {
                 id: format!("handoff-{step}"),
                 name,
@@ -124,10 +200,21 @@ impl Handoff {
             }
         };
         let chunks = steps.into_iter().enumerate().map(chunk).collect();
-        let returned = machine.run(StateRun { chunks, concurrent, ..self.blank_run.clone() })?;
+        let returned = machine.run(StateRun {
+            chunks,
+            concurrent,
+            ..self.blank_run.clone()
+        })?;
         match returned.value.map_err(|error| anyhow!(error))? {
             Value::Map(results) => append_results(&mut self.results, results),
-            refusal => anyhow::bail!(refusal.items().iter().map(Value::to_string).collect::<Vec<_>>().join("; ")),
+            refusal => anyhow::bail!(
+                refusal
+                    .items()
+                    .iter()
+                    .map(Value::to_string)
+                    .collect::<Vec<_>>()
+                    .join("; ")
+            ),
         }
         Ok(returned.retcode == 0)
     }
@@ -135,16 +222,25 @@ impl Handoff {
 
 /// Adds the results of a later run to those of an earlier one, numbering on.
 pub fn append_results(earlier: &mut Map, later: Map) {
-    let next =
-        earlier.values().filter_map(|result| result.get("__run_num__")?.as_int()).max().map_or(0, |last| last + 1);
+    let next = earlier
+        .values()
+        .filter_map(|result| result.get("__run_num__")?.as_int())
+        .max()
+        .map_or(0, |last| last + 1);
     for (number, (tag, mut result)) in (next..).zip(later) {
-        result.as_map_mut().map(|result| result.insert("__run_num__", number));
+        result
+            .as_map_mut()
+            .map(|result| result.insert("__run_num__", number));
         earlier.insert(tag, result);
     }
 }
 
 fn read(machine: &dyn Machine, path: Value) -> Result<String> {
-    Ok(machine.call("file.read", vec![path].into())?.value.map_err(|error| anyhow!(error))?.to_string())
+    Ok(machine
+        .call("file.read", vec![path].into())?
+        .value
+        .map_err(|error| anyhow!(error))?
+        .to_string())
 }
 
 #[cfg(test)]
@@ -153,10 +249,16 @@ mod tests {
 
     #[test]
     fn a_host_cannot_have_the_controller_fetch_anything_but_the_repository() {
-        let mirror = Mirror { repo: "http://127.0.0.1:1/deb".into(), key_url: String::new() };
+        let mirror = Mirror {
+            repo: "http://127.0.0.1:1/deb".into(),
+            key_url: String::new(),
+        };
         for path in ["../secret", "%2e%2e/secret", "pool?x=1", "a@b", "a b"] {
             let error = mirror.fetch(path, &mut Vec::new()).unwrap_err();
-            assert_eq!(error.to_string(), format!("{path} is not a file of the repository"));
+            assert_eq!(
+                error.to_string(),
+                format!("{path} is not a file of the repository")
+            );
         }
     }
 }

@@ -18,13 +18,17 @@ const UNRECORDED_FLAGS: [&str; 8] = [
     "show_secrets",
 ];
 /// Arguments that often carry a secret, though their names do not say so.
-const CARRIERS: [&str; 7] = ["pillar", "stdin", "env", "env_vars", "environ", "contents", "context"];
+const CARRIERS: [&str; 7] = [
+    "pillar", "stdin", "env", "env_vars", "environ", "contents", "context",
+];
 
 fn is_withheld(name: &str, value: &Value) -> bool {
     CARRIERS.contains(&name)
         || secrets::names_a_secret(name) && !secrets::texts_in(value).is_empty()
         || !secrets::named_below(value).is_empty()
-        || secrets::texts_in(value).iter().any(|text| mentions_secret(text))
+        || secrets::texts_in(value)
+            .iter()
+            .any(|text| mentions_secret(text))
 }
 
 impl Task {
@@ -34,15 +38,24 @@ impl Task {
 
     /// The arguments that stay out of the record, by name.
     pub(super) fn withheld(&self) -> Map {
-        let Task::Function { name, arguments } = self else { return Map::new() };
-        vet::named(name, arguments).into_iter().filter(|(name, value)| is_withheld(name, value)).collect()
+        let Task::Function { name, arguments } = self else {
+            return Map::new();
+        };
+        vet::named(name, arguments)
+            .into_iter()
+            .filter(|(name, value)| is_withheld(name, value))
+            .collect()
     }
 
-    /// `words` are the target, the function and its arguments. `withheld` names the keywords that a retry must be given
-    /// again, and holds an empty name if a word without one had to be masked.
+    /// `words` are the target, the function and its arguments. `withheld` names the keywords that a
+    /// retry must be given again, and holds an empty name if a word without one had to be masked.
     pub fn to_record(&self, flags: &Map, words: &[String]) -> Map {
         let mut flags = flags.clone();
-        flags.retain(|flag, _| !UNRECORDED_FLAGS.iter().any(|unrecorded| flag == *unrecorded));
+        flags.retain(|flag, _| {
+            !UNRECORDED_FLAGS
+                .iter()
+                .any(|unrecorded| flag == *unrecorded)
+        });
         let (target, rest) = words.split_at(words.len().min(1));
         let mut line = Line::default();
         line.add(&target.concat(), matches_a_secret(&target.concat()));
@@ -73,11 +86,16 @@ impl Line {
         let mut names = vet::positional_names(function).into_iter();
         for word in given {
             match keyword(word) {
-                Some((name, text)) if is_withheld(name, &yaml::argument(text)) => self.withheld.push(name.into()),
+                Some((name, text)) if is_withheld(name, &yaml::argument(text)) => {
+                    self.withheld.push(name.into())
+                }
                 Some(_) => self.add(word, false),
                 None => {
                     let name = names.next().unwrap_or_default();
-                    self.add(word, is_withheld(name, &yaml::argument(word)) || mentions_secret(word));
+                    self.add(
+                        word,
+                        is_withheld(name, &yaml::argument(word)) || mentions_secret(word),
+                    );
                 }
             }
         }
@@ -86,17 +104,29 @@ impl Line {
 
 /// As the target `db:password:x` does.
 fn matches_a_secret(target: &str) -> bool {
-    let keys = target.split_whitespace().filter_map(|term| Some(term.rsplit_once(':')?.0));
-    keys.flat_map(|keys| keys.split([':', '@'])).any(secrets::names_a_secret)
+    let keys = target
+        .split_whitespace()
+        .filter_map(|term| Some(term.rsplit_once(':')?.0));
+    keys.flat_map(|keys| keys.split([':', '@']))
+        .any(secrets::names_a_secret)
 }
 
-/// As `mysql --password x`, `TOKEN=x deploy`, a URL with a password, and a keyword of several lines do.
+/// As `mysql --password x`, `TOKEN=x deploy`, a URL with a password, and a keyword of several lines
+/// do.
 fn mentions_secret(line: &str) -> bool {
-    let name_before = |(at, _)| line[..at].rsplit(|c: char| c.is_whitespace() || "='\"?&".contains(c)).next();
+    let name_before = |(at, _)| {
+        line[..at]
+            .rsplit(|c: char| c.is_whitespace() || "='\"?&".contains(c))
+            .next()
+    };
     let assigned = line.match_indices('=').filter_map(name_before);
-    let flags = line.split_whitespace().filter_map(|word| word.strip_prefix('-')?.split('=').next());
+    let flags = line
+        .split_whitespace()
+        .filter_map(|word| word.strip_prefix('-')?.split('=').next());
     assigned.chain(flags).any(secrets::names_a_secret)
-        || line.split_once('=').is_some_and(|(name, _)| CARRIERS.contains(&name))
+        || line
+            .split_once('=')
+            .is_some_and(|(name, _)| CARRIERS.contains(&name))
         || Mask::default().text(line) != line
 }
 
@@ -107,17 +137,29 @@ mod tests {
 
     fn recorded(line: &str) -> (Value, Value) {
         let words = shlex::split(line).unwrap();
-        let task = Task::Function { name: words[1].clone(), arguments: Arguments::from_words(&words[2..], &[]) };
+        let task = Task::Function {
+            name: words[1].clone(),
+            arguments: Arguments::from_words(&words[2..], &[]),
+        };
         let mut record = task.to_record(&Map::new(), &words);
-        (record.remove("words").unwrap(), record.remove("withheld").unwrap())
+        (
+            record.remove("words").unwrap(),
+            record.remove("withheld").unwrap(),
+        )
     }
 
     #[test]
     fn keywords_that_hold_secrets_are_named_but_not_kept() {
-        let line =
-            "* mysql.query db q connection_pass=a stdin=b env={A:\\ c} kwarg={token:\\ d} url=https://u:e@h/ user=f";
+        let line = "* mysql.query db q connection_pass=a stdin=b env={A:\\ c} kwarg={token:\\ d} \
+             url=https://u:e@h/ user=f";
         let names = vec!["connection_pass", "stdin", "env", "kwarg", "url"];
-        assert_eq!(recorded(line), (vec!["*", "mysql.query", "db", "q", "user=f"].into(), names.into()));
+        assert_eq!(
+            recorded(line),
+            (
+                vec!["*", "mysql.query", "db", "q", "user=f"].into(),
+                names.into()
+            )
+        );
     }
 
     #[test]
@@ -126,7 +168,10 @@ mod tests {
             recorded("* shadow.set_password ops hash").0,
             Value::from(vec!["*", "shadow.set_password", "ops", MASK])
         );
-        assert_eq!(recorded("* cmd.run 'mysql --password=a'").0, Value::from(vec!["*", "cmd.run", MASK]));
+        assert_eq!(
+            recorded("* cmd.run 'mysql --password=a'").0,
+            Value::from(vec!["*", "cmd.run", MASK])
+        );
     }
 
     #[test]

@@ -29,11 +29,20 @@ impl Dialer {
     }
 
     pub async fn interrupted(&self) {
-        self.interrupt.subscribe().wait_for(|is_interrupted| *is_interrupted).await.ok();
+        self.interrupt
+            .subscribe()
+            .wait_for(|is_interrupted| *is_interrupted)
+            .await
+            .ok();
     }
 
-    /// `opening` gives the frames that wait for the thin. They are gathered late, so that the first request is among them.
-    pub async fn start_thin(&self, target: &Target, mut opening: impl FnMut() -> Vec<u8>) -> Result<Link> {
+    /// `opening` gives the frames that wait for the thin. They are gathered late, so that the first
+    /// request is among them.
+    pub async fn start_thin(
+        &self,
+        target: &Target,
+        mut opening: impl FnMut() -> Vec<u8>,
+    ) -> Result<Link> {
         let mut frames = Vec::new();
         let started = Instant::now();
         loop {
@@ -50,18 +59,29 @@ impl Dialer {
         frames: &mut Vec<u8>,
         mut opening: impl FnMut() -> Vec<u8>,
     ) -> Result<Link> {
-        let Target { destination, launch, .. } = target;
-        let has_chores = self.deploys_keys || target.pre_hook.is_some() || target.pre_flight.is_some();
+        let Target {
+            destination,
+            launch,
+            ..
+        } = target;
+        let has_chores =
+            self.deploys_keys || target.pre_hook.is_some() || target.pre_flight.is_some();
         if launch.wipe {
             hold::close(Some(&destination.host)).await?;
-        } else if let Some(holder) =
-            self.holder.as_ref().filter(|_| !has_chores && destination.transport == Transport::Builtin)
+        } else if let Some(holder) = self
+            .holder
+            .as_ref()
+            .filter(|_| !has_chores && destination.transport == Transport::Builtin)
         {
             frames.extend(opening());
             match holder.start(destination, launch, frames).await {
                 Ok(Some(link)) => return Ok(link),
                 // The holder has no terminal on which to ask about a host key or for a passphrase.
-                Err(error) if error.is::<Unreachable>() || !self.client.can_ask() || destination.password.is_some() => {
+                Err(error)
+                    if error.is::<Unreachable>()
+                        || !self.client.can_ask()
+                        || destination.password.is_some() =>
+                {
                     return Err(error);
                 }
                 _ => {}
@@ -75,7 +95,14 @@ impl Dialer {
     pub async fn run_raw(&self, target: &Target, command: &str) -> Result<Finished> {
         let started = Instant::now();
         loop {
-            match async { self.connect(target).await?.exec(command, target.launch.tty).await }.await {
+            match async {
+                self.connect(target)
+                    .await?
+                    .exec(command, target.launch.tty)
+                    .await
+            }
+            .await
+            {
                 Ok(remote) => return remote.finish(Vec::new()).await,
                 Err(error) => self.pause_unless_final(error, started).await?,
             }

@@ -37,7 +37,10 @@ pub struct Fleet {
 pub fn runtime() -> Result<tokio::runtime::Runtime> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     // The blocking threads answer hosts, and may wait for one another through `mine.get`.
-    builder.enable_all().thread_stack_size(STACK_SIZE).max_blocking_threads(1 << 14);
+    builder
+        .enable_all()
+        .thread_stack_size(STACK_SIZE)
+        .max_blocking_threads(1 << 14);
     builder.build().context("cannot start threads")
 }
 
@@ -51,8 +54,12 @@ impl Fleet {
         runtime: tokio::runtime::Handle,
     ) -> Result<Arc<Self>> {
         let fields = Fields(&opts);
-        let persist = fields.seconds("ssh_persist")?.filter(|idle| !idle.is_zero() && !opts.is_set("raw_shell"));
-        let holder = persist.map(|idle| Holder::reach(idle, client.config_files()).context("cannot hold connections"));
+        let persist = fields
+            .seconds("ssh_persist")?
+            .filter(|idle| !idle.is_zero() && !opts.is_set("raw_shell"));
+        let holder = persist.map(|idle| {
+            Holder::reach(idle, client.config_files()).context("cannot hold connections")
+        });
         let dialer = Dialer {
             holder: holder.transpose()?,
             client,
@@ -60,7 +67,10 @@ impl Fleet {
             deploys_keys: fields.is_on("ssh_key_deploy")?,
             interrupt: tokio::sync::watch::Sender::new(false),
         };
-        let max_procs = fields.number("ssh_max_procs")?.unwrap_or(DEFAULT_MAX_PROCS).max(1);
+        let max_procs = fields
+            .number("ssh_max_procs")?
+            .unwrap_or(DEFAULT_MAX_PROCS)
+            .max(1);
         let printer = Printer::new(&opts, &jid)?;
         Ok(Arc::new(Self {
             opts,
@@ -102,7 +112,11 @@ impl Fleet {
 
     /// Sleeps, unless the job is interrupted.
     pub fn pause(&self, time: Duration) {
-        self.runtime.block_on(async { tokio::time::timeout(time, self.dialer.interrupted()).await.ok() });
+        self.runtime.block_on(async {
+            tokio::time::timeout(time, self.dialer.interrupted())
+                .await
+                .ok()
+        });
     }
 
     /// Runs `work` for each host, `--max-procs` at once, and hands `done` each outcome as it comes.
@@ -116,14 +130,28 @@ impl Fleet {
         let outcomes = Mutex::new(Vec::new());
         let worker = || {
             while let Some((place, id)) = { queue.lock().unwrap().next() } {
-                let attempt = || if self.is_interrupted() { Err(anyhow!(NOT_RUN)) } else { work(&self.host(id)?) };
+                let attempt = || {
+                    if self.is_interrupted() {
+                        Err(anyhow!(NOT_RUN))
+                    } else {
+                        work(&self.host(id)?)
+                    }
+                };
                 let outcome = std::panic::catch_unwind(AssertUnwindSafe(attempt));
-                let outcome = done(id, outcome.unwrap_or_else(|_| Err(anyhow!("brine has a fault, described above"))));
+                let outcome = done(
+                    id,
+                    outcome.unwrap_or_else(|_| Err(anyhow!("brine has a fault, described above"))),
+                );
                 outcomes.lock().unwrap().push((place, outcome));
             }
         };
         std::thread::scope(|scope| {
-            let spawn = |_| std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, worker).ok();
+            let spawn = |_| {
+                std::thread::Builder::new()
+                    .stack_size(STACK_SIZE)
+                    .spawn_scoped(scope, worker)
+                    .ok()
+            };
             // Where the system allows fewer threads, those do all the work.
             if (0..ids.len().min(self.max_procs)).map_while(spawn).count() == 0 {
                 worker();
@@ -135,9 +163,16 @@ impl Fleet {
     }
 
     /// The hosts that match, and a report for each that had to be asked and could not be.
-    pub fn select(self: &Arc<Self>, matcher: &Matcher, candidates: Vec<(String, bool)>) -> (Vec<String>, Vec<Report>) {
-        let unsure: Vec<String> =
-            candidates.iter().filter(|(_, must_ask)| *must_ask).map(|(id, _)| id.clone()).collect();
+    pub fn select(
+        self: &Arc<Self>,
+        matcher: &Matcher,
+        candidates: Vec<(String, bool)>,
+    ) -> (Vec<String>, Vec<Report>) {
+        let unsure: Vec<String> = candidates
+            .iter()
+            .filter(|(_, must_ask)| *must_ask)
+            .map(|(id, _)| id.clone())
+            .collect();
         let ask = |host: &Arc<Host>| {
             progress::doing(&host.target.id, "matching");
             let matches = host.matches(matcher);
@@ -147,8 +182,10 @@ impl Fleet {
             }
             matches.context("cannot tell whether this host matches the target")
         };
-        let mut verdicts: HashMap<_, _> =
-            self.each(&unsure, ask, |id, matches| (id.to_owned(), matches)).into_iter().collect();
+        let mut verdicts: HashMap<_, _> = self
+            .each(&unsure, ask, |id, matches| (id.to_owned(), matches))
+            .into_iter()
+            .collect();
         let (mut matched, mut unknown) = (Vec::new(), Vec::new());
         for (id, _) in candidates {
             match verdicts.remove(&id).unwrap_or(Ok(true)) {

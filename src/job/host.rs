@@ -1,4 +1,5 @@
-//! One host in one job: its session, what is known of it, and the way of a function from its name to its return.
+//! One host in one job: its session, what is known of it, and the way of a function from its name
+//! to its return.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -32,7 +33,8 @@ pub struct Host {
     /// Whether to ask for the grains along with a call, so that its record costs no round trip.
     greets_early: AtomicBool,
     greeting: Mutex<Option<Pending>>,
-    /// Whether the host has returned text of its own, which may hold pillar that an earlier job left there.
+    /// Whether the host has returned text of its own, which may hold pillar that an earlier job
+    /// left there.
     has_answered: AtomicBool,
     /// While it is being handed over.
     pub(super) mirror: Mutex<Option<Arc<Mirror>>>,
@@ -41,7 +43,12 @@ pub struct Host {
 impl Host {
     pub(super) fn new(fleet: &Arc<Fleet>, target: Target) -> Arc<Self> {
         Arc::new_cyclic(|host| Self {
-            minion: Minion::new(&fleet.master, &target.id, &target.minion_opts, Arc::new(Asks(host.clone()))),
+            minion: Minion::new(
+                &fleet.master,
+                &target.id,
+                &target.minion_opts,
+                Arc::new(Asks(host.clone())),
+            ),
             target: Arc::new(target),
             fleet: fleet.clone(),
             session: Mutex::default(),
@@ -61,8 +68,16 @@ impl Host {
         if let Some(session) = &*slot {
             return Ok(session.clone());
         }
-        let Target { id, grains, umask, heartbeat, .. } = &*self.target;
-        let patience = heartbeat.map_or(0, |(_, patience)| patience.as_secs().try_into().unwrap_or(u32::MAX));
+        let Target {
+            id,
+            grains,
+            umask,
+            heartbeat,
+            ..
+        } = &*self.target;
+        let patience = heartbeat.map_or(0, |(_, patience)| {
+            patience.as_secs().try_into().unwrap_or(u32::MAX)
+        });
         let job = wire::Job {
             id: id.clone(),
             opts: self.minion.opts.clone(),
@@ -71,13 +86,21 @@ impl Host {
             patience,
         };
         let answers = Arc::new(Answers(Arc::downgrade(self)));
-        let session = Session::open(&self.fleet.runtime, self.fleet.dialer.clone(), self.target.clone(), job, answers)?;
+        let session = Session::open(
+            &self.fleet.runtime,
+            self.fleet.dialer.clone(),
+            self.target.clone(),
+            job,
+            answers,
+        )?;
         Ok(slot.insert(Arc::new(session)).clone())
     }
 
     /// Ends the session, unless another host is using it: that is left for `Fleet::close`.
     pub fn release(&self) {
-        let Ok(unused) = self.in_use.try_write() else { return };
+        let Ok(unused) = self.in_use.try_write() else {
+            return;
+        };
         let session = self.session.lock().unwrap().take();
         drop(unused);
         session.inspect(|session| session.close());
@@ -87,10 +110,13 @@ impl Host {
     pub fn call(self: &Arc<Self>, call: Call) -> Result<Return> {
         let session = self.session()?;
         let pending = session.send(|number| ToThin::Call(number, call))?;
-        if self.greets_early.swap(false, Ordering::Relaxed) && self.grains.lock().unwrap().is_none() {
+        if self.greets_early.swap(false, Ordering::Relaxed) && self.grains.lock().unwrap().is_none()
+        {
             *self.greeting.lock().unwrap() = Some(session.send(ToThin::Greet)?);
         }
-        pending.wait(drop).inspect(|_| self.has_answered.store(true, Ordering::Relaxed))
+        pending
+            .wait(drop)
+            .inspect(|_| self.has_answered.store(true, Ordering::Relaxed))
     }
 
     /// The quick grains. The ID and the roster's grains are the roster's, whatever the host says.
@@ -115,7 +141,10 @@ impl Host {
     }
 
     pub(super) fn expect_record(&self) {
-        self.greets_early.store(self.fleet.pillar_cost == PillarCost::Rendering, Ordering::Relaxed);
+        self.greets_early.store(
+            self.fleet.pillar_cost == PillarCost::Rendering,
+            Ordering::Relaxed,
+        );
     }
 
     /// The pillar that a report may hold. `None` if that cannot be learnt in passing.
@@ -125,29 +154,53 @@ impl Host {
         if is_known || !self.has_answered.load(Ordering::Relaxed) || report.is_of_states() {
             return Some(seen);
         }
-        let has_greeted = self.greeting.lock().unwrap().is_some() || self.grains.lock().unwrap().is_some();
+        let has_greeted =
+            self.greeting.lock().unwrap().is_some() || self.grains.lock().unwrap().is_some();
         if self.fleet.pillar_cost == PillarCost::External || !has_greeted {
             return None;
         }
-        self.fleet.master.inert_pillar(&self.target.id, &self.target.minion_opts, self.grains().ok()?)
+        self.fleet.master.inert_pillar(
+            &self.target.id,
+            &self.target.minion_opts,
+            self.grains().ok()?,
+        )
     }
 
     pub(super) fn matches(self: &Arc<Self>, matcher: &Matcher) -> Result<bool> {
         let mut grains = self.grains()?;
-        let is_missing = |name: &&str| runtime::grains::SLOW.contains(name) && !grains.contains_key(name);
-        let slow: Vec<Value> = matcher.grains_read().into_iter().filter(is_missing).map(Value::from).collect();
+        let is_missing =
+            |name: &&str| runtime::grains::SLOW.contains(name) && !grains.contains_key(name);
+        let slow: Vec<Value> = matcher
+            .grains_read()
+            .into_iter()
+            .filter(is_missing)
+            .map(Value::from)
+            .collect();
         if !slow.is_empty() {
-            let call = Call { function: "grains.item".into(), arguments: slow.clone().into(), saltenv: None };
+            let call = Call {
+                function: "grains.item".into(),
+                arguments: slow.clone().into(),
+                saltenv: None,
+            };
             let found = self.call(call)?.value.map_err(|error| anyhow!(error))?;
-            grains.extend(
-                slow.into_iter().filter_map(|name| Some((name.clone(), found.as_map()?.get(name.as_str()?)?.clone()))),
-            );
+            grains.extend(slow.into_iter().filter_map(|name| {
+                Some((name.clone(), found.as_map()?.get(name.as_str()?)?.clone()))
+            }));
         }
-        let pillar = if matcher.needs_pillar() { self.pillar()? } else { Map::new() };
-        Ok(matcher.matches(Subject { id: &self.target.id, grains: &grains, pillar: &pillar }))
+        let pillar = if matcher.needs_pillar() {
+            self.pillar()?
+        } else {
+            Map::new()
+        };
+        Ok(matcher.matches(Subject {
+            id: &self.target.id,
+            grains: &grains,
+            pillar: &pillar,
+        }))
     }
 
-    /// Does what the operator could type: any function, `state.*` included, or a raw command. May be called again.
+    /// Does what the operator could type: any function, `state.*` included, or a raw command. May
+    /// be called again.
     pub fn perform(self: &Arc<Self>, task: &Task) -> Report {
         let id = &self.target.id;
         progress::doing(id, task.function());
@@ -158,10 +211,21 @@ impl Host {
                 .block_on(self.fleet.dialer.run_raw(&self.target, line))
                 .inspect(|_| self.has_answered.store(true, Ordering::Relaxed))
                 .map(|done| raw_report(id, done)),
-            Task::Function { name, arguments } => self.run(name, arguments.clone()).map(|Return { value, retcode }| {
-                let retcode = if value.is_err() && retcode == 0 { 1 } else { retcode };
-                Report { id: id.clone(), value: value.unwrap_or_else(Value::from), retcode }
-            }),
+            Task::Function { name, arguments } => {
+                self.run(name, arguments.clone())
+                    .map(|Return { value, retcode }| {
+                        let retcode = if value.is_err() && retcode == 0 {
+                            1
+                        } else {
+                            retcode
+                        };
+                        Report {
+                            id: id.clone(),
+                            value: value.unwrap_or_else(Value::from),
+                            retcode,
+                        }
+                    })
+            }
         };
         progress::idle(id);
         report.unwrap_or_else(|error| Report::failure(id, &error))
@@ -174,7 +238,10 @@ impl Host {
             } else {
                 mine::Asker::Operator
             };
-            return Ok(Return { value: Ok(mine::get(&self.fleet, arguments, asker)?), retcode: 0 });
+            return Ok(Return {
+                value: Ok(mine::get(&self.fleet, arguments, asker)?),
+                retcode: 0,
+            });
         }
         if function == handoff::FUNCTION {
             return super::handing_over::hand_over(self, arguments);
@@ -182,7 +249,10 @@ impl Host {
         match self.minion.prepare(function, arguments)? {
             Work::Done(returned) => Ok(returned),
             Work::Call(call) => self.call(call),
-            Work::Run(run) => self.run_states(wire::StateRun { jid: self.fleet.jid.clone(), ..*run }),
+            Work::Run(run) => self.run_states(wire::StateRun {
+                jid: self.fleet.jid.clone(),
+                ..*run
+            }),
         }
     }
 
@@ -203,8 +273,9 @@ impl Link for Asks {
 impl runtime::Remote for Asks {
     fn call(&self, call: Call) -> Result<Return> {
         let host = self.0.upgrade().context("the job has ended")?;
-        let only_compiles =
-            ["state.sls_exists", "state.id_exists", "state.show_"].iter().any(|name| call.function.starts_with(name));
+        let only_compiles = ["state.sls_exists", "state.id_exists", "state.show_"]
+            .iter()
+            .any(|name| call.function.starts_with(name));
         if call.function == mine::GET || only_compiles {
             return host.run(&call.function, call.arguments);
         }
@@ -242,7 +313,12 @@ impl Controller for Answers {
             return Ok(into.write_all(&Fetcher::for_target(&file.path)?.gzipped)?);
         }
         let host = self.host()?;
-        let mirror = host.mirror.lock().unwrap().clone().filter(|_| Mirror::is_meant_by(file));
+        let mirror = host
+            .mirror
+            .lock()
+            .unwrap()
+            .clone()
+            .filter(|_| Mirror::is_meant_by(file));
         match mirror {
             Some(mirror) => mirror.fetch(&file.path, into),
             None => host.minion.read(file, into),

@@ -57,7 +57,11 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn of(report: &Report) -> Verdict {
-        Verdict { id: report.id.clone(), has_failed: report.has_failed(), has_drifted: report.has_drifted() }
+        Verdict {
+            id: report.id.clone(),
+            has_failed: report.has_failed(),
+            has_drifted: report.has_drifted(),
+        }
     }
 }
 
@@ -84,14 +88,19 @@ impl Task {
 }
 
 impl Job {
-    /// The hosts that match, and those that could not be asked. It is an error if there are none of either.
+    /// The hosts that match, and those that could not be asked. It is an error if there are none of
+    /// either.
     pub fn select(&self, fleet: &Arc<Fleet>) -> Result<(Vec<String>, Vec<Report>)> {
         let matcher = fleet.roster.matcher(&self.target)?;
         let mut candidates = fleet.roster.candidates(&matcher);
         candidates.retain(|(id, _)| self.only.as_ref().is_none_or(|only| only.contains(id)));
         let (matched, unknown) = fleet.select(&matcher, candidates);
         let source = &fleet.roster.source;
-        let hint = if source.is_absolute() && !source.exists() { ", which does not exist" } else { "" };
+        let hint = if source.is_absolute() && !source.exists() {
+            ", which does not exist"
+        } else {
+            ""
+        };
         ensure!(
             !matched.is_empty() || !unknown.is_empty(),
             "No hosts match '{}' in {}{hint}; -H lists the roster",
@@ -103,13 +112,19 @@ impl Job {
 
     pub fn run(&self, fleet: &Arc<Fleet>) -> Result<Vec<Verdict>> {
         let opts = Fields(&fleet.opts);
-        let (batch, pause, stops_early) =
-            (opts.text("batch")?, opts.seconds("batch_wait")?, opts.is_on("batch_failhard")?);
+        let (batch, pause, stops_early) = (
+            opts.text("batch")?,
+            opts.seconds("batch_wait")?,
+            opts.is_on("batch_failhard")?,
+        );
         batch_size(batch.as_deref(), 1)?;
         let (records, salt_master) = (Records::new(opts)?, opts.text("handoff_master")?);
         let (matched, unknown) = self.select(fleet)?;
-        let everyone: Vec<&str> =
-            matched.iter().chain(unknown.iter().map(|report| &report.id)).map(String::as_str).collect();
+        let everyone: Vec<&str> = matched
+            .iter()
+            .chain(unknown.iter().map(|report| &report.id))
+            .map(String::as_str)
+            .collect();
         progress::expect(everyone.len());
 
         let function = self.task.function();
@@ -119,7 +134,11 @@ impl Job {
             log::warn!("this job is not on record: {error:#}");
             records.note_unrecorded();
         };
-        let recorder = records.begin(&fleet.jid, description).map_err(unrecorded).ok().flatten();
+        let recorder = records
+            .begin(&fleet.jid, description)
+            .map_err(unrecorded)
+            .ok()
+            .flatten();
         fleet.printer.event("new", || {
             let Expression { kind, text } = self.target.clone();
             map! {"fun" => function, "tgt" => text, "tgt_type" => kind, "minions" => everyone}
@@ -127,10 +146,14 @@ impl Job {
         let conclude = |report: Report| {
             let host = fleet.known_host(&report.id);
             if let Some(recorder) = &recorder {
-                let pillar = host.as_ref().map_or(Some(Map::new()), |host| host.pillar_to_strike(&report));
+                let pillar = host
+                    .as_ref()
+                    .map_or(Some(Map::new()), |host| host.pillar_to_strike(&report));
                 pillar.iter().for_each(crate::secrets::mark_named);
                 let private = pillar.map(|pillar| Value::from(vec![pillar, self.task.withheld()]));
-                recorder.add(&report, private.as_ref()).unwrap_or_else(unrecorded);
+                recorder
+                    .add(&report, private.as_ref())
+                    .unwrap_or_else(unrecorded);
             }
             let verdict = Verdict::of(&report);
             progress::done(verdict.has_failed);
@@ -141,7 +164,10 @@ impl Job {
 
         let mut verdicts = Vec::new();
         let mut has_failed = false;
-        for (index, ids) in matched.chunks(batch_size(batch.as_deref(), matched.len())?).enumerate() {
+        for (index, ids) in matched
+            .chunks(batch_size(batch.as_deref(), matched.len())?)
+            .enumerate()
+        {
             if has_failed && stops_early {
                 let skipped = anyhow!("Not run: a host in an earlier batch failed");
                 verdicts.extend(ids.iter().map(|id| conclude(Report::failure(id, &skipped))));
@@ -151,7 +177,10 @@ impl Job {
                 fleet.pause(pause.unwrap_or(Duration::ZERO));
             }
             let perform = |host: &Arc<Host>| {
-                if recorder.as_ref().is_some_and(|recorder| recorder.keeps_text()) {
+                if recorder
+                    .as_ref()
+                    .is_some_and(|recorder| recorder.keeps_text())
+                {
                     host.expect_record();
                 }
                 let report = host.perform(&self.task);
@@ -160,11 +189,9 @@ impl Job {
                     None => report,
                 })
             };
-            verdicts.extend(
-                fleet.each(ids, perform, |id, report| {
-                    conclude(report.unwrap_or_else(|error| Report::failure(id, &error)))
-                }),
-            );
+            verdicts.extend(fleet.each(ids, perform, |id, report| {
+                conclude(report.unwrap_or_else(|error| Report::failure(id, &error)))
+            }));
             has_failed = verdicts.iter().any(|verdict| verdict.has_failed);
         }
         verdicts.extend(unknown.into_iter().map(conclude));
@@ -174,13 +201,20 @@ impl Job {
 
 /// What `-r` returns, as Salt lays it out.
 fn raw_report(id: &str, finished: crate::ssh::Finished) -> Report {
-    let crate::ssh::Finished { stdout, stderr, status } = finished;
-    let mut value =
-        map! {"stdout" => stdout, "stderr" => stderr, "retcode" => i64::from(status), "parsed" => Value::Null};
+    let crate::ssh::Finished {
+        stdout,
+        stderr,
+        status,
+    } = finished;
+    let mut value = map! {"stdout" => stdout, "stderr" => stderr, "retcode" => i64::from(status), "parsed" => Value::Null};
     if status != 0 {
         value.insert("_error", "The command resulted in a non-zero exit code");
     }
-    Report { id: id.to_owned(), value: value.into(), retcode: status.try_into().unwrap_or(i32::MAX) }
+    Report {
+        id: id.to_owned(),
+        value: value.into(),
+        retcode: status.try_into().unwrap_or(i32::MAX),
+    }
 }
 
 #[cfg(test)]
@@ -189,7 +223,14 @@ mod tests {
 
     #[test]
     fn a_percentage_rounds_down_but_never_to_nothing() {
-        assert_eq!(["25%", "1%", "3", "150%"].map(|size| batch_size(Some(size), 10).unwrap()), [2, 1, 3, 15]);
-        assert!(["0", "0%", "-1", "half"].iter().all(|size| batch_size(Some(size), 10).is_err()));
+        assert_eq!(
+            ["25%", "1%", "3", "150%"].map(|size| batch_size(Some(size), 10).unwrap()),
+            [2, 1, 3, 15]
+        );
+        assert!(
+            ["0", "0%", "-1", "half"]
+                .iter()
+                .all(|size| batch_size(Some(size), 10).is_err())
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! Orchestration: an SLS file whose states run on the controller, and whose `salt` states reach the roster's hosts.
+//! Orchestration: an SLS file whose states run on the controller, and whose `salt` states reach the
+//! roster's hosts.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -36,9 +37,11 @@ arguments! {
         subset: Option<usize>,
         /// Hosts that may fail.
         fail_minions: Vec<String>,
-        /// Fail for a listed host that the roster lacks. With `False`, a `salt.state` may also match no host at all.
+        /// Fail for a listed host that the roster lacks. With `False`, a `salt.state` may also
+        /// match no host at all.
         expect_minions: Option<bool>,
-        /// Seconds after which a host that has not returned fails. It ends the state that it is on, and starts no other.
+        /// Seconds after which a host that has not returned fails. It ends the state that it is on,
+        /// and starts no other.
         timeout: Option<f64>,
         /// Every host is reached over SSH.
         _ssh: Needless,
@@ -87,7 +90,8 @@ state! {
         arg: Value = (),
         /// Its keyword arguments.
         kwarg: Map,
-        /// A function of the controller that is given each return, and answers whether it is a success.
+        /// A function of the controller that is given each return, and answers whether it is a
+        /// success.
         fail_function: Option<String>,
     }),
 }
@@ -95,7 +99,12 @@ state! {
 /// The arguments are those of `state.sls`.
 pub fn orchestrate(fleet: &Arc<Fleet>, arguments: Arguments) -> Result<Report> {
     let id = format!("{}_master", crate::sys::unix::os::hostname());
-    let minion = Arc::new(Minion::new(&fleet.master, &id, &Map::new(), Arc::new(ThisMachine)));
+    let minion = Arc::new(Minion::new(
+        &fleet.master,
+        &id,
+        &Map::new(),
+        Arc::new(ThisMachine),
+    ));
     let returned = match minion.prepare("state.sls", arguments)? {
         Work::Run(run) => {
             let opts = fleet.master.rendering_here(minion.opts.clone());
@@ -109,58 +118,103 @@ pub fn orchestrate(fleet: &Arc<Fleet>, arguments: Arguments) -> Result<Report> {
             });
             scope.memo(|stage: &mut Stage| stage.0 = Some(fleet.clone()));
             // The lock is for changing this machine, which may be one of the hosts.
-            engine::run_to_end(StateRun { concurrent: true, ..*run }, &scope, &|| fleet.is_interrupted())
+            engine::run_to_end(
+                StateRun {
+                    concurrent: true,
+                    ..*run
+                },
+                &scope,
+                &|| fleet.is_interrupted(),
+            )
         }
         Work::Done(refusal) => refusal,
         Work::Call(call) => bail!("{} is not compiled here", call.function),
     };
-    Ok(Report { id, value: returned.value.unwrap_or_else(Value::from), retcode: returned.retcode })
+    Ok(Report {
+        id,
+        value: returned.value.unwrap_or_else(Value::from),
+        retcode: returned.retcode,
+    })
 }
 
 impl Audience {
-    /// The sessions stay open for the next step. A host that could not be asked whether it matches has failed.
+    /// The sessions stay open for the next step. A host that could not be asked whether it matches
+    /// has failed.
     fn perform(&self, mut task: Task, allow_fail: usize, scope: &Scope) -> Result<Vec<Report>> {
         let fleet = scope
             .memo(|stage: &mut Stage| stage.0.clone())
             .context("this state works only under `brine --orchestrate`")?;
         ensure!(!self.tgt.is_empty(), "`tgt` is missing; name the hosts");
-        let limit = self.timeout.filter(|seconds| *seconds != 0.0).map(Duration::try_from_secs_f64).transpose();
-        let limit = limit.ok().context("`timeout` must be a number of seconds")?;
-        // The orchestration's own `test=False` has overruled the master's `test`, and must on the hosts too.
+        let limit = self
+            .timeout
+            .filter(|seconds| *seconds != 0.0)
+            .map(Duration::try_from_secs_f64)
+            .transpose();
+        let limit = limit
+            .ok()
+            .context("`timeout` must be a number of seconds")?;
+        // The orchestration's own `test=False` has overruled the master's `test`, and must on the
+        // hosts too.
         if let Task::Function { name, arguments } = &mut task
             && name.starts_with("state.")
             && fleet.opts.is_set("test")
         {
-            arguments.keywords.entry("test".into()).or_insert(false.into());
+            arguments
+                .keywords
+                .entry("test".into())
+                .or_insert(false.into());
         }
-        let kind = if self.tgt.len() > 1 { "list" } else { &self.tgt_type };
-        let target = Expression { kind: kind.into(), text: self.tgt.join(",") };
+        let kind = if self.tgt.len() > 1 {
+            "list"
+        } else {
+            &self.tgt_type
+        };
+        let target = Expression {
+            kind: kind.into(),
+            text: self.tgt.join(","),
+        };
         let (mut ids, mut reports) = self.select(&target, &fleet)?;
         if let Some(count) = self.subset {
             fastrand::shuffle(&mut ids);
             ids.truncate(count);
         }
         for batch in ids.chunks(batch_size(self.batch.as_deref(), ids.len())?) {
-            if (self.failhard || fleet.opts.is_set("failhard")) && self.failures(&reports).len() > allow_fail {
+            if (self.failhard || fleet.opts.is_set("failhard"))
+                && self.failures(&reports).len() > allow_fail
+            {
                 break;
             }
-            let or_failure =
-                |id: &str, report: Result<Report>| report.unwrap_or_else(|error| Report::failure(id, &error));
-            reports.extend(fleet.each(batch, |host| Ok(perform_within(limit, host, &task)), or_failure));
+            let or_failure = |id: &str, report: Result<Report>| {
+                report.unwrap_or_else(|error| Report::failure(id, &error))
+            };
+            reports.extend(fleet.each(
+                batch,
+                |host| Ok(perform_within(limit, host, &task)),
+                or_failure,
+            ));
         }
         Ok(reports)
     }
 
     /// The hosts that match, and the failures of those that could not be asked or are not there.
-    fn select(&self, target: &Expression, fleet: &Arc<Fleet>) -> Result<(Vec<String>, Vec<Report>)> {
+    fn select(
+        &self,
+        target: &Expression,
+        fleet: &Arc<Fleet>,
+    ) -> Result<(Vec<String>, Vec<Report>)> {
         let matcher = fleet.roster.matcher(target)?;
         let candidates = fleet.roster.candidates(&matcher);
         let is_known = |id: &&String| candidates.iter().any(|(known, _)| known == *id);
-        let absent = anyhow!("Minion did not return: {} has no such host", fleet.roster.source.display());
+        let absent = anyhow!(
+            "Minion did not return: {} has no such host",
+            fleet.roster.source.display()
+        );
         let missing = match &matcher {
-            Matcher::List(ids) if self.expect_minions == Some(true) => {
-                ids.iter().filter(|id| !is_known(id)).map(|id| Report::failure(id, &absent)).collect()
-            }
+            Matcher::List(ids) if self.expect_minions == Some(true) => ids
+                .iter()
+                .filter(|id| !is_known(id))
+                .map(|id| Report::failure(id, &absent))
+                .collect(),
             _ => Vec::new(),
         };
         let (ids, mut reports) = fleet.select(&matcher, candidates);
@@ -169,12 +223,19 @@ impl Audience {
     }
 
     fn nobody(&self) -> String {
-        format!("No minions returned: no hosts match '{}'; -H lists the roster", self.tgt.join(","))
+        format!(
+            "No minions returned: no hosts match '{}'; -H lists the roster",
+            self.tgt.join(",")
+        )
     }
 
     fn failures<'a>(&self, reports: &'a [Report]) -> Vec<&'a str> {
-        let may_fail =
-            |id: &str| self.fail_minions.iter().flat_map(|ids| ids.split(',')).any(|allowed| allowed.trim() == id);
+        let may_fail = |id: &str| {
+            self.fail_minions
+                .iter()
+                .flat_map(|ids| ids.split(','))
+                .any(|allowed| allowed.trim() == id)
+        };
         reports
             .iter()
             .filter(|report| report.has_failed() && !may_fail(&report.id))
@@ -184,11 +245,15 @@ impl Audience {
 }
 
 fn perform_within(limit: Option<Duration>, host: &Arc<super::Host>, task: &Task) -> Report {
-    let Some(limit) = limit else { return host.perform(task) };
+    let Some(limit) = limit else {
+        return host.perform(task);
+    };
     let (working, ended) = mpsc::channel::<()>();
     let watch = move || {
         let mut is_late = false;
-        while ended.recv_timeout(if is_late { HANG_UP_AGAIN } else { limit }) == Err(RecvTimeoutError::Timeout) {
+        while ended.recv_timeout(if is_late { HANG_UP_AGAIN } else { limit })
+            == Err(RecvTimeoutError::Timeout)
+        {
             is_late = true;
             host.release();
         }
@@ -201,11 +266,17 @@ fn perform_within(limit: Option<Duration>, host: &Arc<super::Host>, task: &Task)
         if !watcher.join().unwrap_or(true) {
             return report;
         }
-        let late = anyhow!("Minion did not return within the step's timeout of {limit:?}; what it began may still run");
+        let late = anyhow!(
+            "Minion did not return within the step's timeout of {limit:?}; what it began may \
+             still run"
+        );
         log::error!("{}: {late}", report.id);
         // The results of states say how far it came.
         if report.value.as_map().is_some() {
-            Report { retcode: 1, ..report }
+            Report {
+                retcode: 1,
+                ..report
+            }
         } else {
             Report::failure(&report.id, &late)
         }
@@ -213,7 +284,10 @@ fn perform_within(limit: Option<Duration>, host: &Arc<super::Host>, task: &Task)
 }
 
 fn returns<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Map {
-    reports.into_iter().map(|report| (&report.id, &report.value)).collect()
+    reports
+        .into_iter()
+        .map(|report| (&report.id, &report.value))
+        .collect()
 }
 
 fn state(mut args: States, _: &Host) -> Result<Plan> {
@@ -246,11 +320,25 @@ fn apply(args: &States, test: bool, scope: &Scope) -> Result<Outcome> {
         "concurrent" => args.concurrent,
     };
     keywords.retain(|_, value| value.is_truthy());
-    let arguments = Arguments { positional: subject.into_iter().map(Value::from).collect(), keywords };
-    let reports = args.audience.perform(Task::Function { name: name.into(), arguments }, args.allow_fail, scope)?;
-    ensure!(!reports.is_empty() || args.audience.expect_minions == Some(false), args.audience.nobody());
-    let (changed, unchanged): (Vec<_>, Vec<_>) =
-        reports.iter().partition(|report| report.has_drifted() || report.has_failed());
+    let arguments = Arguments {
+        positional: subject.into_iter().map(Value::from).collect(),
+        keywords,
+    };
+    let reports = args.audience.perform(
+        Task::Function {
+            name: name.into(),
+            arguments,
+        },
+        args.allow_fail,
+        scope,
+    )?;
+    ensure!(
+        !reports.is_empty() || args.audience.expect_minions == Some(false),
+        args.audience.nobody()
+    );
+    let (changed, unchanged): (Vec<_>, Vec<_>) = reports
+        .iter()
+        .partition(|report| report.has_drifted() || report.has_failed());
     let changes = if changed.is_empty() {
         Map::new()
     } else {
@@ -258,30 +346,63 @@ fn apply(args: &States, test: bool, scope: &Scope) -> Result<Outcome> {
     };
     let failed = args.audience.failures(&reports);
     if failed.len() > args.allow_fail {
-        return Ok(Outcome::failed(format!("Run failed on minions: {}", failed.join(", "))).with_changes(changes));
+        return Ok(
+            Outcome::failed(format!("Run failed on minions: {}", failed.join(", ")))
+                .with_changes(changes),
+        );
     }
     let mut comment = "States ran successfully.".to_owned();
-    for (verb, hosts) in
-        [("Updating", &changed), ("No changes made to", &unchanged)].into_iter().filter(|(_, hosts)| !hosts.is_empty())
+    for (verb, hosts) in [("Updating", &changed), ("No changes made to", &unchanged)]
+        .into_iter()
+        .filter(|(_, hosts)| !hosts.is_empty())
     {
-        comment +=
-            &format!(" {verb} {}.", hosts.iter().map(|report| report.id.as_str()).collect::<Vec<_>>().join(", "));
+        comment += &format!(
+            " {verb} {}.",
+            hosts
+                .iter()
+                .map(|report| report.id.as_str())
+                .collect::<Vec<_>>()
+                .join(", ")
+        );
     }
     // A host's own `test` option makes its part a dry run, whatever the step is.
-    let mut results = reports.iter().filter_map(|report| report.value.as_map()).flat_map(|states| states.values());
+    let mut results = reports
+        .iter()
+        .filter_map(|report| report.value.as_map())
+        .flat_map(|states| states.values());
     let is_predicted = results.any(|state| state.get("result").is_some_and(Value::is_null));
     let is_pending = (test || is_predicted) && !changes.is_empty();
     Ok(Outcome::new((!is_pending).then_some(true), comment).with_changes(changes))
 }
 
-fn function(Function { name, audience, arg, kwarg, fail_function }: Function, _: &Host) -> Result<Plan> {
-    let positional =
-        arg.as_str().map_or_else(|| arg.items().to_vec(), |words| words.split_whitespace().map(Value::from).collect());
+fn function(
+    Function {
+        name,
+        audience,
+        arg,
+        kwarg,
+        fail_function,
+    }: Function,
+    _: &Host,
+) -> Result<Plan> {
+    let positional = arg.as_str().map_or_else(
+        || arg.items().to_vec(),
+        |words| words.split_whitespace().map(Value::from).collect(),
+    );
     Ok(Plan::change(
-        format!("Function {name} would be executed on target {}", audience.tgt.join(",")),
+        format!(
+            "Function {name} would be executed on target {}",
+            audience.tgt.join(",")
+        ),
         Map::new(),
         move |live| {
-            let task = Task::Function { name: name.clone(), arguments: Arguments { positional, keywords: kwarg } };
+            let task = Task::Function {
+                name: name.clone(),
+                arguments: Arguments {
+                    positional,
+                    keywords: kwarg,
+                },
+            };
             let mut reports = audience.perform(task, 0, live)?;
             ensure!(!reports.is_empty(), audience.nobody());
             for report in &mut reports {
@@ -289,19 +410,26 @@ fn function(Function { name, audience, arg, kwarg, fail_function }: Function, _:
                     .as_ref()
                     .map(|judge| live.call(judge, vec![report.value.clone()].into()))
                     .transpose()?;
-                if report.value == Value::Bool(false) || judged.is_some_and(|verdict| !verdict.is_truthy()) {
+                if report.value == Value::Bool(false)
+                    || judged.is_some_and(|verdict| !verdict.is_truthy())
+                {
                     report.retcode = 1;
                 }
             }
             let ran = format!(
                 "Function {name} ran on {}.",
-                reports.iter().map(|report| report.id.as_str()).collect::<Vec<_>>().join(", ")
+                reports
+                    .iter()
+                    .map(|report| report.id.as_str())
+                    .collect::<Vec<_>>()
+                    .join(", ")
             );
             let outcome = match &audience.failures(&reports)[..] {
                 [] => Outcome::ok(format!("Function ran successfully. {ran}")),
-                failed => {
-                    Outcome::failed(format!("Running function {name} failed on minions: {} {ran}", failed.join(", ")))
-                }
+                failed => Outcome::failed(format!(
+                    "Running function {name} failed on minions: {} {ran}",
+                    failed.join(", ")
+                )),
             };
             Ok(outcome.with_changes(map! {"ret" => returns(&reports)}))
         },

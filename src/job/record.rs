@@ -1,4 +1,5 @@
-//! What is kept of each job: a line of JSON that describes it, then a line for each host as that returns.
+//! What is kept of each job: a line of JSON that describes it, then a line for each host as that
+//! returns.
 
 use std::fs::File;
 use std::io::Write;
@@ -45,7 +46,9 @@ impl Records {
     pub fn new(opts: Fields) -> Result<Self> {
         Ok(Self {
             folder: Path::new(&opts.text("cachedir")?.unwrap_or_default()).join("brine-jobs"),
-            lifetime: opts.seconds("keep_jobs_seconds")?.unwrap_or(DEFAULT_LIFETIME),
+            lifetime: opts
+                .seconds("keep_jobs_seconds")?
+                .unwrap_or(DEFAULT_LIFETIME),
             config_dir: opts.text("config_dir")?.unwrap_or_default(),
             is_kept: opts.switch("job_cache")?.unwrap_or(true),
         })
@@ -56,11 +59,20 @@ impl Records {
             self.note_unrecorded();
             return Ok(None);
         }
-        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        std::fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.folder)?;
         self.current()?;
-        let file =
-            File::options().append(true).create_new(true).mode(0o600).open(self.folder.join(format!("{jid}.jsonl")))?;
-        let recorder = Recorder { file, function: job.get_str("function").unwrap_or_default().into() };
+        let file = File::options()
+            .append(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(self.folder.join(format!("{jid}.jsonl")))?;
+        let recorder = Recorder {
+            file,
+            function: job.get_str("function").unwrap_or_default().into(),
+        };
         let started = format!("{:.0}", jiff::Timestamp::now());
         job.extend(
             map! {"format" => FORMAT, "jid" => jid, "started" => started, "config_dir" => self.config_dir.as_str()},
@@ -70,9 +82,13 @@ impl Records {
         Ok(Some(recorder))
     }
 
-    /// An empty file, there while the last job with this config folder is one that left no whole record.
+    /// An empty file, there while the last job with this config folder is one that left no whole
+    /// record.
     fn unrecorded_mark(&self) -> PathBuf {
-        self.folder.join(format!("{}.unrecorded", hex::encode(&Sha256::digest(&self.config_dir)[..8])))
+        self.folder.join(format!(
+            "{}.unrecorded",
+            hex::encode(&Sha256::digest(&self.config_dir)[..8])
+        ))
     }
 
     /// Where there is no folder, there is no older record to take for the last.
@@ -83,19 +99,24 @@ impl Records {
     /// The job that was run last. An older one is never taken for it.
     pub fn last(&self) -> Result<Record> {
         // In a folder that cannot be written, a job leaves neither a record nor the mark.
-        let is_closed = access(&self.folder, AccessFlags::W_OK).is_err_and(|error| error != nix::Error::ENOENT);
+        let is_closed =
+            access(&self.folder, AccessFlags::W_OK).is_err_and(|error| error != nix::Error::ENOENT);
         ensure!(
             self.is_kept && !is_closed && !self.unrecorded_mark().exists(),
-            "the last job is not on record, so its failed hosts are not known; run it again, and name them with -L"
+            "the last job is not on record, so its failed hosts are not known; run it again, \
+             and name them with -L"
         );
         for path in self.current()?.into_iter().rev() {
-            let record =
-                Record::read(&path).with_context(|| format!("{} may be the last job's record", path.display()))?;
+            let record = Record::read(&path)
+                .with_context(|| format!("{} may be the last job's record", path.display()))?;
             if self.is_own(&record) {
                 return Ok(record);
             }
         }
-        bail!("{} has no record of a job with this config folder", self.folder.display())
+        bail!(
+            "{} has no record of a job with this config folder",
+            self.folder.display()
+        )
     }
 
     fn is_own(&self, record: &Record) -> bool {
@@ -107,7 +128,9 @@ impl Records {
         let mut kept = Vec::new();
         for entry in self.folder.read_dir().into_iter().flatten().flatten() {
             let Ok(file) = entry.metadata() else { continue };
-            let Ok(written) = file.modified() else { continue };
+            let Ok(written) = file.modified() else {
+                continue;
+            };
             if !self.lifetime.is_zero() && written.elapsed().is_ok_and(|age| age > self.lifetime) {
                 std::fs::remove_file(entry.path()).ok();
             } else if entry.path().extension() == Some("jsonl".as_ref()) {
@@ -121,16 +144,29 @@ impl Records {
 
     /// The jobs that were run with this config folder, newest first.
     pub fn all(&self) -> Result<impl Iterator<Item = Record>> {
-        let read =
-            |path: PathBuf| Record::read(&path).inspect_err(|error| log::warn!("{}: {error:#}", path.display())).ok();
-        Ok(self.current()?.into_iter().rev().filter_map(read).filter(|record| self.is_own(record)))
+        let read = |path: PathBuf| {
+            Record::read(&path)
+                .inspect_err(|error| log::warn!("{}: {error:#}", path.display()))
+                .ok()
+        };
+        Ok(self
+            .current()?
+            .into_iter()
+            .rev()
+            .filter_map(read)
+            .filter(|record| self.is_own(record)))
     }
 
     /// By its ID, or `last`.
     pub fn find(&self, jid: &str) -> Result<Record> {
-        let found = self.all()?.find(|record| jid == "last" || record.job.get_str("jid") == Some(jid));
+        let found = self
+            .all()?
+            .find(|record| jid == "last" || record.job.get_str("jid") == Some(jid));
         found.with_context(|| {
-            format!("{} has no record of the job `{jid}`; --list-jobs shows those that it has", self.folder.display())
+            format!(
+                "{} has no record of the job `{jid}`; --list-jobs shows those that it has",
+                self.folder.display()
+            )
         })
     }
 }
@@ -141,7 +177,9 @@ impl Recorder {
     }
 
     fn keeps_returns(&self) -> bool {
-        !NEVER_RECORDED.iter().any(|start| self.function.starts_with(start))
+        !NEVER_RECORDED
+            .iter()
+            .any(|start| self.function.starts_with(start))
     }
 
     pub fn keeps_text(&self) -> bool {
@@ -150,7 +188,11 @@ impl Recorder {
 
     /// `pillar` is all that must be struck from the report, or `None` if that is not known.
     pub fn add(&self, report: &Report, pillar: Option<&Value>) -> Result<()> {
-        let value = if self.keeps_returns() { without_pillar(&report.value, pillar)? } else { OMITTED.into() };
+        let value = if self.keeps_returns() {
+            without_pillar(&report.value, pillar)?
+        } else {
+            OMITTED.into()
+        };
         self.write(map! {"id" => report.id.as_str(), "retcode" => i64::from(report.retcode), "return" => value})
     }
 }
@@ -160,16 +202,29 @@ impl Record {
         let text = std::fs::read_to_string(path)?;
         // The last line of a job that was killed may be cut short.
         let mut lines = text.lines().map_while(|line| json::load(line).ok());
-        let Some(Value::Map(job)) = lines.next() else { bail!("this is not the record of a job") };
-        ensure!(job.get("format") == Some(&FORMAT.into()), "another version of brine wrote this record");
+        let Some(Value::Map(job)) = lines.next() else {
+            bail!("this is not the record of a job")
+        };
+        ensure!(
+            job.get("format") == Some(&FORMAT.into()),
+            "another version of brine wrote this record"
+        );
         let report = |line: Value| {
             let retcode = line.get("retcode")?.as_int()?.try_into().ok()?;
-            Some(Report { id: line.get("id")?.to_string(), value: line.get("return")?.clone(), retcode })
+            Some(Report {
+                id: line.get("id")?.to_string(),
+                value: line.get("return")?.clone(),
+                retcode,
+            })
         };
-        Ok(Self { job, reports: lines.filter_map(report).collect() })
+        Ok(Self {
+            job,
+            reports: lines.filter_map(report).collect(),
+        })
     }
 
-    /// The names of the arguments that were left out. Records without `withheld` say only whether pillar was.
+    /// The names of the arguments that were left out. Records without `withheld` say only whether
+    /// pillar was.
     pub fn withheld(&self) -> Vec<String> {
         let mut names = Fields(&self.job).list("withheld");
         names.extend(self.job.is_set("had_pillar").then(|| "pillar".into()));
@@ -178,7 +233,15 @@ impl Record {
 
     /// The hosts that failed or never returned.
     pub fn failed(&self) -> Vec<String> {
-        let has_succeeded = |id: &String| self.reports.iter().any(|report| report.id == *id && !report.has_failed());
-        Fields(&self.job).list("hosts").into_iter().filter(|id| !has_succeeded(id)).collect()
+        let has_succeeded = |id: &String| {
+            self.reports
+                .iter()
+                .any(|report| report.id == *id && !report.has_failed())
+        };
+        Fields(&self.job)
+            .list("hosts")
+            .into_iter()
+            .filter(|id| !has_succeeded(id))
+            .collect()
     }
 }

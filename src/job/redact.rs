@@ -10,16 +10,29 @@ pub const OMITTED: &str = "(not recorded)";
 /// Shorter text in pillar is too common elsewhere to be struck out.
 const SHORTEST_SECRET: usize = 4;
 
-/// Drops what states changed, which may hold pillar in any disguise, and strikes pillar's text from the rest.
+/// Drops what states changed, which may hold pillar in any disguise, and strikes pillar's text from
+/// the rest.
 /// `None` is a pillar that is not known, and then any text may be part of it.
 pub fn without_pillar(value: &Value, pillar: Option<&Value>) -> Result<Value> {
     let Some(pillar) = pillar else {
-        let has_text = secrets::texts_in(value).iter().any(|text| text.len() >= SHORTEST_SECRET);
-        return Ok(if has_text { OMITTED.into() } else { value.clone() });
+        let has_text = secrets::texts_in(value)
+            .iter()
+            .any(|text| text.len() >= SHORTEST_SECRET);
+        return Ok(if has_text {
+            OMITTED.into()
+        } else {
+            value.clone()
+        });
     };
     let texts = secrets::texts_in(pillar);
-    let lines = texts.iter().flat_map(|text| text.lines()).map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET);
-    let pillar = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(lines)?;
+    let lines = texts
+        .iter()
+        .flat_map(|text| text.lines())
+        .map(str::trim)
+        .filter(|line| line.len() >= SHORTEST_SECRET);
+    let pillar = AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostLongest)
+        .build(lines)?;
     Ok(strike(&secrets::job_mask().value(value), &pillar))
 }
 
@@ -58,16 +71,27 @@ mod tests {
 
     #[test]
     fn pillar_is_struck_from_names_and_comments_and_changes_are_dropped() {
-        let pillar = yaml::load("db: {users: [alice, brian], key: \"first-line\\nsecond-line\"}").unwrap();
-        let run =
-            "{alice: {__run_num__: 0, comment: ran second-line, changes: {diff: Zmlyc3Q=}}, brian: {__run_num__: 1}}";
-        let kept = "{<pillar 0>: {__run_num__: 0, comment: ran <pillar 3>, changes: {diff: (not recorded)}}, <pillar 1>: {__run_num__: 1}}";
-        assert_eq!(without_pillar(&yaml::load(run).unwrap(), Some(&pillar)).unwrap(), yaml::load(kept).unwrap());
+        let pillar =
+            yaml::load("db: {users: [alice, brian], key: \"first-line\\nsecond-line\"}").unwrap();
+        let run = "{alice: {__run_num__: 0, comment: ran second-line, changes: {diff: Zmlyc3Q=}}, \
+             brian: {__run_num__: 1}}";
+        let kept = "{<pillar 0>: {__run_num__: 0, comment: ran <pillar 3>, changes: {diff: (not \
+             recorded)}}, <pillar 1>: {__run_num__: 1}}";
+        assert_eq!(
+            without_pillar(&yaml::load(run).unwrap(), Some(&pillar)).unwrap(),
+            yaml::load(kept).unwrap()
+        );
     }
 
     #[test]
     fn no_text_is_kept_when_the_pillar_is_not_known() {
-        assert_eq!(without_pillar(&vec!["some text"].into(), None).unwrap(), Value::from(OMITTED));
-        assert_eq!(without_pillar(&true.into(), None).unwrap(), Value::Bool(true));
+        assert_eq!(
+            without_pillar(&vec!["some text"].into(), None).unwrap(),
+            Value::from(OMITTED)
+        );
+        assert_eq!(
+            without_pillar(&true.into(), None).unwrap(),
+            Value::Bool(true)
+        );
     }
 }

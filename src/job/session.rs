@@ -1,4 +1,5 @@
-//! A blocking handle on one host's thin. A task underneath connects, and sorts the thin's frames by request.
+//! A blocking handle on one host's thin. A task underneath connects, and sorts the thin's frames by
+//! request.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -41,7 +42,8 @@ struct Shared {
 }
 
 impl Session {
-    /// Returns at once: requests wait in line while the connection is made, and the first travels with the shim.
+    /// Returns at once: requests wait in line while the connection is made, and the first travels
+    /// with the shim.
     pub fn open(
         runtime: &tokio::runtime::Handle,
         dialer: Arc<Dialer>,
@@ -51,8 +53,12 @@ impl Session {
     ) -> Result<Self> {
         let (outbox, queued) = tokio::sync::mpsc::channel(4);
         outbox.try_send(wire::encode(&ToThin::Begin(job))?)?;
-        let shared =
-            Arc::new(Shared { outbox, waiting: Mutex::new(Ok(HashMap::new())), controller, bye: Default::default() });
+        let shared = Arc::new(Shared {
+            outbox,
+            waiting: Mutex::new(Ok(HashMap::new())),
+            controller,
+            bye: Default::default(),
+        });
         let (running, ended) = mpsc::channel();
         let task = shared.clone();
         runtime.spawn(async move {
@@ -61,11 +67,20 @@ impl Session {
             *task.waiting.lock().unwrap() =
                 Err(reason.map_or("the session is closed".into(), |error| format!("{error:#}")));
         });
-        Ok(Self { shared, requests: AtomicU32::new(0), ended: Mutex::new(ended) })
+        Ok(Self {
+            shared,
+            requests: AtomicU32::new(0),
+            ended: Mutex::new(ended),
+        })
     }
 
-    /// Sends the message that `request` makes of its number, and shows `observe` all that comes before its return.
-    pub fn request(&self, request: impl FnOnce(u32) -> ToThin, observe: impl FnMut(FromThin)) -> Result<Return> {
+    /// Sends the message that `request` makes of its number, and shows `observe` all that comes
+    /// before its return.
+    pub fn request(
+        &self,
+        request: impl FnOnce(u32) -> ToThin,
+        observe: impl FnMut(FromThin),
+    ) -> Result<Return> {
         self.send(request)?.wait(observe)
     }
 
@@ -80,10 +95,14 @@ impl Session {
             drop(sender);
         }
         self.shared.outbox.blocking_send(frame).ok();
-        Ok(Pending { messages, shared: self.shared.clone() })
+        Ok(Pending {
+            messages,
+            shared: self.shared.clone(),
+        })
     }
 
-    /// Ends the thin. It waits only for what must happen before brine exits: a wipe, or a held connection's return.
+    /// Ends the thin. It waits only for what must happen before brine exits: a wipe, or a held
+    /// connection's return.
     pub fn close(&self) {
         self.shared.bye.notify_one();
         self.ended.lock().unwrap().recv_timeout(FAREWELL).ok();
@@ -103,13 +122,31 @@ impl Pending {
                 other => observe(other),
             }
         }
-        Err(anyhow!(self.shared.waiting.lock().unwrap().as_ref().err().cloned().unwrap_or_default()))
+        Err(anyhow!(
+            self.shared
+                .waiting
+                .lock()
+                .unwrap()
+                .as_ref()
+                .err()
+                .cloned()
+                .unwrap_or_default()
+        ))
     }
 }
 
 impl Shared {
-    async fn drive(self: &Arc<Self>, dialer: &Dialer, target: &Target, mut queued: Receiver<Vec<u8>>) -> Result<()> {
-        let opening = || std::iter::from_fn(|| queued.try_recv().ok()).flatten().collect();
+    async fn drive(
+        self: &Arc<Self>,
+        dialer: &Dialer,
+        target: &Target,
+        mut queued: Receiver<Vec<u8>>,
+    ) -> Result<()> {
+        let opening = || {
+            std::iter::from_fn(|| queued.try_recv().ok())
+                .flatten()
+                .collect()
+        };
         let mut link = dialer.start_thin(target, opening).await?;
         log::debug!("{}: the thin is running", target.id);
         let input = link.input();
@@ -142,7 +179,9 @@ impl Shared {
         }
         link.send(wire::encode(&ToThin::Bye)?).await;
         if target.launch.wipe || dialer.holder.is_some() {
-            tokio::time::timeout(FAREWELL, async { while link.bytes().await.is_ok() {} }).await.ok();
+            tokio::time::timeout(FAREWELL, async { while link.bytes().await.is_ok() {} })
+                .await
+                .ok();
         }
         Ok(())
     }
@@ -153,20 +192,33 @@ impl Shared {
         let mut received = 0;
         loop {
             let frame = tokio::time::timeout(patience, link.frame()).await;
-            let frame = frame.map_err(|_| anyhow!("the thin has been silent for {patience:?}"))??;
+            let frame =
+                frame.map_err(|_| anyhow!("the thin has been silent for {patience:?}"))??;
             received += frame.len();
-            ensure!(received <= BUDGET, "the host has sent more than {} MiB", BUDGET >> 20);
+            ensure!(
+                received <= BUDGET,
+                "the host has sent more than {} MiB",
+                BUDGET >> 20
+            );
             match wire::decode(frame)? {
                 FromThin::Heartbeat => {}
                 FromThin::Log(level, message) => self.controller.log(level, message),
                 FromThin::Ask(number, ask) => {
-                    let turn = open_asks.clone().try_acquire_owned().context("the host asks for too much at once")?;
+                    let turn = open_asks
+                        .clone()
+                        .try_acquire_owned()
+                        .context("the host asks for too much at once")?;
                     let shared = self.clone();
                     tokio::task::spawn_blocking(move || {
-                        let answer = shared.answer(number, ask).map_err(|error| format!("{error:#}"));
+                        let answer = shared
+                            .answer(number, ask)
+                            .map_err(|error| format!("{error:#}"));
                         drop(turn);
-                        let too_large = |error| shared.send(&ToThin::Answer(number, Err(format!("{error:#}"))));
-                        shared.send(&ToThin::Answer(number, answer)).or_else(too_large)
+                        let too_large =
+                            |error| shared.send(&ToThin::Answer(number, Err(format!("{error:#}"))));
+                        shared
+                            .send(&ToThin::Answer(number, answer))
+                            .or_else(too_large)
                     });
                 }
                 message @ (FromThin::StateStarted { run: number, .. }
@@ -177,7 +229,9 @@ impl Shared {
                         FromThin::Returned(..) => waiting.remove(&number),
                         _ => waiting.get(&number).cloned(),
                     });
-                    let Some(requester) = requester else { bail!("the host answered a request that was not made") };
+                    let Some(requester) = requester else {
+                        bail!("the host answered a request that was not made")
+                    };
                     requester.send(message).ok();
                 }
             }
@@ -185,7 +239,10 @@ impl Shared {
     }
 
     fn send(&self, message: &ToThin) -> Result<()> {
-        self.outbox.blocking_send(wire::encode(message)?).ok().context("the link is lost")
+        self.outbox
+            .blocking_send(wire::encode(message)?)
+            .ok()
+            .context("the link is lost")
     }
 
     fn answer(&self, number: u32, ask: Ask) -> Result<Answer> {
@@ -196,7 +253,8 @@ impl Shared {
             Ask::List(folder) => Answer::Listing(self.controller.list(&folder)?),
             Ask::Call(call) => Answer::Value(self.controller.call(call)?),
             Ask::Read(file) => {
-                let mut pieces = std::io::BufWriter::with_capacity(FILE_PIECE, Pieces(self, number));
+                let mut pieces =
+                    std::io::BufWriter::with_capacity(FILE_PIECE, Pieces(self, number));
                 self.controller.read(&file, &mut pieces)?;
                 pieces.flush()?;
                 Answer::Done
@@ -211,7 +269,9 @@ struct Pieces<'a>(&'a Shared, u32);
 impl Write for Pieces<'_> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         let piece = &bytes[..bytes.len().min(FILE_PIECE)];
-        self.0.send(&ToThin::Bytes(self.1, piece.to_vec())).map_err(std::io::Error::other)?;
+        self.0
+            .send(&ToThin::Bytes(self.1, piece.to_vec()))
+            .map_err(std::io::Error::other)?;
         Ok(piece.len())
     }
 

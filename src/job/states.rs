@@ -1,4 +1,5 @@
-//! Follows a run of states on one host, and accounts for each of them even when the run is cut short.
+//! Follows a run of states on one host, and accounts for each of them even when the run is cut
+//! short.
 
 use anyhow::Result;
 
@@ -8,7 +9,11 @@ use crate::output::{Printer, progress};
 use crate::wire::{FromThin, Return, StateRun, ToThin};
 
 pub fn run(session: &Session, host: &str, run: StateRun, printer: &Printer) -> Result<Return> {
-    let planned: Vec<_> = run.chunks.iter().map(|chunk| (chunk.tag(), chunk.id.clone(), chunk.name.clone())).collect();
+    let planned: Vec<_> = run
+        .chunks
+        .iter()
+        .map(|chunk| (chunk.tag(), chunk.id.clone(), chunk.name.clone()))
+        .collect();
     let (mut results, mut running, mut total) = (Map::new(), Vec::new(), 0);
     let returned = session.request(
         |number| ToThin::Run(number, Box::new(run)),
@@ -28,32 +33,55 @@ pub fn run(session: &Session, host: &str, run: StateRun, printer: &Printer) -> R
         },
     );
     let reason = match returned {
-        Ok(Return { value: Ok(Value::Null), retcode }) => {
+        Ok(Return {
+            value: Ok(Value::Null),
+            retcode,
+        }) => {
             // The host's word is not taken for it.
-            let has_failure = results.values().any(|result| result.get("result") == Some(&Value::Bool(false)));
+            let has_failure = results
+                .values()
+                .any(|result| result.get("result") == Some(&Value::Bool(false)));
             return Ok(Return {
                 value: Ok(results.into()),
-                retcode: if has_failure && retcode == 0 { 2 } else { retcode },
+                retcode: if has_failure && retcode == 0 {
+                    2
+                } else {
+                    retcode
+                },
             });
         }
         Ok(Return { value, .. }) if results.is_empty() && running.is_empty() => {
             return Ok(Return { value, retcode: 1 });
         }
         Err(error) if results.is_empty() && running.is_empty() => return Err(error),
-        Ok(Return { value: Ok(reasons), .. }) => {
-            reasons.items().iter().map(Value::to_string).collect::<Vec<_>>().join("; ")
-        }
-        Ok(Return { value: Err(reason), .. }) => reason,
+        Ok(Return {
+            value: Ok(reasons), ..
+        }) => reasons
+            .items()
+            .iter()
+            .map(Value::to_string)
+            .collect::<Vec<_>>()
+            .join("; "),
+        Ok(Return {
+            value: Err(reason), ..
+        }) => reason,
         Err(error) => format!("{error:#}"),
     };
     log::error!("{host}: {reason}");
     for (tag, id, name) in planned {
-        let verdict = if running.contains(&id) { "Started, but never reported" } else { "Not reported as run" };
+        let verdict = if running.contains(&id) {
+            "Started, but never reported"
+        } else {
+            "Not reported as run"
+        };
         let unreported = map! {
             "name" => name, "result" => false, "changes" => Map::new(), "comment" => format!("{verdict}: {reason}"),
             "__run_num__" => results.len() as i64, "__id__" => id,
         };
         results.entry(tag.into()).or_insert(unreported.into());
     }
-    Ok(Return { value: Ok(results.into()), retcode: 2 })
+    Ok(Return {
+        value: Ok(results.into()),
+        retcode: 2,
+    })
 }

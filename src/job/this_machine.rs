@@ -1,4 +1,5 @@
-//! The controller in the place of a host: as the Salt master of a handoff, and as where an orchestration runs.
+//! The controller in the place of a host: as the Salt master of a handoff, and as where an
+//! orchestration runs.
 
 use anyhow::Result;
 

@@ -1,4 +1,5 @@
-//! Judges a command line's arguments before any host is touched: one that is lost could make a dry run a real one.
+//! Judges a command line's arguments before any host is touched: one that is lost could make a dry
+//! run a real one.
 
 use anyhow::{Result, bail, ensure};
 
@@ -12,12 +13,26 @@ use crate::runtime::registry;
 impl Task {
     /// A tree's own Python is left to judge its arguments itself.
     pub fn vet(&self, master: &Master) -> Result<()> {
-        let Task::Function { name, arguments } = self else { return Ok(()) };
-        if let Some(test) = arguments.keywords.get("test").filter(|_| !name.starts_with("test.")) {
-            let is_blank = matches!(test, Value::List(_) | Value::Map(_)) || test.to_string().trim().is_empty();
-            ensure!(!is_blank, "`test=` has no value; write test=True or test=False");
+        let Task::Function { name, arguments } = self else {
+            return Ok(());
+        };
+        if let Some(test) = arguments
+            .keywords
+            .get("test")
+            .filter(|_| !name.starts_with("test."))
+        {
+            let is_blank = matches!(test, Value::List(_) | Value::Map(_))
+                || test.to_string().trim().is_empty();
+            ensure!(
+                !is_blank,
+                "`test=` has no value; write test=True or test=False"
+            );
         }
-        let compiled = if name == ORCHESTRATE { "state.sls" } else { name };
+        let compiled = if name == ORCHESTRATE {
+            "state.sls"
+        } else {
+            name
+        };
         if let Some(mut given) = compile::vet_state_call(compiled, arguments.clone())? {
             let single = given.remove("fun").map(|function| function.to_string());
             let built_in = single.filter(|function| !master.may_have_python("state", function));
@@ -33,22 +48,33 @@ impl Task {
 fn vet_function(entry: &registry::Exec, name: &str, arguments: &Arguments) -> Result<()> {
     let undeclared = entry.undeclared(&arguments.keywords);
     if entry.body.needs_host && undeclared.iter().any(|keyword| asks_for_dry_run(keyword)) {
-        bail!("{name} has no dry run, so nothing was done; for one, use a state: state.single FUNCTION … test=True");
+        bail!(
+            "{name} has no dry run, so nothing was done; for one, use a state: state.single \
+             FUNCTION … test=True"
+        );
     }
-    if let Some(keyword) = undeclared.first().filter(|_| !entry.reads_any_keyword(&arguments.keywords)) {
+    if let Some(keyword) = undeclared
+        .first()
+        .filter(|_| !entry.reads_any_keyword(&arguments.keywords))
+    {
         bail!(entry.unknown_keyword(keyword));
     }
     (entry.body.vet)(entry, &mut Binder::new(name, arguments.clone(), |_| false))
 }
 
 fn vet_state(function: &str, given: Map) -> Result<()> {
-    let Some(entry) = registry::find_state(function) else { return Ok(()) };
+    let Some(entry) = registry::find_state(function) else {
+        return Ok(());
+    };
     let mut undeclared = entry.0.undeclared(&given);
     undeclared.retain(|keyword| !keywords::is_global_or_of_guards(keyword));
     if let Some(keyword) = undeclared.iter().find(|keyword| asks_for_dry_run(keyword)) {
         bail!("state.single has no argument '{keyword}'. Did you mean 'test'?");
     }
-    if let Some(keyword) = undeclared.first().filter(|_| !entry.0.reads_any_keyword(&given)) {
+    if let Some(keyword) = undeclared
+        .first()
+        .filter(|_| !entry.0.reads_any_keyword(&given))
+    {
         bail!(entry.0.unknown_keyword(keyword));
     }
     Ok(())
@@ -62,7 +88,13 @@ pub fn positional_names(function: &str) -> Vec<&'static str> {
 
 /// Each argument with its name, or with an empty one.
 pub fn named<'a>(function: &str, arguments: &'a Arguments) -> Vec<(String, &'a Value)> {
-    let names = positional_names(function).into_iter().chain(std::iter::repeat("")).map(String::from);
-    let keywords = arguments.keywords.iter().map(|(name, value)| (name.to_string(), value));
+    let names = positional_names(function)
+        .into_iter()
+        .chain(std::iter::repeat(""))
+        .map(String::from);
+    let keywords = arguments
+        .keywords
+        .iter()
+        .map(|(name, value)| (name.to_string(), value));
     names.zip(&arguments.positional).chain(keywords).collect()
 }

@@ -26,7 +26,8 @@ exec! {
         default: Value = "",
         /// What separates the steps of the path.
         delimiter: String = ":",
-        /// `recurse` or `overwrite`, to merge what all the sources have instead of taking the first.
+        /// `recurse` or `overwrite`, to merge what all the sources have instead of taking the
+        /// first.
         merge: Option<String>,
         omit: Omit,
     }),
@@ -82,52 +83,104 @@ impl Omit {
         }
         let pillar = scope.pillar()?;
         found.extend(pillar.get(name).filter(|_| !self.omit_pillar).cloned());
-        found.extend(pillar.get("master").and_then(|master| master.get(name)).filter(|_| !self.omit_master).cloned());
+        found.extend(
+            pillar
+                .get("master")
+                .and_then(|master| master.get(name))
+                .filter(|_| !self.omit_master)
+                .cloned(),
+        );
         Ok(found)
     }
 }
 
 fn get(args: Get, scope: &Scope) -> Result<Value> {
     let name = args.key.split(&args.delimiter).next().unwrap_or_default();
-    let mut sources: Vec<Map> = args.omit.values(name, scope)?.into_iter().map(|value| map! {name => value}).collect();
+    let mut sources: Vec<Map> = args
+        .omit
+        .values(name, scope)?
+        .into_iter()
+        .map(|value| map! {name => value})
+        .collect();
     if let Some(strategy) = &args.merge {
-        let (strategy, mut merged) =
-            (if strategy == "overwrite" { Strategy::Overwrite } else { Strategy::Recurse }, Map::new());
-        sources.drain(..).rev().for_each(|source| strategy.merge(&mut merged, source, false));
+        let (strategy, mut merged) = (
+            if strategy == "overwrite" {
+                Strategy::Overwrite
+            } else {
+                Strategy::Recurse
+            },
+            Map::new(),
+        );
+        sources
+            .drain(..)
+            .rev()
+            .for_each(|source| strategy.merge(&mut merged, source, false));
         sources.push(merged);
     }
-    let found = sources.iter().find_map(|source| source.traverse(&args.key, &args.delimiter));
+    let found = sources
+        .iter()
+        .find_map(|source| source.traverse(&args.key, &args.delimiter));
     found.map_or(Ok(args.default), |value| look_up(value.clone(), scope))
 }
 
 fn option(args: Named, scope: &Scope) -> Result<Value> {
     let first = |name: &str| {
-        Ok::<_, anyhow::Error>(args.omit.values(name, scope)?.into_iter().next().filter(|_| !args.omit_all))
+        Ok::<_, anyhow::Error>(
+            args.omit
+                .values(name, scope)?
+                .into_iter()
+                .next()
+                .filter(|_| !args.omit_all),
+        )
     };
     if !args.wildcard {
-        return Ok(first(&args.value)?.or(args.default.clone()).unwrap_or("".into()));
+        return Ok(first(&args.value)?
+            .or(args.default.clone())
+            .unwrap_or("".into()));
     }
     let (mut matching, grains, pillar) = (Map::new(), scope.grains()?, scope.pillar()?);
-    for name in scope.opts().keys().chain(grains.keys()).chain(pillar.keys()).filter_map(Value::as_str) {
+    for name in scope
+        .opts()
+        .keys()
+        .chain(grains.keys())
+        .chain(pillar.keys())
+        .filter_map(Value::as_str)
+    {
         if fnmatch(name, &args.value) {
             matching.extend(first(name)?.map(|value| (name.into(), value)));
         }
     }
-    Ok(args.default.clone().filter(|_| matching.is_empty()).unwrap_or(matching.into()))
+    Ok(args
+        .default
+        .clone()
+        .filter(|_| matching.is_empty())
+        .unwrap_or(matching.into()))
 }
 
 fn merge(args: Merged, scope: &Scope) -> Result<Value> {
-    let values = Omit { omit_grains: true, ..args.omit }.values(&args.value, scope)?;
-    let joined = values.into_iter().reduce(|stronger, weaker| match (stronger, weaker) {
-        (Value::Map(stronger), Value::Map(weaker)) => Value::Map(weaker.into_iter().chain(stronger).collect()),
-        (Value::List(stronger), Value::List(weaker)) => [stronger, weaker].concat().into(),
-        (stronger, _) => stronger,
-    });
+    let values = Omit {
+        omit_grains: true,
+        ..args.omit
+    }
+    .values(&args.value, scope)?;
+    let joined = values
+        .into_iter()
+        .reduce(|stronger, weaker| match (stronger, weaker) {
+            (Value::Map(stronger), Value::Map(weaker)) => {
+                Value::Map(weaker.into_iter().chain(stronger).collect())
+            }
+            (Value::List(stronger), Value::List(weaker)) => [stronger, weaker].concat().into(),
+            (stronger, _) => stronger,
+        });
     Ok(joined.unwrap_or(args.default))
 }
 
 fn dot_vals(DotVals { value }: DotVals, scope: &Scope) -> Result<Map> {
-    Ok(scope.opts().iter().filter(|(name, _)| name.to_string().starts_with(&format!("{value}."))).collect())
+    Ok(scope
+        .opts()
+        .iter()
+        .filter(|(name, _)| name.to_string().starts_with(&format!("{value}.")))
+        .collect())
 }
 
 fn items(_: NoArguments, scope: &Scope) -> Result<Map> {
@@ -142,29 +195,46 @@ fn manage_mode(ManageMode { mode }: ManageMode, _: &Scope) -> Result<Option<Stri
     Ok(mode.map(|Mode(bits)| format!("{bits:04o}")))
 }
 
-/// It takes a `Host` so that an SLS file reads the host's environment, and a pillar file the controller's.
+/// It takes a `Host` so that an SLS file reads the host's environment, and a pillar file the
+/// controller's.
 fn sdb_get(SdbGet { uri, strict }: SdbGet, host: &Host) -> Result<Value> {
-    ensure!(!strict || uri.to_string().starts_with("sdb://"), "SDB uri must start with \"sdb://\"");
+    ensure!(
+        !strict || uri.to_string().starts_with("sdb://"),
+        "SDB uri must start with \"sdb://\""
+    );
     look_up(uri, host)
 }
 
-/// Salt gives the URI back when it lacks the profile. That would end up as a password, so it is an error here.
+/// Salt gives the URI back when it lacks the profile. That would end up as a password, so it is an
+/// error here.
 fn look_up(value: Value, scope: &Scope) -> Result<Value> {
-    let Some((name, variable)) = value.as_str().and_then(|uri| uri.strip_prefix("sdb://")?.split_once('/')) else {
+    let Some((name, variable)) = value
+        .as_str()
+        .and_then(|uri| uri.strip_prefix("sdb://")?.split_once('/'))
+    else {
         return Ok(value);
     };
     let (opts, pillar) = (scope.opts(), scope.pillar()?);
-    let profile =
-        opts.get(name).or(pillar.get(name)).or(opts.get("__master_opts__").and_then(|master| master.get(name)));
-    match profile.and_then(|profile| profile.get("driver")).and_then(Value::as_str) {
+    let profile = opts.get(name).or(pillar.get(name)).or(opts
+        .get("__master_opts__")
+        .and_then(|master| master.get(name)));
+    match profile
+        .and_then(|profile| profile.get("driver"))
+        .and_then(Value::as_str)
+    {
         Some("env") => {
-            let value = std::env::var_os(variable).map(|text| text.to_string_lossy().into_owned()).into();
+            let value = std::env::var_os(variable)
+                .map(|text| text.to_string_lossy().into_owned())
+                .into();
             crate::secrets::mark(&value);
             Ok(value)
         }
         Some(other) => bail!(
-            "the sdb profile '{name}' has the driver {other}, but brine has only env; use an ext_pillar of kind cmd_json"
+            "the sdb profile '{name}' has the driver {other}, but brine has only env; use an \
+             ext_pillar of kind cmd_json"
         ),
-        None => bail!("there is no sdb profile '{name}'; add `{name}: {{driver: env}}` to the master config"),
+        None => bail!(
+            "there is no sdb profile '{name}'; add `{name}: {{driver: env}}` to the master config"
+        ),
     }
 }

@@ -1,12 +1,12 @@
 //! Listing `salt://`, and copying from it and from the web.
 
-use crate::sys::unix::paths;
 use crate::data::hash::{Algorithm, Checksum};
 use crate::modules::file::patterns::{Patterns, selects};
 use crate::runtime::http;
 use crate::runtime::prelude::*;
 use crate::runtime::source::Source;
 use crate::runtime::templates::Templating;
+use crate::sys::unix::paths;
 use crate::wire::{FileRef, Listing};
 
 arguments! {
@@ -127,8 +127,15 @@ exec! {
 
 impl Below {
     fn listing(&self, scope: &Scope) -> Result<Listing> {
-        let path = self.prefix.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
-        scope.controller().list(&FileRef { saltenv: self.saltenv.as_deref().unwrap_or(scope.saltenv()).into(), path })
+        let path = self
+            .prefix
+            .rsplit_once('/')
+            .map_or("", |(folder, _)| folder)
+            .to_owned();
+        scope.controller().list(&FileRef {
+            saltenv: self.saltenv.as_deref().unwrap_or(scope.saltenv()).into(),
+            path,
+        })
     }
 
     fn files(&self, scope: &Scope) -> Result<Vec<String>> {
@@ -155,7 +162,10 @@ impl Located {
     }
 
     fn source(&self, scope: &Scope) -> Result<Source> {
-        Source::parse(&self.path, self.saltenv.as_deref().unwrap_or(scope.saltenv()))
+        Source::parse(
+            &self.path,
+            self.saltenv.as_deref().unwrap_or(scope.saltenv()),
+        )
     }
 
     fn files_below(&self, scope: &Scope) -> Result<(FileRef, Vec<FileRef>)> {
@@ -167,7 +177,10 @@ impl Located {
             .served_listing(&folder)?
             .files
             .into_iter()
-            .map(|(path, _)| FileRef { path, ..folder.clone() })
+            .map(|(path, _)| FileRef {
+                path,
+                ..folder.clone()
+            })
             .collect();
         Ok((folder, files))
     }
@@ -178,21 +191,47 @@ fn list_master(below: Below, scope: &Scope) -> Result<Vec<String>> {
 }
 
 fn list_master_dirs(below: Below, scope: &Scope) -> Result<Value> {
-    Ok(below.listing(scope)?.folders.into_iter().filter(|path| path.starts_with(&below.prefix)).collect())
+    Ok(below
+        .listing(scope)?
+        .folders
+        .into_iter()
+        .filter(|path| path.starts_with(&below.prefix))
+        .collect())
 }
 
 fn list_master_symlinks(below: Below, scope: &Scope) -> Result<Map> {
-    Ok(below.listing(scope)?.links.into_iter().filter(|(path, _)| path.starts_with(&below.prefix)).collect())
+    Ok(below
+        .listing(scope)?
+        .links
+        .into_iter()
+        .filter(|(path, _)| path.starts_with(&below.prefix))
+        .collect())
 }
 
 fn list_states(below: Below, scope: &Scope) -> Result<Value> {
-    let name = |path: &String| Some(path.strip_suffix("/init.sls").or(path.strip_suffix(".sls"))?.replace('/', "."));
-    Ok(below.files(scope)?.iter().filter_map(name).collect::<std::collections::BTreeSet<_>>().into_iter().collect())
+    let name = |path: &String| {
+        Some(
+            path.strip_suffix("/init.sls")
+                .or(path.strip_suffix(".sls"))?
+                .replace('/', "."),
+        )
+    };
+    Ok(below
+        .files(scope)?
+        .iter()
+        .filter_map(name)
+        .collect::<std::collections::BTreeSet<_>>()
+        .into_iter()
+        .collect())
 }
 
 /// Where a copy goes, with its folder made if that is wanted.
 fn destination(dest: &str, source: &Source, makedirs: bool, live: &Live) -> Result<PathBuf> {
-    let mut path = if dest.is_empty() { live.cache_path(source)? } else { live.expand_home(dest).into() };
+    let mut path = if dest.is_empty() {
+        live.cache_path(source)?
+    } else {
+        live.expand_home(dest).into()
+    };
     if dest.ends_with('/') || live.is_folder(&path) {
         path.push(source.file_name());
     }
@@ -202,7 +241,8 @@ fn destination(dest: &str, source: &Source, makedirs: bool, live: &Live) -> Resu
         "the folder of {} does not exist; pass makedirs=True",
         path.display()
     );
-    live.create_parents(&path, Attributes::default()).map(|()| path)
+    live.create_parents(&path, Attributes::default())
+        .map(|()| path)
 }
 
 fn fetch(
@@ -213,7 +253,9 @@ fn fetch(
 ) -> Result<crate::runtime::source::Content> {
     let content = host.fetch(source, verify_ssl)?;
     if let (Source::Web(_), Some(hash)) = (source, hash) {
-        Checksum::parse(hash).context("`source_hash` is not a checksum")?.verify(&content, source, host)?;
+        Checksum::parse(hash)
+            .context("`source_hash` is not a checksum")?
+            .verify(&content, source, host)?;
     }
     Ok(content)
 }
@@ -222,88 +264,200 @@ impl Get {
     fn rendered(self, scope: &Scope) -> Result<Get> {
         let templating = Templating::plain(self.template.clone());
         let render = |path: &str| templating.render("the path", path, Map::new(), scope);
-        Ok(Get { path: render(&self.path)?, dest: render(&self.dest)?, ..self })
+        Ok(Get {
+            path: render(&self.path)?,
+            dest: render(&self.dest)?,
+            ..self
+        })
     }
 }
 
 fn get_file(args: Get, live: &Live) -> Result<PathBuf> {
-    let Get { path, dest, saltenv, makedirs, source_hash, .. } = args.rendered(live)?;
-    let Some(source) = Located { path, saltenv }.find(live)? else { return Ok(PathBuf::new()) };
+    let Get {
+        path,
+        dest,
+        saltenv,
+        makedirs,
+        source_hash,
+        ..
+    } = args.rendered(live)?;
+    let Some(source) = Located { path, saltenv }.find(live)? else {
+        return Ok(PathBuf::new());
+    };
     let path = destination(&dest, &source, makedirs, live)?;
-    live.put(&fetch(&source, source_hash.as_deref(), true, live)?, &path).map(|()| path)
+    live.put(&fetch(&source, source_hash.as_deref(), true, live)?, &path)
+        .map(|()| path)
 }
 
-fn get_url(GetUrl { path, dest, saltenv, makedirs, source_hash }: GetUrl, live: &Live) -> Result<Value> {
+fn get_url(
+    GetUrl {
+        path,
+        dest,
+        saltenv,
+        makedirs,
+        source_hash,
+    }: GetUrl,
+    live: &Live,
+) -> Result<Value> {
     if !dest.is_null() {
         let dest = String::from_value(dest).context("`dest`")?;
-        let get = Get { path, dest, saltenv, makedirs, template: None, source_hash, _gzip: Needless };
+        let get = Get {
+            path,
+            dest,
+            saltenv,
+            makedirs,
+            template: None,
+            source_hash,
+            _gzip: Needless,
+        };
         return get_file(get, live).map(Value::from);
     }
-    let Some(source) = Located { path, saltenv }.find(live)? else { return Ok(false.into()) };
-    Ok(Value::text_or_bytes(fetch(&source, source_hash.as_deref(), true, live)?.bytes(live)?.to_vec()))
+    let Some(source) = Located { path, saltenv }.find(live)? else {
+        return Ok(false.into());
+    };
+    Ok(Value::text_or_bytes(
+        fetch(&source, source_hash.as_deref(), true, live)?
+            .bytes(live)?
+            .to_vec(),
+    ))
 }
 
 fn get_dir(args: Get, live: &Live) -> Result<Vec<PathBuf>> {
-    let Get { path, dest, saltenv, .. } = args.rendered(live)?;
+    let Get {
+        path,
+        dest,
+        saltenv,
+        ..
+    } = args.rendered(live)?;
     let (folder, files) = Located { path, saltenv }.files_below(live)?;
     let above = Path::new(&folder.path).parent().unwrap_or(Path::new(""));
     let copy = |file: FileRef| {
-        let path = Path::new(&live.expand_home(&dest)).join(paths::from_text(&file.path).strip_prefix(above)?);
+        let path = Path::new(&live.expand_home(&dest))
+            .join(paths::from_text(&file.path).strip_prefix(above)?);
         live.create_parents(&path, Attributes::default())?;
-        live.put(&live.fetch(&Source::Served(file), true)?, &path).map(|()| path)
+        live.put(&live.fetch(&Source::Served(file), true)?, &path)
+            .map(|()| path)
     };
     files.into_iter().map(copy).collect()
 }
 
 fn get_template(
-    GetTemplate { path, dest, template, saltenv, makedirs, context, kwargs }: GetTemplate,
+    GetTemplate {
+        path,
+        dest,
+        template,
+        saltenv,
+        makedirs,
+        context,
+        kwargs,
+    }: GetTemplate,
     live: &Live,
 ) -> Result<PathBuf> {
-    let Some(source) = Located { path, saltenv }.find(live)? else { return Ok(PathBuf::new()) };
-    let templating = Templating { template: Some(template), context, defaults: kwargs.0 };
-    let content = templating.render_content(live.fetch(&source, true)?, &source, Map::new(), live)?;
+    let Some(source) = Located { path, saltenv }.find(live)? else {
+        return Ok(PathBuf::new());
+    };
+    let templating = Templating {
+        template: Some(template),
+        context,
+        defaults: kwargs.0,
+    };
+    let content =
+        templating.render_content(live.fetch(&source, true)?, &source, Map::new(), live)?;
     let path = destination(&dest, &source, makedirs, live)?;
     live.put(&content, &path).map(|()| path)
 }
 
 fn get_file_str(located: Located, scope: &Scope) -> Result<Value> {
     match located.source(scope)? {
-        Source::Served(file) => {
-            Ok(scope.served_bytes(&file)?.map_or(false.into(), |bytes| Value::text_or_bytes(bytes.to_vec())))
-        }
-        _ => scope.on_host("cp.get_file_str", vec![Value::from(&located.path)].into(), |host| {
-            let Some(source) = located.find(host)? else { return Ok(false.into()) };
-            Ok(Value::text_or_bytes(host.fetch(&source, true)?.bytes(host)?.to_vec()))
-        }),
+        Source::Served(file) => Ok(scope
+            .served_bytes(&file)?
+            .map_or(false.into(), |bytes| Value::text_or_bytes(bytes.to_vec()))),
+        _ => scope.on_host(
+            "cp.get_file_str",
+            vec![Value::from(&located.path)].into(),
+            |host| {
+                let Some(source) = located.find(host)? else {
+                    return Ok(false.into());
+                };
+                Ok(Value::text_or_bytes(
+                    host.fetch(&source, true)?.bytes(host)?.to_vec(),
+                ))
+            },
+        ),
     }
 }
 
 fn hash_file(located: Located, scope: &Scope) -> Result<Value> {
-    let report = |digest: String| map! {"hash_type" => Algorithm::Sha256.name(), "hsum" => digest}.into();
+    let report =
+        |digest: String| map! {"hash_type" => Algorithm::Sha256.name(), "hsum" => digest}.into();
     match located.source(scope)? {
         Source::Served(file) if scope.served_info(&file)?.is_none() => Ok("".into()),
         Source::Served(file) => scope.served_hash(&file).map(report),
-        source => scope.on_host("cp.hash_file", vec![Value::from(&located.path)].into(), |host| {
-            host.fetch(&source, true)?.digest(Algorithm::Sha256, host).map(report)
-        }),
+        source => scope.on_host(
+            "cp.hash_file",
+            vec![Value::from(&located.path)].into(),
+            |host| {
+                host.fetch(&source, true)?
+                    .digest(Algorithm::Sha256, host)
+                    .map(report)
+            },
+        ),
     }
 }
 
 fn stat_file(StatFile { source, octal }: StatFile, host: &Host) -> Result<Option<Value>> {
-    Ok(host.source_mode(&source.source(host)?)?.map(|mode| if octal { Mode(mode).into() } else { mode.into() }))
+    Ok(host.source_mode(&source.source(host)?)?.map(|mode| {
+        if octal {
+            Mode(mode).into()
+        } else {
+            mode.into()
+        }
+    }))
 }
 
-fn cache_file(CacheFile { source, source_hash, verify_ssl, .. }: CacheFile, live: &Live) -> Result<Value> {
-    let Some(source) = source.find(live)? else { return Ok(false.into()) };
-    Ok(live.cache(&source, &fetch(&source, source_hash.as_deref(), verify_ssl, live)?)?.into())
+fn cache_file(
+    CacheFile {
+        source,
+        source_hash,
+        verify_ssl,
+        ..
+    }: CacheFile,
+    live: &Live,
+) -> Result<Value> {
+    let Some(source) = source.find(live)? else {
+        return Ok(false.into());
+    };
+    Ok(live
+        .cache(
+            &source,
+            &fetch(&source, source_hash.as_deref(), verify_ssl, live)?,
+        )?
+        .into())
 }
 
 fn cache_files(CacheFiles { paths, saltenv }: CacheFiles, live: &Live) -> Result<Vec<Value>> {
-    let one = |path: &str| live.call("cp.cache_file", vec![Value::from(path), saltenv.as_ref().into()].into());
-    paths.iter().flat_map(|paths| paths.split(',')).map(one).collect()
+    let one = |path: &str| {
+        live.call(
+            "cp.cache_file",
+            vec![Value::from(path), saltenv.as_ref().into()].into(),
+        )
+    };
+    paths
+        .iter()
+        .flat_map(|paths| paths.split(','))
+        .map(one)
+        .collect()
 }
 
-fn cache_dir(CacheDir { source, include_pat, exclude_pat, .. }: CacheDir, live: &Live) -> Result<Vec<PathBuf>> {
+fn cache_dir(
+    CacheDir {
+        source,
+        include_pat,
+        exclude_pat,
+        ..
+    }: CacheDir,
+    live: &Live,
+) -> Result<Vec<PathBuf>> {
     let cache = |source: Source| live.cache(&source, &live.fetch(&source, true)?);
     let mut paths = Vec::new();
     for file in source.files_below(live)?.1 {
@@ -315,5 +469,7 @@ fn cache_dir(CacheDir { source, include_pat, exclude_pat, .. }: CacheDir, live: 
 }
 
 fn is_cached(located: Located, host: &Host) -> Result<PathBuf> {
-    Ok(Some(host.cache_path(&located.source(host)?)?).filter(|path| host.is_file(path)).unwrap_or_default())
+    Ok(Some(host.cache_path(&located.source(host)?)?)
+        .filter(|path| host.is_file(path))
+        .unwrap_or_default())
 }

@@ -1,6 +1,7 @@
 //! A formula's defaults: reading them, choosing among them and merging them.
 //!
-//! In a template, the functions that Salt lets change their argument do so too; see `template::salt`.
+//! In a template, the functions that Salt lets change their argument do so too; see
+//! `template::salt`.
 
 use crate::data::pattern::fnmatch;
 use crate::data::{json, merge, yaml};
@@ -63,14 +64,28 @@ impl Table {
     /// The entry whose key matches the value, or the first of a list of values that has one.
     pub fn choose(self, entries: &Map, value: Option<&Value>) -> Result<Value> {
         let entry = |key: &Value| (**entries).get(key).filter(|entry| !entry.is_null());
-        let matching = |text: String| entries.keys().find(|key| fnmatch(&text, &key.to_string())).and_then(entry);
-        let candidates = value.map_or(&[][..], |value| value.as_list().unwrap_or(std::slice::from_ref(value)));
-        let chosen = candidates.iter().map(Value::to_string).find_map(matching).or(entry(&self.default)).cloned();
+        let matching = |text: String| {
+            entries
+                .keys()
+                .find(|key| fnmatch(&text, &key.to_string()))
+                .and_then(entry)
+        };
+        let candidates = value.map_or(&[][..], |value| {
+            value.as_list().unwrap_or(std::slice::from_ref(value))
+        });
+        let chosen = candidates
+            .iter()
+            .map(Value::to_string)
+            .find_map(matching)
+            .or(entry(&self.default))
+            .cloned();
         let chosen = match (self.base.as_ref().and_then(entry), chosen) {
             (Some(base @ Value::Map(_)), Some(chosen)) => over(base.clone(), chosen, false)?,
             (base, chosen) => chosen.or(base.cloned()).unwrap_or_default(),
         };
-        self.merge.filter(Value::is_truthy).map_or(Ok(chosen.clone()), |upper| over(chosen, upper, false))
+        self.merge
+            .filter(Value::is_truthy)
+            .map_or(Ok(chosen.clone()), |upper| over(chosen, upper, false))
     }
 }
 
@@ -83,7 +98,11 @@ pub fn over(lower: Value, upper: Value, merge_lists: bool) -> Result<Value> {
             Ok(lower.into())
         }
         (lower, upper) => {
-            bail!("filter_by can merge only dictionaries, not a {} over a {}", upper.type_name(), lower.type_name())
+            bail!(
+                "filter_by can merge only dictionaries, not a {} over a {}",
+                upper.type_name(),
+                lower.type_name()
+            )
         }
     }
 }
@@ -91,13 +110,24 @@ pub fn over(lower: Value, upper: Value, merge_lists: bool) -> Result<Value> {
 fn get(Get { key, default }: Get, scope: &Scope) -> Result<Value> {
     let (formula, path) = key.split_once(':').unwrap_or((&key, ""));
     for (extension, parse) in [("yaml", yaml::load as fn(&str) -> _), ("json", json::load)] {
-        let file = FileRef { saltenv: scope.saltenv().into(), path: format!("{formula}/defaults.{extension}") };
+        let file = FileRef {
+            saltenv: scope.saltenv().into(),
+            path: format!("{formula}/defaults.{extension}"),
+        };
         if let Some(content) = scope.served_bytes(&file)? {
             let all = parse(str::from_utf8(&content)?).with_context(|| file.path.clone())?;
-            return Ok(path.split_terminator(':').try_fold(&all, Value::step).cloned().unwrap_or(default));
+            return Ok(path
+                .split_terminator(':')
+                .try_fold(&all, Value::step)
+                .cloned()
+                .unwrap_or(default));
         }
     }
-    Ok(if path.is_empty() { Value::Null } else { default })
+    Ok(if path.is_empty() {
+        Value::Null
+    } else {
+        default
+    })
 }
 
 fn merge_over(mut args: Merge, _: &Scope) -> Result<Map> {

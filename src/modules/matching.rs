@@ -83,11 +83,25 @@ exec! {
     }),
 }
 
-fn is_match(kind: &str, target: &Value, delimiter: &str, id: Option<&str>, scope: &Scope) -> Result<bool> {
+fn is_match(
+    kind: &str,
+    target: &Value,
+    delimiter: &str,
+    id: Option<&str>,
+    scope: &Scope,
+) -> Result<bool> {
     let words: Vec<String> = target.items().iter().map(Value::to_string).collect();
     let expression = words.join(if kind == "list" { "," } else { " " });
-    let nodegroups = scope.opts().get("nodegroups").and_then(Value::as_map).cloned().unwrap_or_default();
-    scope.is_matched_by(&Matcher::with_delimiter(kind, &expression, delimiter, &nodegroups)?, id.unwrap_or(scope.id()))
+    let nodegroups = scope
+        .opts()
+        .get("nodegroups")
+        .and_then(Value::as_map)
+        .cloned()
+        .unwrap_or_default();
+    scope.is_matched_by(
+        &Matcher::with_delimiter(kind, &expression, delimiter, &nodegroups)?,
+        id.unwrap_or(scope.id()),
+    )
 }
 
 impl ById {
@@ -104,7 +118,18 @@ impl ByValue {
 
 impl Trial {
     fn passes(&self, target: &Value, scope: &Scope) -> Result<bool> {
-        target.as_bool().map_or_else(|| is_match(&self.tgt_type, target, ":", self.minion_id.as_deref(), scope), Ok)
+        target.as_bool().map_or_else(
+            || {
+                is_match(
+                    &self.tgt_type,
+                    target,
+                    ":",
+                    self.minion_id.as_deref(),
+                    scope,
+                )
+            },
+            Ok,
+        )
     }
 }
 
@@ -114,7 +139,9 @@ fn filter_by(args: FilterBy, scope: &Scope) -> Result<Value> {
             return args
                 .merge
                 .filter(Value::is_truthy)
-                .map_or(Ok(entry.clone()), |upper| over(entry.clone(), upper, args.merge_lists));
+                .map_or(Ok(entry.clone()), |upper| {
+                    over(entry.clone(), upper, args.merge_lists)
+                });
         }
     }
     Ok(args.lookup.get(&args.default).into())
@@ -122,8 +149,9 @@ fn filter_by(args: FilterBy, scope: &Scope) -> Result<Value> {
 
 fn search_by(SearchBy { lookup, trial }: SearchBy, scope: &Scope) -> Result<Option<Vec<Value>>> {
     let mut found = Vec::new();
-    for (key, target) in
-        lookup.iter().flat_map(|(key, targets)| targets.items().iter().map(move |target| (key, target)))
+    for (key, target) in lookup
+        .iter()
+        .flat_map(|(key, targets)| targets.items().iter().map(move |target| (key, target)))
     {
         found.extend(trial.passes(target, scope)?.then(|| key.clone()));
     }
@@ -131,7 +159,10 @@ fn search_by(SearchBy { lookup, trial }: SearchBy, scope: &Scope) -> Result<Opti
 }
 
 fn if_else(IfElse { args, trial }: IfElse, scope: &Scope) -> Result<Value> {
-    ensure!(args.0.len() % 2 == 1, "The ifelse function must have an odd number of arguments!");
+    ensure!(
+        args.0.len() % 2 == 1,
+        "The ifelse function must have an odd number of arguments!"
+    );
     for pair in args.0.chunks_exact(2) {
         if trial.passes(&pair[0], scope)? {
             return Ok(pair[1].clone());

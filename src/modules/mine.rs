@@ -3,7 +3,8 @@
 use crate::runtime::prelude::*;
 use crate::wire::Call;
 
-/// Tells the controller that the call comes from a pillar file. It does not look at this in a host's calls.
+/// Tells the controller that the call comes from a pillar file. It does not look at this in a
+/// host's calls.
 pub const FROM_PILLAR: &str = "__pub_from_pillar";
 
 exec! {
@@ -17,7 +18,16 @@ exec! {
 }
 
 fn get(Question { args, kwargs }: Question, scope: &Scope) -> Result<Value> {
-    let mut arguments = Arguments { positional: args.0, keywords: kwargs.0 };
-    arguments.keywords.insert(FROM_PILLAR, scope.calls_stay_here());
-    scope.controller().call(Call { function: "mine.get".into(), arguments, saltenv: None })
+    let mut arguments = Arguments {
+        positional: args.0,
+        keywords: kwargs.0,
+    };
+    arguments
+        .keywords
+        .insert(FROM_PILLAR, scope.calls_stay_here());
+    scope.controller().call(Call {
+        function: "mine.get".into(),
+        arguments,
+        saltenv: None,
+    })
 }

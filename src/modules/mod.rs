@@ -1,4 +1,5 @@
-//! All that brine knows of each subject. A declaration registers itself, so a line here is all it takes.
+//! All that brine knows of each subject. A declaration registers itself, so a line here is all it
+//! takes.
 
 mod acl;
 mod alias;

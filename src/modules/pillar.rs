@@ -60,32 +60,65 @@ exec! {
 }
 
 fn get(args: Get, scope: &Scope) -> Result<Value> {
-    Ok(match (scope.pillar()?.traverse(&args.key, &args.delimiter).cloned(), args.default) {
-        (Some(Value::Map(found)), Value::Map(mut default)) if args.merge => {
-            merge::update(&mut default, found, args.merge_nested_lists);
-            default.into()
-        }
-        (found, default) => found.unwrap_or(default),
-    })
+    Ok(
+        match (
+            scope
+                .pillar()?
+                .traverse(&args.key, &args.delimiter)
+                .cloned(),
+            args.default,
+        ) {
+            (Some(Value::Map(found)), Value::Map(mut default)) if args.merge => {
+                merge::update(&mut default, found, args.merge_nested_lists);
+                default.into()
+            }
+            (found, default) => found.unwrap_or(default),
+        },
+    )
 }
 
 fn items(args: Items, scope: &Scope) -> Result<Value> {
     let pillar = scope.pillar()?;
-    Ok(args
-        .key
-        .map_or_else(|| Map::clone(&pillar).into(), |key| pillar.get(&key).cloned().unwrap_or(Map::new().into())))
+    Ok(args.key.map_or_else(
+        || Map::clone(&pillar).into(),
+        |key| pillar.get(&key).cloned().unwrap_or(Map::new().into()),
+    ))
 }
 
-fn item(Item { args, default, delimiter }: Item, scope: &Scope) -> Result<Value> {
+fn item(
+    Item {
+        args,
+        default,
+        delimiter,
+    }: Item,
+    scope: &Scope,
+) -> Result<Value> {
     let pillar = scope.pillar()?;
     let found = Value::Map(
         args.0
             .iter()
-            .filter_map(|key| Some((key, pillar.traverse(&key.to_string(), &delimiter).or(default.as_ref())?)))
+            .filter_map(|key| {
+                Some((
+                    key,
+                    pillar
+                        .traverse(&key.to_string(), &delimiter)
+                        .or(default.as_ref())?,
+                ))
+            })
             .collect(),
     );
-    let mask = |value: &Value| if value.is_truthy() { MASK.into() } else { value.clone() };
-    Ok(if scope.invocation.from_operator { replace_scalars(&found, &mask) } else { found })
+    let mask = |value: &Value| {
+        if value.is_truthy() {
+            MASK.into()
+        } else {
+            value.clone()
+        }
+    };
+    Ok(if scope.invocation.from_operator {
+        replace_scalars(&found, &mask)
+    } else {
+        found
+    })
 }
 
 fn ls(_: NoArguments, scope: &Scope) -> Result<Value> {
@@ -93,23 +126,42 @@ fn ls(_: NoArguments, scope: &Scope) -> Result<Value> {
 }
 
 fn obfuscate(_: NoArguments, scope: &Scope) -> Result<Value> {
-    Ok(replace_scalars(&Map::clone(&*scope.pillar()?).into(), &|value| format!("<{}>", value.type_name()).into()))
+    Ok(replace_scalars(
+        &Map::clone(&*scope.pillar()?).into(),
+        &|value| format!("<{}>", value.type_name()).into(),
+    ))
 }
 
 fn replace_scalars(value: &Value, replace: &dyn Fn(&Value) -> Value) -> Value {
     match value {
-        Value::Map(map) => Value::Map(map.iter().map(|(key, item)| (key, replace_scalars(item, replace))).collect()),
-        Value::List(items) => items.iter().map(|item| replace_scalars(item, replace)).collect(),
+        Value::Map(map) => Value::Map(
+            map.iter()
+                .map(|(key, item)| (key, replace_scalars(item, replace)))
+                .collect(),
+        ),
+        Value::List(items) => items
+            .iter()
+            .map(|item| replace_scalars(item, replace))
+            .collect(),
         scalar => replace(scalar),
     }
 }
 
 fn keys(Keys { key, delimiter }: Keys, scope: &Scope) -> Result<Value> {
     let pillar = scope.pillar()?;
-    let found = pillar.traverse(&key, &delimiter).with_context(|| format!("Pillar key not found: {key}"))?;
-    Ok(found.as_map().with_context(|| format!("Pillar value in key {key} is not a dict"))?.keys().collect())
+    let found = pillar
+        .traverse(&key, &delimiter)
+        .with_context(|| format!("Pillar key not found: {key}"))?;
+    Ok(found
+        .as_map()
+        .with_context(|| format!("Pillar value in key {key} is not a dict"))?
+        .keys()
+        .collect())
 }
 
 fn filter_by(args: FilterBy, scope: &Scope) -> Result<Value> {
-    args.table.choose(&args.lookup_dict, scope.pillar()?.traverse(&args.pillar, ":"))
+    args.table.choose(
+        &args.lookup_dict,
+        scope.pillar()?.traverse(&args.pillar, ":"),
+    )
 }

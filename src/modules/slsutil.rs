@@ -109,7 +109,8 @@ exec! {
         /// Its heading, which is centred.
         title: String = "THIS FILE IS MANAGED BY SALT - DO NOT EDIT",
         /// Its text.
-        text: String = "The contents of this file are managed by Salt. Any changes to this file may be overwritten automatically and without warning.",
+        text: String = "The contents of this file are managed by Salt. Any changes to this file may be \
+             overwritten automatically and without warning.",
         /// End with a newline.
         newline: bool,
     }),
@@ -143,14 +144,22 @@ fn update(mut args: Update, _: &Scope) -> Result<Map> {
     Ok(args.dest)
 }
 
-fn merge_two(Merge { mut obj_a, obj_b, how }: Merge, _: &Scope) -> Result<Map> {
+fn merge_two(
+    Merge {
+        mut obj_a,
+        obj_b,
+        how,
+    }: Merge,
+    _: &Scope,
+) -> Result<Map> {
     Strategy::named(&how.strategy)?.merge(&mut obj_a, obj_b, how.merge_lists);
     Ok(obj_a)
 }
 
 fn merge_all(MergeAll { lst, how }: MergeAll, _: &Scope) -> Result<Map> {
     let (strategy, mut merged) = (Strategy::named(&how.strategy)?, Map::new());
-    lst.into_iter().for_each(|layer| strategy.merge(&mut merged, layer, how.merge_lists));
+    lst.into_iter()
+        .for_each(|layer| strategy.merge(&mut merged, layer, how.merge_lists));
     Ok(merged)
 }
 
@@ -158,39 +167,86 @@ fn renderer(args: Renderer, scope: &Scope) -> Result<Value> {
     let scope = scope.with_saltenv(args.saltenv.as_deref().unwrap_or(scope.saltenv()));
     let (label, content) = match (args.path, args.string) {
         (Some(path), _) => match FileRef::from_url(&path, scope.saltenv()) {
-            Some(file) => {
-                (file.path.clone(), scope.served_bytes(&file)?.with_context(|| format!("there is no {path}"))?.to_vec())
-            }
+            Some(file) => (
+                file.path.clone(),
+                scope
+                    .served_bytes(&file)?
+                    .with_context(|| format!("there is no {path}"))?
+                    .to_vec(),
+            ),
             None => (
                 path.clone(),
-                READER.read(path.trim_start_matches("file://"))?.with_context(|| format!("there is no {path}"))?,
+                READER
+                    .read(path.trim_start_matches("file://"))?
+                    .with_context(|| format!("there is no {path}"))?,
             ),
         },
-        (None, string) => ("<string>".into(), string.context("Must pass either path or string")?.into_bytes()),
+        (None, string) => (
+            "<string>".into(),
+            string
+                .context("Must pass either path or string")?
+                .into_bytes(),
+        ),
     };
     let variables = args.kwargs.0.into_iter().chain(args.context).collect();
-    Ok(pipeline::read(&template::served_files(&scope), &scope, &label, &content, variables, &args.default_renderer)?
-        .value)
+    Ok(pipeline::read(
+        &template::served_files(&scope),
+        &scope,
+        &label,
+        &content,
+        variables,
+        &args.default_renderer,
+    )?
+    .value)
 }
 
 fn serialize(args: Serialize, _: &Scope) -> Result<String> {
-    let value = if args.sort_keys.unwrap_or(args.serializer == "yaml") { args.obj.sorted() } else { args.obj };
+    let value = if args.sort_keys.unwrap_or(args.serializer == "yaml") {
+        args.obj.sorted()
+    } else {
+        args.obj
+    };
     Ok(match args.serializer.as_str() {
-        "json" => json::dump(&value, json::Style { indent: args.indent.map(usize::from), ..json::ONE_LINE }),
+        "json" => json::dump(
+            &value,
+            json::Style {
+                indent: args.indent.map(usize::from),
+                ..json::ONE_LINE
+            },
+        ),
         "yaml" => {
             let flow = args
                 .default_flow_style
-                .map_or(yaml::Flow::Innermost, |flow| if flow { yaml::Flow::Always } else { yaml::Flow::Never });
+                .map_or(yaml::Flow::Innermost, |flow| {
+                    if flow {
+                        yaml::Flow::Always
+                    } else {
+                        yaml::Flow::Never
+                    }
+                });
             let (indent, unicode) = (args.indent.map_or(2, i32::from), args.allow_unicode);
-            let style =
-                yaml::Style { indent, unicode, width: args.width, explicit_start: args.explicit_start, ..flow.into() };
-            yaml::dump_with(&value, style).trim_end_matches('\n').to_owned()
+            let style = yaml::Style {
+                indent,
+                unicode,
+                width: args.width,
+                explicit_start: args.explicit_start,
+                ..flow.into()
+            };
+            yaml::dump_with(&value, style)
+                .trim_end_matches('\n')
+                .to_owned()
         }
         other => bail!("Serializer '{other}' not found. brine has yaml and json."),
     })
 }
 
-fn deserialize(Deserialize { serializer, stream_or_string }: Deserialize, _: &Scope) -> Result<Value> {
+fn deserialize(
+    Deserialize {
+        serializer,
+        stream_or_string,
+    }: Deserialize,
+    _: &Scope,
+) -> Result<Value> {
     Ok(match serializer.as_str() {
         "json" => json::load(&stream_or_string)?,
         "yaml" => yaml::load(&stream_or_string)?,
@@ -199,23 +255,47 @@ fn deserialize(Deserialize { serializer, stream_or_string }: Deserialize, _: &Sc
 }
 
 fn boolstr(args: Boolstr, _: &Scope) -> Result<Value> {
-    Ok(if args.value.is_truthy() { args.r#true } else { args.r#false })
+    Ok(if args.value.is_truthy() {
+        args.r#true
+    } else {
+        args.r#false
+    })
 }
 
 fn banner(args: Banner, _: &Scope) -> Result<String> {
     let (mark, width) = (args.commentchar.as_str(), usize::from(args.width));
     let (left, right) = (mark.trim_end(), mark.trim());
-    let inner = width.checked_sub(left.len() + right.len() + 2).filter(|&inner| inner > 0);
+    let inner = width
+        .checked_sub(left.len() + right.len() + 2)
+        .filter(|&inner| inner > 0);
     let inner = inner.context("Width is too small to render banner")?;
-    let border = format!("{mark}{}{right}", String::from_iter(args.borderchar.chars().take(1)).repeat(inner + 2));
-    let spacer = format!("{mark}{}{mark}", " ".repeat(width.saturating_sub(mark.len() * 2)));
+    let border = format!(
+        "{mark}{}{right}",
+        String::from_iter(args.borderchar.chars().take(1)).repeat(inner + 2)
+    );
+    let spacer = format!(
+        "{mark}{}{mark}",
+        " ".repeat(width.saturating_sub(mark.len() * 2))
+    );
     let boxed = |text: &str, side| {
         let lines = wrap(&text.replace('\n', " "), inner, true, true);
-        lines.into_iter().map(move |line| format!("{left} {} {right}", pad(&line, inner, ' ', side)))
+        lines
+            .into_iter()
+            .map(move |line| format!("{left} {} {right}", pad(&line, inner, ' ', side)))
     };
     let mut lines = Vec::from_iter(args.blockstart);
-    lines.extend([border.clone(), spacer.clone()].into_iter().chain(boxed(&args.title, Side::Both)));
-    lines.extend([spacer].into_iter().chain(boxed(&args.text, Side::Right)).chain([border]).chain(args.blockend));
+    lines.extend(
+        [border.clone(), spacer.clone()]
+            .into_iter()
+            .chain(boxed(&args.title, Side::Both)),
+    );
+    lines.extend(
+        [spacer]
+            .into_iter()
+            .chain(boxed(&args.text, Side::Right))
+            .chain([border])
+            .chain(args.blockend),
+    );
     Ok(lines.join("\n") + if args.newline { "\n" } else { "" })
 }
 
@@ -224,18 +304,42 @@ fn file_exists(Served { path, saltenv }: Served, scope: &Scope) -> Result<bool> 
 }
 
 fn dir_exists(Served { path, saltenv }: Served, scope: &Scope) -> Result<bool> {
-    Ok(!scope.served_listing(&FileRef { saltenv, path })?.folders.is_empty())
+    Ok(!scope
+        .served_listing(&FileRef { saltenv, path })?
+        .folders
+        .is_empty())
 }
 
 fn path_exists(Served { path, saltenv }: Served, scope: &Scope) -> Result<bool> {
-    Ok(file_exists(Served { path: path.clone(), saltenv: saltenv.clone() }, scope)?
-        || dir_exists(Served { path, saltenv }, scope)?)
+    Ok(file_exists(
+        Served {
+            path: path.clone(),
+            saltenv: saltenv.clone(),
+        },
+        scope,
+    )? || dir_exists(Served { path, saltenv }, scope)?)
 }
 
-fn find_up(FindUp { startpath, filenames, saltenv }: FindUp, scope: &Scope) -> Result<String> {
+fn find_up(
+    FindUp {
+        startpath,
+        filenames,
+        saltenv,
+    }: FindUp,
+    scope: &Scope,
+) -> Result<String> {
     for folder in Path::new(&startpath).ancestors() {
-        for path in filenames.iter().filter_map(|name| template::join(&folder.to_string_lossy(), name)) {
-            if path_exists(Served { path: path.clone(), saltenv: saltenv.clone() }, scope)? {
+        for path in filenames
+            .iter()
+            .filter_map(|name| template::join(&folder.to_string_lossy(), name))
+        {
+            if path_exists(
+                Served {
+                    path: path.clone(),
+                    saltenv: saltenv.clone(),
+                },
+                scope,
+            )? {
                 return Ok(path);
             }
         }

@@ -1,4 +1,5 @@
-//! Running one state from within a run. On the command line, the controller answers `state.single` itself.
+//! Running one state from within a run. On the command line, the controller answers `state.single`
+//! itself.
 
 use crate::runtime::engine::{self, LowState};
 use crate::runtime::prelude::*;
@@ -22,9 +23,26 @@ exec! {
     }),
 }
 
-fn single(Single { fun, name, test, kwargs: Rest(args), .. }: Single, live: &Live) -> Result<Value> {
-    let (state, fun) = fun.split_once('.').context("Invalid function passed: write it as module.function")?;
-    let origin = live.chunk().map_or_else(|| Origin { file: "state.single".into(), line: 0 }, |own| own.origin.clone());
+fn single(
+    Single {
+        fun,
+        name,
+        test,
+        kwargs: Rest(args),
+        ..
+    }: Single,
+    live: &Live,
+) -> Result<Value> {
+    let (state, fun) = fun
+        .split_once('.')
+        .context("Invalid function passed: write it as module.function")?;
+    let origin = live.chunk().map_or_else(
+        || Origin {
+            file: "state.single".into(),
+            line: 0,
+        },
+        |own| own.origin.clone(),
+    );
     let chunk = Chunk {
         id: name.to_string(),
         name,
@@ -47,7 +65,13 @@ fn single(Single { fun, name, test, kwargs: Rest(args), .. }: Single, live: &Liv
     live.memo(|low: &mut LowState| low.0 = outer);
     live.set_retcode(returned.retcode);
     match returned.value.map_err(anyhow::Error::msg)? {
-        Value::List(errors) => bail!(errors.iter().map(Value::to_string).collect::<Vec<_>>().join("; ")),
+        Value::List(errors) => bail!(
+            errors
+                .iter()
+                .map(Value::to_string)
+                .collect::<Vec<_>>()
+                .join("; ")
+        ),
         results => Ok(results),
     }
 }

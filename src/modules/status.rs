@@ -64,22 +64,42 @@ exec! {
 /// By mount point. Both that and the file system's name may hold spaces.
 fn df(host: &Host, mode: &str, flags: Option<String>, columns: [&str; 4]) -> Result<Map> {
     ensure!(
-        flags.iter().all(|flags| flags.chars().all(|flag| "aBhHiklPtTxv".contains(flag))),
+        flags
+            .iter()
+            .all(|flags| flags.chars().all(|flag| "aBhHiklPtTxv".contains(flag))),
         "Invalid flag passed to df"
     );
-    let listing = host.readable_rows(Query::new("df").arg(mode).args(flags.map(|flags| format!("-{flags}"))))?;
+    let listing = host.readable_rows(
+        Query::new("df")
+            .arg(mode)
+            .args(flags.map(|flags| format!("-{flags}"))),
+    )?;
     let row = |line| {
         let cells = words(line);
-        let share = cells.iter().skip(4).position(|cell| cell.ends_with('%') || *cell == "-")? + 4;
+        let share = cells
+            .iter()
+            .skip(4)
+            .position(|cell| cell.ends_with('%') || *cell == "-")?
+            + 4;
         let mut row = map! {"filesystem" => cells[..share - 3].join(" ")};
-        row.extend(columns.into_iter().zip(cells[share - 3..].iter().copied()).collect::<Map>());
+        row.extend(
+            columns
+                .into_iter()
+                .zip(cells[share - 3..].iter().copied())
+                .collect::<Map>(),
+        );
         Some((cells[share + 1..].join(" "), row))
     };
     Ok(listing.lines().skip(1).filter_map(row).collect())
 }
 
 fn usage(Flags { args }: Flags, host: &Host) -> Result<Map> {
-    df(host, "-kP", args, ["1K-blocks", "used", "available", "capacity"])
+    df(
+        host,
+        "-kP",
+        args,
+        ["1K-blocks", "used", "available", "capacity"],
+    )
 }
 
 fn inodeusage(Flags { args }: Flags, host: &Host) -> Result<Map> {
@@ -98,30 +118,58 @@ fn percent(Percent { args }: Percent, host: &Host) -> Result<Value> {
 }
 
 fn blkid(Blkid { device, token }: Blkid, host: &Host) -> Result<Map> {
-    let listing = host.look_up(Query::new("blkid").option("-t", token).args(device.as_deref()), &[2])?;
-    let tags = |tags| shlex::split(tags).iter().flatten().filter_map(|tag| tag.split_once('=')).collect::<Map>();
-    Ok(listing.lines().filter_map(|line| line.split_once(": ")).map(|(device, rest)| (device, tags(rest))).collect())
+    let listing = host.look_up(
+        Query::new("blkid")
+            .option("-t", token)
+            .args(device.as_deref()),
+        &[2],
+    )?;
+    let tags = |tags| {
+        shlex::split(tags)
+            .iter()
+            .flatten()
+            .filter_map(|tag| tag.split_once('='))
+            .collect::<Map>()
+    };
+    Ok(listing
+        .lines()
+        .filter_map(|line| line.split_once(": "))
+        .map(|(device, rest)| (device, tags(rest)))
+        .collect())
 }
 
 fn diskusage(DiskUsage { args }: DiskUsage, host: &Host) -> Result<Map> {
-    let (mut places, types): (Vec<_>, Vec<_>) = args.texts().into_iter().partition(|word| word.starts_with('/'));
-    let mounts =
-        host.mounts()?.into_iter().filter(|it| args.0.is_empty() || types.iter().any(|kind| fnmatch(&it.fstype, kind)));
+    let (mut places, types): (Vec<_>, Vec<_>) = args
+        .texts()
+        .into_iter()
+        .partition(|word| word.starts_with('/'));
+    let mounts = host
+        .mounts()?
+        .into_iter()
+        .filter(|it| args.0.is_empty() || types.iter().any(|kind| fnmatch(&it.fstype, kind)));
     places.extend(mounts.map(|mount| mount.name));
     let measure = |place: String| {
         let found = host.file_system(place.as_ref()).ok()?;
         let bytes = |blocks| (u128::from(blocks) * u128::from(found.fragment_size())) as u64;
-        Some((place, map! {"available" => bytes(found.blocks_available()), "total" => bytes(found.blocks())}))
+        Some((
+            place,
+            map! {"available" => bytes(found.blocks_available()), "total" => bytes(found.blocks())},
+        ))
     };
     Ok(places.into_iter().filter_map(measure).collect())
 }
 
 fn from_proc(host: &Host, name: &str) -> Result<String> {
-    host.read_text(format!("/proc/{name}"))?.context("This method is unsupported on the current operating system!")
+    host.read_text(format!("/proc/{name}"))?
+        .context("This method is unsupported on the current operating system!")
 }
 
 fn uptime(_: NoArguments, host: &Host) -> Result<Map> {
-    let seconds: i64 = from_proc(host, "uptime")?.split('.').next().unwrap_or_default().parse()?;
+    let seconds: i64 = from_proc(host, "uptime")?
+        .split('.')
+        .next()
+        .unwrap_or_default()
+        .parse()?;
     let since = jiff::Timestamp::now().as_second() - seconds;
     Ok(map! {
         "seconds" => seconds,
@@ -136,18 +184,37 @@ fn uptime(_: NoArguments, host: &Host) -> Result<Map> {
 fn loadavg(_: NoArguments, host: &Host) -> Result<Map> {
     Ok(["1-min", "5-min", "15-min"]
         .into_iter()
-        .zip(from_proc(host, "loadavg")?.split(' ').map(|it| it.parse::<f64>().ok()))
+        .zip(
+            from_proc(host, "loadavg")?
+                .split(' ')
+                .map(|it| it.parse::<f64>().ok()),
+        )
         .collect())
 }
 
 fn meminfo(_: NoArguments, host: &Host) -> Result<Map> {
-    let amount = |text| ["value", "unit"].into_iter().zip(words(text)).collect::<Map>();
+    let amount = |text| {
+        ["value", "unit"]
+            .into_iter()
+            .zip(words(text))
+            .collect::<Map>()
+    };
     let text = from_proc(host, "meminfo")?;
-    Ok(text.lines().filter_map(|line| line.split_once(':')).map(|(name, rest)| (name, amount(rest))).collect())
+    Ok(text
+        .lines()
+        .filter_map(|line| line.split_once(':'))
+        .map(|(name, rest)| (name, amount(rest)))
+        .collect())
 }
 
 fn cpuinfo(_: NoArguments, host: &Host) -> Result<Map> {
-    let value = |name: &str, text: &str| if name == "flags" { words(text).into() } else { Value::from(text.trim()) };
+    let value = |name: &str, text: &str| {
+        if name == "flags" {
+            words(text).into()
+        } else {
+            Value::from(text.trim())
+        }
+    };
     let text = from_proc(host, "cpuinfo")?;
     Ok(text
         .lines()
@@ -174,16 +241,24 @@ fn nproc(_: NoArguments, host: &Host) -> Result<Option<Value>> {
 }
 
 fn procs(_: NoArguments, host: &Host) -> Result<Map> {
-    let listing = host.ask(Query::new("ps").args(["-A", "-o", "pid=", "-o", "user=", "-o", "args="]))?;
+    let listing =
+        host.ask(Query::new("ps").args(["-A", "-o", "pid=", "-o", "user=", "-o", "args="]))?;
     let process = |line| match words(line)[..] {
-        [pid, user, ref command @ ..] => Some((pid, map! {"user" => user, "cmd" => command.join(" ")})),
+        [pid, user, ref command @ ..] => {
+            Some((pid, map! {"user" => user, "cmd" => command.join(" ")}))
+        }
         _ => None,
     };
     Ok(listing.lines().filter_map(process).collect())
 }
 
 fn pid(Pid { sig }: Pid, host: &Host) -> Result<String> {
-    Ok(host.processes_matching(&sig)?.iter().map(u32::to_string).collect::<Vec<_>>().join("\n"))
+    Ok(host
+        .processes_matching(&sig)?
+        .iter()
+        .map(u32::to_string)
+        .collect::<Vec<_>>()
+        .join("\n"))
 }
 
 fn time(Time { format }: Time, host: &Host) -> Result<String> {

@@ -39,14 +39,33 @@ exec! {
 
 /// Starts a command that ends the connection, late enough for the answer to get through.
 fn after_answering(live: &Live, words: &[&str]) -> Result<String> {
-    ensure!(live.has_program(words[0]), "there is no `{}` on this host", words[0]);
-    ensure!(crate::sys::unix::os::is_root(), "only root can run `{}`; set `sudo: True` in the roster", words[0]);
-    live.must(Command::shell("/bin/sh", r#"(sleep 1; exec "$@") </dev/null >/dev/null 2>&1 &"#).arg("sh").args(words))
+    ensure!(
+        live.has_program(words[0]),
+        "there is no `{}` on this host",
+        words[0]
+    );
+    ensure!(
+        crate::sys::unix::os::is_root(),
+        "only root can run `{}`; set `sudo: True` in the roster",
+        words[0]
+    );
+    live.must(
+        Command::shell(
+            "/bin/sh",
+            r#"(sleep 1; exec "$@") </dev/null >/dev/null 2>&1 &"#,
+        )
+        .arg("sh")
+        .args(words),
+    )
 }
 
 fn go_down(live: &Live, flag: &str, When { at_time }: When) -> Result<String> {
     match at_time.filter(|time| !["now", "0", "+0"].contains(&time.as_str())) {
-        Some(time) => live.must(Command::new("shutdown").args([flag, plain_name(&time)?]).merge_stderr()),
+        Some(time) => live.must(
+            Command::new("shutdown")
+                .args([flag, plain_name(&time)?])
+                .merge_stderr(),
+        ),
         None if live.has_program("shutdown") => after_answering(live, &["shutdown", flag, "now"]),
         None => after_answering(live, &[if flag == "-r" { "reboot" } else { "poweroff" }]),
     }
@@ -57,7 +76,15 @@ fn reboot(when: When, live: &Live) -> Result<String> {
 }
 
 fn shutdown(when: When, live: &Live) -> Result<String> {
-    go_down(live, if cfg!(target_os = "linux") { "-h" } else { "-p" }, when)
+    go_down(
+        live,
+        if cfg!(target_os = "linux") {
+            "-h"
+        } else {
+            "-p"
+        },
+        when,
+    )
 }
 
 fn poweroff(_: NoArguments, live: &Live) -> Result<String> {
@@ -74,8 +101,16 @@ fn set_computer_name(Name { hostname }: Name, live: &Live) -> Result<bool> {
     live.must(Command::new("hostname").arg(plain_name(&hostname)?))?;
     live.write_file("/etc/hostname", format!("{hostname}\n"))?;
     let mut hosts = live.hosts_file()?;
-    for row in hosts.rows().iter().filter(|row| old != "localhost" && row.names.contains(&old)) {
-        let names: Vec<_> = row.names.iter().map(|name| if *name == old { &hostname } else { name }.as_str()).collect();
+    for row in hosts
+        .rows()
+        .iter()
+        .filter(|row| old != "localhost" && row.names.contains(&old))
+    {
+        let names: Vec<_> = row
+            .names
+            .iter()
+            .map(|name| if *name == old { &hostname } else { name }.as_str())
+            .collect();
         hosts.set(&row.address, &names.join(" "), &row.comment)?;
     }
     live.reload_grains();
@@ -84,13 +119,23 @@ fn set_computer_name(Name { hostname }: Name, live: &Live) -> Result<bool> {
 
 fn clock(host: &Host, Zone { utc_offset }: Zone, format: &str) -> Result<String> {
     let date = Command::new("date").arg(format);
-    let Some(offset) = utc_offset else { return host.ask(date.only_reads()) };
+    let Some(offset) = utc_offset else {
+        return host.ask(date.only_reads());
+    };
     let offset: i32 = offset.parse().context("`utc_offset` must be like +0100")?;
     // `TZ` counts westwards.
-    host.ask(date.env(
-        "TZ",
-        format!("UTC{}{}:{:02}", if offset < 0 { '+' } else { '-' }, offset.abs() / 100, offset.abs() % 100),
-    ).only_reads())
+    host.ask(
+        date.env(
+            "TZ",
+            format!(
+                "UTC{}{}:{:02}",
+                if offset < 0 { '+' } else { '-' },
+                offset.abs() / 100,
+                offset.abs() % 100
+            ),
+        )
+        .only_reads(),
+    )
 }
 
 fn date_time(zone: Zone, host: &Host) -> Result<String> {

@@ -47,17 +47,27 @@ impl<'a> State<'a> {
         let state = |(tag, fields): (&'a Value, &'a Value)| {
             let (rest, function) = tag.as_str()?.rsplit_once("_|-")?;
             let mut parts = rest.splitn(3, "_|-");
-            let fields = fields.as_map().filter(|fields| fields.contains_key("result"))?;
-            Some(Self { tag: [parts.next()?, parts.next()?, parts.next()?, function], fields })
+            let fields = fields
+                .as_map()
+                .filter(|fields| fields.contains_key("result"))?;
+            Some(Self {
+                tag: [parts.next()?, parts.next()?, parts.next()?, function],
+                fields,
+            })
         };
-        let states = value.as_map().and_then(|states| states.iter().map(state).collect::<Option<Vec<_>>>());
+        let states = value
+            .as_map()
+            .and_then(|states| states.iter().map(state).collect::<Option<Vec<_>>>());
         let mut states = states.unwrap_or_default();
         states.sort_by_key(|state| state.fields.get("__run_num__").and_then(Value::as_int));
         states
     }
 
     fn result(&self) -> Option<bool> {
-        self.fields.get("result").filter(|result| !result.is_null()).map(Value::is_truthy)
+        self.fields
+            .get("result")
+            .filter(|result| !result.is_null())
+            .map(Value::is_truthy)
     }
 
     fn is_changed(&self) -> bool {
@@ -70,7 +80,10 @@ impl<'a> State<'a> {
     }
 
     fn text(&self, key: &str) -> String {
-        self.fields.get(key).map(Value::to_string).unwrap_or_default()
+        self.fields
+            .get(key)
+            .map(Value::to_string)
+            .unwrap_or_default()
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -89,7 +102,10 @@ impl<'a> State<'a> {
 
 impl Highstate {
     pub fn new(opts: Fields, palette: Palette) -> Result<Self> {
-        let name = opts.text("state_output")?.unwrap_or("full".into()).to_lowercase();
+        let name = opts
+            .text("state_output")?
+            .unwrap_or("full".into())
+            .to_lowercase();
         Ok(Self {
             palette,
             mode: match name.trim_end_matches("_id") {
@@ -98,10 +114,13 @@ impl Highstate {
                 "mixed" => Mode::Mixed,
                 "changes" => Mode::Changes,
                 "filter" => Mode::Filter,
-                _ => bail!("--state-output takes full, terse, mixed, changes or filter, not {name}"),
+                _ => {
+                    bail!("--state-output takes full, terse, mixed, changes or filter, not {name}")
+                }
             },
             names_by_id: name.ends_with("_id"),
-            shows_clean: opts.switch("state_verbose")?.unwrap_or(true) && !opts.is_on("state_output_diff")?,
+            shows_clean: opts.switch("state_verbose")?.unwrap_or(true)
+                && !opts.is_on("state_output_diff")?,
             shows_times: opts.switch("state_output_profile")?.unwrap_or(true),
             shows_percentages: opts.is_on("state_output_pct")?,
             is_tabular: opts.0.is_set("state_tabular"),
@@ -113,10 +132,15 @@ impl Highstate {
     pub fn host(&self, host: &str, states: &[State]) -> String {
         let is_clean = |state: &State| state.result() == Some(true) && !state.is_changed();
         let last_unsuccessful = states.iter().rfind(|state| state.result() != Some(true));
-        let mut lines =
-            vec![self.palette.paint(last_unsuccessful.map_or(Colour::Green, State::colour), &format!("{host}:"))];
+        let mut lines = vec![self.palette.paint(
+            last_unsuccessful.map_or(Colour::Green, State::colour),
+            &format!("{host}:"),
+        )];
         let mut warned = 0;
-        for state in states.iter().filter(|state| self.shows_clean || !is_clean(state)) {
+        for state in states
+            .iter()
+            .filter(|state| self.shows_clean || !is_clean(state))
+        {
             let is_terse = match self.mode {
                 Mode::Full => false,
                 Mode::Terse => true,
@@ -126,7 +150,9 @@ impl Highstate {
             };
             if is_terse {
                 lines.push(self.terse(state));
-            } else if self.mode != Mode::Filter || !self.excluded_results.contains(&state.text("result")) {
+            } else if self.mode != Mode::Filter
+                || !self.excluded_results.contains(&state.text("result"))
+            {
                 lines.extend(self.full(state));
                 warned += usize::from(!state.warnings().is_empty());
             }
@@ -164,7 +190,9 @@ impl Highstate {
         };
         let warnings = match state.warnings().join("\n") {
             none if none.is_empty() => none,
-            warnings => self.palette.paint(Colour::LightRed, &format!("Warnings:\n{warnings}\n")),
+            warnings => self
+                .palette
+                .paint(Colour::LightRed, &format!("Warnings:\n{warnings}\n")),
         };
         warnings + &self.palette.paint(state.colour(), &line)
     }
@@ -172,27 +200,48 @@ impl Highstate {
     fn full(&self, state: &State) -> Vec<String> {
         let [module, id, _, function] = state.tag;
         let new_line = format!("\n{}", " ".repeat(MARGIN));
-        let mut rows = vec![("ID", id.to_owned()), ("Function", format!("{module}.{function}"))];
+        let mut rows = vec![
+            ("ID", id.to_owned()),
+            ("Function", format!("{module}.{function}")),
+        ];
         if self.name(state) != id {
             rows.push(("Name", self.name(state).to_owned()));
         }
         rows.push(("Result", state.text("result")));
-        rows.push(("Comment", state.text("comment").trim().replace("\r\n", "\n").replace('\n', &new_line)));
+        rows.push((
+            "Comment",
+            state
+                .text("comment")
+                .trim()
+                .replace("\r\n", "\n")
+                .replace('\n', &new_line),
+        ));
         if self.has_times(state) {
-            rows.extend([("Started", state.text("start_time")), ("Duration", state.text("duration") + " ms")]);
+            rows.extend([
+                ("Started", state.text("start_time")),
+                ("Duration", state.text("duration") + " ms"),
+            ]);
         }
         rows.push(("Changes", "  ".to_owned()));
 
         let mut lines = vec![self.palette.paint(state.colour(), "----------")];
+        lines.extend(rows.iter().map(|(label, text)| {
+            self.palette
+                .paint(state.colour(), &format!("{label:>12}: {text}"))
+        }));
         lines.extend(
-            rows.iter().map(|(label, text)| self.palette.paint(state.colour(), &format!("{label:>12}: {text}"))),
-        );
-        lines.extend(
-            state.fields.get("changes").filter(|changes| changes.is_truthy()).map(|changes| self.changes(changes)),
+            state
+                .fields
+                .get("changes")
+                .filter(|changes| changes.is_truthy())
+                .map(|changes| self.changes(changes)),
         );
         if !state.warnings().is_empty() {
             let wrapped = wrap(&state.warnings().join(" "), 80 - MARGIN).join(&new_line);
-            lines.push(self.palette.paint(Colour::LightRed, &format!("    Warnings: {wrapped}")));
+            lines.push(
+                self.palette
+                    .paint(Colour::LightRed, &format!("    Warnings: {wrapped}")),
+            );
         }
         lines
     }
@@ -200,43 +249,92 @@ impl Highstate {
     /// A step of an orchestration holds whole state runs.
     fn changes(&self, changes: &Value) -> String {
         let holds_runs = changes.get("out").is_some_and(|out| out == "highstate");
-        let Some(runs) = changes.get("ret").and_then(Value::as_map).filter(|_| holds_runs) else {
+        let Some(runs) = changes
+            .get("ret")
+            .and_then(Value::as_map)
+            .filter(|_| holds_runs)
+        else {
             return nested(changes, MARGIN, self.palette);
         };
         let shown = runs.iter().map(|(host, run)| match State::all(run) {
-            states if states.is_empty() => {
-                nested(&Map::from_iter([(host.clone(), run.clone())]).into(), 0, self.palette)
-            }
+            states if states.is_empty() => nested(
+                &Map::from_iter([(host.clone(), run.clone())]).into(),
+                0,
+                self.palette,
+            ),
             states => self.host(&host.to_string(), &states),
         });
         let shown = shown.collect::<Vec<_>>().join("\n");
-        shown.lines().map(|line| format!("{:MARGIN$}{line}", "")).collect::<Vec<_>>().join("\n")
+        shown
+            .lines()
+            .map(|line| format!("{:MARGIN$}{line}", ""))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     fn summary(&self, host: &str, states: &[State], warned: usize) -> Vec<String> {
         let paint = |colour, text: String| self.palette.paint(colour, &text);
-        let count = |result| states.iter().filter(|state| state.result() == result).count();
+        let count = |result| {
+            states
+                .iter()
+                .filter(|state| state.result() == result)
+                .count()
+        };
         let (passed, failed, pending) = (count(Some(true)), count(Some(false)), count(None));
         let changed = states.iter().filter(|state| state.is_changed()).count();
-        let digits = if states.is_empty() { 0 } else { passed.max(failed).max(pending).max(warned).to_string().len() };
+        let digits = if states.is_empty() {
+            0
+        } else {
+            passed
+                .max(failed)
+                .max(pending)
+                .max(warned)
+                .to_string()
+                .len()
+        };
         let width = "Succeeded: ".len() + digits;
         let row = |colour, label: &str, figure: String| {
-            paint(colour, format!("{label}: {figure:>0$}", width.saturating_sub(label.len() + 2)))
+            paint(
+                colour,
+                format!(
+                    "{label}: {figure:>0$}",
+                    width.saturating_sub(label.len() + 2)
+                ),
+            )
         };
-        let failure_colour = if failed > 0 { Colour::Red } else { Colour::Cyan };
+        let failure_colour = if failed > 0 {
+            Colour::Red
+        } else {
+            Colour::Cyan
+        };
 
-        let notes = [(Colour::Yellow, "unchanged", pending), (Colour::Green, "changed", changed)].into_iter();
-        let notes: Vec<_> =
-            notes.filter(|note| note.2 > 0).map(|(colour, label, n)| paint(colour, format!("{label}={n}"))).collect();
-        let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
+        let notes = [
+            (Colour::Yellow, "unchanged", pending),
+            (Colour::Green, "changed", changed),
+        ]
+        .into_iter();
+        let notes: Vec<_> = notes
+            .filter(|note| note.2 > 0)
+            .map(|(colour, label, n)| paint(colour, format!("{label}={n}")))
+            .collect();
+        let notes = if notes.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", notes.join(", "))
+        };
         let mut lines = vec![
-            paint(Colour::Cyan, format!("\nSummary for {host}\n{}", "-".repeat(width))),
+            paint(
+                Colour::Cyan,
+                format!("\nSummary for {host}\n{}", "-".repeat(width)),
+            ),
             row(Colour::Green, "Succeeded", (passed + pending).to_string()) + &notes,
             row(failure_colour, "Failed", failed.to_string()),
         ];
         if self.shows_percentages && !states.is_empty() {
-            let share =
-                |n: usize| Value::Float((n as f64 / states.len() as f64 * 10_000.0).round() / 100.0).to_string();
+            let share = |n: usize| {
+                Value::Float((n as f64 / states.len() as f64 * 10_000.0).round() / 100.0)
+                    .to_string()
+            };
             lines.extend([
                 row(Colour::Green, "Success %", share(passed + pending)),
                 row(failure_colour, "Failure %", share(failed)),
@@ -247,14 +345,22 @@ impl Highstate {
         }
         lines.push(paint(
             Colour::Cyan,
-            format!("{}\nTotal states run: {:>2$}", "-".repeat(width), states.len(), width - 7),
+            format!(
+                "{}\nTotal states run: {:>2$}",
+                "-".repeat(width),
+                states.len(),
+                width - 7
+            ),
         ));
         if self.shows_times {
             let (time, unit) = match total_milliseconds(states) {
                 long if long > 999.0 => (long / 1000.0, "s"),
                 short => (short, "ms"),
             };
-            lines.push(paint(Colour::Cyan, format!("Total run time: {time:>0$.3} {unit}", width - 5)));
+            lines.push(paint(
+                Colour::Cyan,
+                format!("Total run time: {time:>0$.3} {unit}", width - 5),
+            ));
         }
         lines
     }
@@ -263,7 +369,9 @@ impl Highstate {
 /// Of the states that ran in parallel, only the longest counts.
 fn total_milliseconds(states: &[State]) -> f64 {
     let times = |parallel: bool| {
-        let alike = states.iter().filter(move |state| state.fields.contains_key("__parallel__") == parallel);
+        let alike = states
+            .iter()
+            .filter(move |state| state.fields.contains_key("__parallel__") == parallel);
         alike.filter_map(|state| state.fields.get("duration")?.as_float())
     };
     times(false).sum::<f64>() + times(true).fold(0.0, f64::max)
@@ -272,7 +380,10 @@ fn total_milliseconds(states: &[State]) -> f64 {
 fn wrap(text: &str, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split_whitespace() {
-        match lines.last_mut().filter(|line| line.len() + word.len() < width) {
+        match lines
+            .last_mut()
+            .filter(|line| line.len() + word.len() < width)
+        {
             Some(line) => line.extend([" ", word]),
             None => lines.push(word.to_owned()),
         }

@@ -35,7 +35,11 @@ pub struct Report {
 
 impl Report {
     pub fn failure(id: &str, error: &anyhow::Error) -> Self {
-        Self { id: id.to_owned(), value: format!("{error:#}").into(), retcode: 1 }
+        Self {
+            id: id.to_owned(),
+            value: format!("{error:#}").into(),
+            retcode: 1,
+        }
     }
 
     pub fn has_failed(&self) -> bool {
@@ -82,7 +86,14 @@ pub struct Printer {
 
 /// What these print is what they changed, not something that the operator asked to read.
 fn returns_diff(function: &str) -> bool {
-    ["file.replace", "file.blockreplace", "file.line", "file.comment_line", "ini.set_option"].contains(&function)
+    [
+        "file.replace",
+        "file.blockreplace",
+        "file.line",
+        "file.comment_line",
+        "ini.set_option",
+    ]
+    .contains(&function)
 }
 
 impl Printer {
@@ -99,13 +110,21 @@ impl Printer {
             Some("grouped") => Format::Grouped,
             Some("events") => Format::Events,
             Some(other) => {
-                bail!("--out takes nested, highstate, json, yaml, txt, raw, quiet, grouped or events, not {other}")
+                bail!(
+                    "--out takes nested, highstate, json, yaml, txt, raw, quiet, grouped or \
+                     events, not {other}"
+                )
             }
         };
         let appends = opts.is_on("output_file_append")?;
         let open = |path: String| {
-            let file =
-                File::options().write(true).create(true).append(appends).truncate(!appends).mode(0o600).open(&path);
+            let file = File::options()
+                .write(true)
+                .create(true)
+                .append(appends)
+                .truncate(!appends)
+                .mode(0o600)
+                .open(&path);
             file.with_context(|| format!("cannot write {path}"))
         };
         let file = opts.text("output_file")?.map(open).transpose()?;
@@ -113,7 +132,8 @@ impl Printer {
             || opts.switch("color")? == Some(false)
             || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         let palette = Palette {
-            is_on: opts.is_on("force_color")? || !is_unwanted && file.is_none() && io::stdout().is_terminal(),
+            is_on: opts.is_on("force_color")?
+                || !is_unwanted && file.is_none() && io::stdout().is_terminal(),
         };
         let mut highstate = Highstate::new(opts, palette)?;
         highstate.shows_times &= format != Format::Grouped;
@@ -136,7 +156,8 @@ impl Printer {
         self.write(&self.format_value(value));
     }
 
-    /// Prints a line for people. It goes to standard error where it would spoil output meant for programs.
+    /// Prints a line for people. It goes to standard error where it would spoil output meant for
+    /// programs.
     pub fn note(&self, text: &str) {
         match self.format {
             Format::Fitting | Format::Nested | Format::Grouped => self.write(&escape(text)),
@@ -149,18 +170,28 @@ impl Printer {
         if self.format == Format::Events {
             let mut data = data();
             data.extend(map! {"jid" => self.jid.as_str(), "_stamp" => format!("{:.6}", jiff::Timestamp::now())});
-            self.value(&map! {"tag" => format!("salt/job/{}/{tag}", self.jid), "data" => data}.into());
+            self.value(
+                &map! {"tag" => format!("salt/job/{}/{tag}", self.jid), "data" => data}.into(),
+            );
         }
     }
 
     pub fn masked(&self, value: Value) -> Value {
-        if self.shows_secrets { value } else { secrets::job_mask().value(&value) }
+        if self.shows_secrets {
+            value
+        } else {
+            secrets::job_mask().value(&value)
+        }
     }
 
-    /// The answer of a function that succeeded is what the operator asked for, and is printed as it is.
+    /// The answer of a function that succeeded is what the operator asked for, and is printed as it
+    /// is.
     pub fn report(&self, mut report: Report, function: &str) {
         let ran_states = |value: &Value| !State::all(value).is_empty();
-        let holds_states = report.value.as_map().is_some_and(|parts| parts.values().any(ran_states));
+        let holds_states = report
+            .value
+            .as_map()
+            .is_some_and(|parts| parts.values().any(ran_states));
         if report.has_failed() || report.is_of_states() || holds_states || returns_diff(function) {
             report.value = self.masked(report.value);
         }
@@ -175,30 +206,49 @@ impl Printer {
         }
     }
 
-    /// Prints what was held back, and says whether all output arrived. A reader that has left is no failure.
+    /// Prints what was held back, and says whether all output arrived. A reader that has left is no
+    /// failure.
     pub fn finish(&self) -> Result<()> {
-        let mut reports = self.held.as_ref().map(|held| std::mem::take(&mut *held.lock().unwrap())).unwrap_or_default();
+        let mut reports = self
+            .held
+            .as_ref()
+            .map(|held| std::mem::take(&mut *held.lock().unwrap()))
+            .unwrap_or_default();
         if !reports.is_empty() {
             reports.sort_by(|a, b| a.id.cmp(&b.id));
             self.write(&self.format_reports(reports));
         }
         match self.write_error.lock().unwrap().take() {
-            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot write the output"),
+            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(error).context("cannot write the output")
+            }
             _ => Ok(()),
         }
     }
 
     fn format_reports(&self, reports: Vec<Report>) -> String {
-        let reports = if self.format == Format::Grouped { group(reports) } else { reports };
+        let reports = if self.format == Format::Grouped {
+            group(reports)
+        } else {
+            reports
+        };
         if !matches!(self.format, Format::Fitting | Format::Grouped) {
-            return self
-                .format_value(&Map::from_iter(reports.into_iter().map(|report| (report.id, report.value))).into());
+            return self.format_value(
+                &Map::from_iter(reports.into_iter().map(|report| (report.id, report.value))).into(),
+            );
         }
         let fitting = |report: &Report| match State::all(&report.value) {
             states if states.is_empty() => {
-                let colour = if report.has_failed() { Colour::Red } else { Colour::Cyan };
-                let text =
-                    format!("{}:\n{}", self.palette.paint(colour, &report.id), nested(&report.value, 4, self.palette));
+                let colour = if report.has_failed() {
+                    Colour::Red
+                } else {
+                    Colour::Cyan
+                };
+                let text = format!(
+                    "{}:\n{}",
+                    self.palette.paint(colour, &report.id),
+                    nested(&report.value, 4, self.palette)
+                );
                 text.trim_end_matches('\n').to_owned()
             }
             states => self.highstate.host(&report.id, &states),
@@ -212,12 +262,24 @@ impl Printer {
             Format::Fitting | Format::Nested | Format::Grouped => nested(value, 0, self.palette),
             Format::Json => {
                 let indent = indent.unwrap_or(4).try_into().ok();
-                escape_json(&json::dump(value, json::Style { indent, ..json::ONE_LINE }))
+                escape_json(&json::dump(
+                    value,
+                    json::Style {
+                        indent,
+                        ..json::ONE_LINE
+                    },
+                ))
             }
             Format::Events => escape_json(&json::dump(value, json::ONE_LINE)),
             Format::Yaml => escape(&match indent.unwrap_or(2) {
                 ..0 => yaml::dump(&value.sorted(), yaml::Flow::Always),
-                indent => yaml::dump_with(&value.sorted(), yaml::Style { indent, ..yaml::Flow::Never.into() }),
+                indent => yaml::dump_with(
+                    &value.sorted(),
+                    yaml::Style {
+                        indent,
+                        ..yaml::Flow::Never.into()
+                    },
+                ),
             }),
             Format::Txt => escape(&format_txt(value)),
             Format::Raw => escape(&value.repr()),
@@ -240,22 +302,43 @@ impl Printer {
 }
 
 fn format_txt(value: &Value) -> String {
-    let Some(hosts) = value.as_map() else { return value.to_string() };
+    let Some(hosts) = value.as_map() else {
+        return value.to_string();
+    };
     let labelled = |(host, value): (&Value, &Value)| -> String {
-        crate::data::terminal::lines(&value.to_string()).map(|line| format!("{host}: {line}\n")).collect()
+        crate::data::terminal::lines(&value.to_string())
+            .map(|line| format!("{host}: {line}\n"))
+            .collect()
     };
     hosts.iter().map(labelled).collect()
 }
 
-/// One report for each distinct result, named for all hosts that gave it. The commonest comes first.
+/// One report for each distinct result, named for all hosts that gave it. The commonest comes
+/// first.
 fn group(reports: Vec<Report>) -> Vec<Report> {
     let mut groups: IndexMap<(String, i32), (Vec<String>, Value)> = IndexMap::new();
-    for Report { id, mut value, retcode } in reports {
+    for Report {
+        id,
+        mut value,
+        retcode,
+    } in reports
+    {
         drop_incidental(&mut value);
-        groups.entry((value.sorted().repr(), retcode)).or_insert((Vec::new(), value)).0.push(id);
+        groups
+            .entry((value.sorted().repr(), retcode))
+            .or_insert((Vec::new(), value))
+            .0
+            .push(id);
     }
     groups.sort_by_cached_key(|_, (ids, _)| std::cmp::Reverse(ids.len()));
-    groups.into_iter().map(|((_, retcode), (ids, value))| Report { id: ids.join(", "), value, retcode }).collect()
+    groups
+        .into_iter()
+        .map(|((_, retcode), (ids, value))| Report {
+            id: ids.join(", "),
+            value,
+            retcode,
+        })
+        .collect()
 }
 
 /// Only from the returns of states and commands: elsewhere such a key may be the answer itself.

@@ -28,11 +28,22 @@ struct Board {
 
 impl Board {
     fn text(&self, columns: usize) -> String {
-        let Self { total, done, failed, running } = self;
-        let mut text = format!("{done}/{total} done, {failed} failed, {} running", running.len());
+        let Self {
+            total,
+            done,
+            failed,
+            running,
+        } = self;
+        let mut text = format!(
+            "{done}/{total} done, {failed} failed, {} running",
+            running.len()
+        );
         for (host, doing) in running.iter().take(LINES) {
             let line = escape(&format!("  {host}: {doing}")).replace(['\n', '\t'], " ");
-            text.extend(["\n", &console::truncate_str(&line, columns.saturating_sub(1), "…")]);
+            text.extend([
+                "\n",
+                &console::truncate_str(&line, columns.saturating_sub(1), "…"),
+            ]);
         }
         if running.len() > LINES {
             text += &format!("\n  and {} more", running.len() - LINES);
@@ -46,12 +57,17 @@ pub fn start() {
     if !std::io::stderr().is_terminal() {
         return;
     }
-    DISPLAY.set_style(ProgressStyle::with_template("{spinner} {elapsed} {msg}").expect("the template is valid"));
+    DISPLAY.set_style(
+        ProgressStyle::with_template("{spinner} {elapsed} {msg}").expect("the template is valid"),
+    );
     std::thread::spawn(|| {
         std::thread::sleep(REFRESH);
         DISPLAY.set_draw_target(ProgressDrawTarget::stderr());
         while !DISPLAY.is_finished() {
-            let text = BOARD.lock().unwrap().text(console::Term::stderr().size().1.into());
+            let text = BOARD
+                .lock()
+                .unwrap()
+                .text(console::Term::stderr().size().1.into());
             DISPLAY.set_message(text);
             DISPLAY.tick();
             std::thread::sleep(REFRESH);

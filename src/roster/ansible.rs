@@ -9,7 +9,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::data::{Map, Value, json, yaml};
 
-/// Ansible's variables, less `ansible_` or `ansible_ssh_`, with the roster key that each stands for.
+/// Ansible's variables, less `ansible_` or `ansible_ssh_`, with the roster key that each stands
+/// for.
 const RENAMED: [(&str, &str); 10] = [
     ("host", "host"),
     ("port", "port"),
@@ -43,21 +44,31 @@ impl Inventory {
         let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {shown}"))?;
         let text = text.trim_start_matches('\u{feff}');
         let mut inventory = Self::default();
-        let is_yaml = path.extension().is_some_and(|end| ["yml", "yaml", "json"].iter().any(|known| end == *known));
+        let is_yaml = path
+            .extension()
+            .is_some_and(|end| ["yml", "yaml", "json"].iter().any(|known| end == *known));
         let tree = if text.starts_with("#!") && path.metadata()?.permissions().mode() & 0o111 != 0 {
-            let listed = Command::new(std::path::absolute(path)?).arg("--list").stderr(Stdio::inherit()).output()?;
+            let listed = Command::new(std::path::absolute(path)?)
+                .arg("--list")
+                .stderr(Stdio::inherit())
+                .output()?;
             ensure!(listed.status.success(), "{shown} --list failed");
-            json::load(&String::from_utf8_lossy(&listed.stdout)).with_context(|| format!("{shown} --list"))?
+            json::load(&String::from_utf8_lossy(&listed.stdout))
+                .with_context(|| format!("{shown} --list"))?
         } else if is_yaml || text.starts_with("---") || text.starts_with("all:") {
             yaml::load(text).with_context(|| shown.to_string())?
         } else {
             let mut section = ("ungrouped".to_owned(), String::new());
             for (index, line) in text.lines().enumerate() {
-                inventory.read_ini(line.trim(), &mut section).with_context(|| format!("{shown}:{}", index + 1))?;
+                inventory
+                    .read_ini(line.trim(), &mut section)
+                    .with_context(|| format!("{shown}:{}", index + 1))?;
             }
             return Ok(inventory);
         };
-        inventory.read_groups(&tree).with_context(|| shown.to_string())?;
+        inventory
+            .read_groups(&tree)
+            .with_context(|| shown.to_string())?;
         Ok(inventory)
     }
 
@@ -66,23 +77,37 @@ impl Inventory {
             return Ok(());
         }
         if let Some(header) = line.strip_prefix('[') {
-            let (header, _) = header.split_once(']').context("the section's name lacks its `]`")?;
+            let (header, _) = header
+                .split_once(']')
+                .context("the section's name lacks its `]`")?;
             let (group, kind) = header.split_once(':').unwrap_or((header, ""));
             *section = (group.to_owned(), kind.to_owned());
             return Ok(());
         }
         let variable = |pair: &str| {
-            let (name, value) = pair.split_once('=').context("a variable is written NAME=VALUE")?;
-            anyhow::Ok((Value::from(name.trim()), Value::from(value.trim().trim_matches(['"', '\'']))))
+            let (name, value) = pair
+                .split_once('=')
+                .context("a variable is written NAME=VALUE")?;
+            anyhow::Ok((
+                Value::from(name.trim()),
+                Value::from(value.trim().trim_matches(['"', '\''])),
+            ))
         };
-        let words = || shlex::split(line).filter(|words| !words.is_empty()).context("a quote is not closed");
+        let words = || {
+            shlex::split(line)
+                .filter(|words| !words.is_empty())
+                .context("a quote is not closed")
+        };
         let group = self.groups.entry(section.0.clone()).or_default();
         match section.1.as_str() {
             "vars" => group.variables.extend([variable(line)?]),
             "children" => group.children.extend([words()?.remove(0)]),
             "" => {
                 let words = words()?;
-                let variables = words[1..].iter().map(|pair| variable(pair)).collect::<Result<_>>()?;
+                let variables = words[1..]
+                    .iter()
+                    .map(|pair| variable(pair))
+                    .collect::<Result<_>>()?;
                 self.add_hosts(&section.0, &words[0], &variables)?;
             }
             other => bail!("a section holds hosts, `vars` or `children`, not `{other}`"),
@@ -95,7 +120,10 @@ impl Inventory {
         for (name, group) in named(Some(groups)) {
             if name == "_meta" {
                 for (host, variables) in named(group.get("hostvars")) {
-                    self.hosts.entry(host).or_default().extend(variables.as_map().cloned().unwrap_or_default());
+                    self.hosts
+                        .entry(host)
+                        .or_default()
+                        .extend(variables.as_map().cloned().unwrap_or_default());
                 }
                 continue;
             }
@@ -103,8 +131,18 @@ impl Inventory {
                 self.add_hosts(&name, &hosts, variables.as_map().unwrap_or(&Map::new()))?;
             }
             let entry = self.groups.entry(name).or_default();
-            entry.variables.extend(group.get("vars").and_then(Value::as_map).cloned().unwrap_or_default());
-            entry.children.extend(named(group.get("children")).into_iter().map(|(child, _)| child));
+            entry.variables.extend(
+                group
+                    .get("vars")
+                    .and_then(Value::as_map)
+                    .cloned()
+                    .unwrap_or_default(),
+            );
+            entry.children.extend(
+                named(group.get("children"))
+                    .into_iter()
+                    .map(|(child, _)| child),
+            );
             if let Some(children) = group.get("children") {
                 self.read_groups(children)?;
             }
@@ -114,12 +152,20 @@ impl Inventory {
 
     fn add_hosts(&mut self, group: &str, pattern: &str, variables: &Map) -> Result<()> {
         for name in expand_ranges(pattern)? {
-            let with_port = name.split_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+            let with_port = name
+                .split_once(':')
+                .filter(|(_, port)| port.parse::<u16>().is_ok());
             let name = with_port.map_or(name.as_str(), |(name, _)| name);
             let host = self.hosts.entry(name.to_owned()).or_default();
-            host.extend(with_port.map(|(_, port)| (Value::from("ansible_port"), Value::from(port))));
+            host.extend(
+                with_port.map(|(_, port)| (Value::from("ansible_port"), Value::from(port))),
+            );
             host.extend(variables.clone());
-            self.groups.entry(group.to_owned()).or_default().hosts.insert(name.to_owned());
+            self.groups
+                .entry(group.to_owned())
+                .or_default()
+                .hosts
+                .insert(name.to_owned());
         }
         Ok(())
     }
@@ -129,7 +175,13 @@ impl Inventory {
         let mut family = IndexSet::from([group]);
         let mut next = 0;
         while let Some(name) = family.get_index(next).copied() {
-            family.extend(self.groups.get(name).into_iter().flat_map(|group| &group.children).map(String::as_str));
+            family.extend(
+                self.groups
+                    .get(name)
+                    .into_iter()
+                    .flat_map(|group| &group.children)
+                    .map(String::as_str),
+            );
             next += 1;
         }
         family
@@ -139,24 +191,50 @@ impl Inventory {
         if group == "all" {
             return self.hosts.keys().collect();
         }
-        self.family(group).iter().filter_map(|name| self.groups.get(*name)).flat_map(|group| &group.hosts).collect()
+        self.family(group)
+            .iter()
+            .filter_map(|name| self.groups.get(*name))
+            .flat_map(|group| &group.hosts)
+            .collect()
     }
 
     pub fn groups(&self) -> Map {
         let names = self.groups.keys().map(String::as_str).chain(["all"]);
-        names.map(|name| (name, Value::from_iter(self.members(name).into_iter().cloned()))).collect()
+        names
+            .map(|name| {
+                (
+                    name,
+                    Value::from_iter(self.members(name).into_iter().cloned()),
+                )
+            })
+            .collect()
     }
 
     /// A host's own variables win over its groups', and a group's over its parents'.
     pub fn entries(&self) -> IndexMap<String, Map> {
-        let mut groups: Vec<_> = self.groups.iter().map(|(name, group)| (name, group, self.members(name))).collect();
+        let mut groups: Vec<_> = self
+            .groups
+            .iter()
+            .map(|(name, group)| (name, group, self.members(name)))
+            .collect();
         groups.sort_by_cached_key(|(name, ..)| {
-            let ancestors = self.groups.keys().filter(|other| self.family(other).contains(name.as_str())).count();
+            let ancestors = self
+                .groups
+                .keys()
+                .filter(|other| self.family(other).contains(name.as_str()))
+                .count();
             (*name != "all", ancestors, (*name).clone())
         });
         let entry = |(host, own): (&String, &Map)| {
             let inherited = groups.iter().filter(|(.., members)| members.contains(host));
-            (host.clone(), roster_entry(inherited.flat_map(|(_, group, _)| &group.variables).chain(own)))
+            (
+                host.clone(),
+                roster_entry(
+                    inherited
+                        .flat_map(|(_, group, _)| &group.variables)
+                        .chain(own),
+                ),
+            )
         };
         self.hosts.iter().map(entry).collect()
     }
@@ -167,11 +245,17 @@ fn roster_entry<'a>(variables: impl Iterator<Item = (&'a Value, &'a Value)>) -> 
     let mut entry = Map::new();
     for (name, value) in variables {
         let name = name.to_string();
-        match name.strip_prefix("ansible_ssh_").or(name.strip_prefix("ansible_")) {
-            Some("common_args" | "extra_args") => entry.insert("ssh_options", options_among(&value.to_string())),
-            Some(short) => {
-                RENAMED.iter().find(|(known, _)| *known == short).and_then(|(_, key)| entry.insert(*key, value.clone()))
+        match name
+            .strip_prefix("ansible_ssh_")
+            .or(name.strip_prefix("ansible_"))
+        {
+            Some("common_args" | "extra_args") => {
+                entry.insert("ssh_options", options_among(&value.to_string()))
             }
+            Some(short) => RENAMED
+                .iter()
+                .find(|(known, _)| *known == short)
+                .and_then(|(_, key)| entry.insert(*key, value.clone())),
             None => entry.child("minion_opts").insert(name, value.clone()),
         };
     }
@@ -191,7 +275,10 @@ fn options_among(line: &str) -> Vec<String> {
 
 fn named(collection: Option<&Value>) -> Vec<(String, &Value)> {
     match collection {
-        Some(Value::Map(map)) => map.iter().map(|(name, value)| (name.to_string(), value)).collect(),
+        Some(Value::Map(map)) => map
+            .iter()
+            .map(|(name, value)| (name.to_string(), value))
+            .collect(),
         Some(Value::List(names)) => names.iter().map(|name| (name.to_string(), name)).collect(),
         _ => Vec::new(),
     }
@@ -199,25 +286,39 @@ fn named(collection: Option<&Value>) -> Vec<(String, &Value)> {
 
 /// `web[01:03]` and `db-[a:c]`, with an optional stride.
 fn expand_ranges(pattern: &str) -> Result<Vec<String>> {
-    let Some((before, (range, after))) = pattern.split_once('[').and_then(|(a, rest)| Some((a, rest.split_once(']')?)))
+    let Some((before, (range, after))) = pattern
+        .split_once('[')
+        .and_then(|(a, rest)| Some((a, rest.split_once(']')?)))
     else {
         return Ok(vec![pattern.to_owned()]);
     };
     let bounds: Vec<&str> = range.split(':').collect();
-    let stride = bounds.get(2).map_or(Ok(1), |stride| stride.parse::<std::num::NonZeroUsize>().map(usize::from))?;
+    let stride = bounds.get(2).map_or(Ok(1), |stride| {
+        stride.parse::<std::num::NonZeroUsize>().map(usize::from)
+    })?;
     let (first, last) = (bounds[0], bounds.get(1).copied().unwrap_or_default());
-    let items: Vec<String> =
-        match (first.parse::<usize>(), last.parse::<usize>(), first.parse::<char>(), last.parse::<char>()) {
-            (Ok(from), Ok(to), ..) if to < LONGEST_RANGE => {
-                (from..=to).map(|n| format!("{n:0>0$}", first.len())).collect()
-            }
-            (.., Ok(from), Ok(to)) => (from..=to).map(String::from).collect(),
-            _ => bail!("[{range}] is not a range such as [01:20] or [a:f]"),
-        };
+    let items: Vec<String> = match (
+        first.parse::<usize>(),
+        last.parse::<usize>(),
+        first.parse::<char>(),
+        last.parse::<char>(),
+    ) {
+        (Ok(from), Ok(to), ..) if to < LONGEST_RANGE => (from..=to)
+            .map(|n| format!("{n:0>0$}", first.len()))
+            .collect(),
+        (.., Ok(from), Ok(to)) => (from..=to).map(String::from).collect(),
+        _ => bail!("[{range}] is not a range such as [01:20] or [a:f]"),
+    };
     let endings = expand_ranges(after)?;
-    ensure!(items.len() * endings.len() <= LONGEST_RANGE, "{pattern} names over {LONGEST_RANGE} hosts");
-    let names =
-        items.iter().step_by(stride).flat_map(|item| endings.iter().map(move |end| format!("{before}{item}{end}")));
+    ensure!(
+        items.len() * endings.len() <= LONGEST_RANGE,
+        "{pattern} names over {LONGEST_RANGE} hosts"
+    );
+    let names = items.iter().step_by(stride).flat_map(|item| {
+        endings
+            .iter()
+            .map(move |end| format!("{before}{item}{end}"))
+    });
     Ok(names.collect())
 }
 
@@ -233,20 +334,29 @@ mod tests {
 
     #[test]
     fn ini_and_yaml_inventories_give_the_same_roster() {
-        let ini = "[web]\r\nw[08:09] ansible_port=2\r\n[web:vars]\r\nansible_user=inner\r\n[live:children]\r\nweb\r\n\
-                   [live:vars]\r\nansible_user=outer\r\nrack=r1\r\n";
+        let ini = "[web]\r\nw[08:09] ansible_port=2\r\n[web:vars]\r\nansible_user=inner\r\n\
+             [live:children]\r\nweb\r\n[live:vars]\r\nansible_user=outer\r\nrack=r1\r\n";
         let yaml = "live:\n  vars: {ansible_user: outer, rack: r1}\n  children:\n    web:\n      \
-                    vars: {ansible_user: inner}\n      hosts:\n        w[08:09]: {ansible_port: '2'}\n";
+             vars: {ansible_user: inner}\n      hosts:\n        w[08:09]: {ansible_port: '2'}\n";
         let wanted = yaml::load("{user: inner, minion_opts: {rack: r1}, port: '2'}").unwrap();
-        for inventory in [read("hosts", ini).unwrap(), read("hosts.yml", yaml).unwrap()] {
+        for inventory in [
+            read("hosts", ini).unwrap(),
+            read("hosts.yml", yaml).unwrap(),
+        ] {
             assert_eq!(Value::from(inventory.entries()["w09"].clone()), wanted);
-            assert_eq!(inventory.groups().get("live"), Some(&Value::from(vec!["w08", "w09"])));
+            assert_eq!(
+                inventory.groups().get("live"),
+                Some(&Value::from(vec!["w08", "w09"]))
+            );
         }
     }
 
     #[test]
     fn a_mistake_names_its_line() {
         let error = format!("{:#}", read("hosts", "[web]\nw1\nw2 port\n").err().unwrap());
-        assert!(error.ends_with("hosts:3: a variable is written NAME=VALUE"), "{error}");
+        assert!(
+            error.ends_with("hosts:3: a variable is written NAME=VALUE"),
+            "{error}"
+        );
     }
 }

@@ -12,12 +12,15 @@ pub struct Fields<'a>(pub &'a Map);
 
 impl<'a> Fields<'a> {
     fn get(self, key: &str) -> Option<&'a Value> {
-        self.0.get(key).filter(|value| !value.is_null() && value.as_str() != Some(""))
+        self.0
+            .get(key)
+            .filter(|value| !value.is_null() && value.as_str() != Some(""))
     }
 
     /// Flags give text, so `"5"` is read as YAML would.
     fn scalar(self, key: &str) -> Option<Value> {
-        self.get(key).map(|value| value.as_str().map_or_else(|| value.clone(), yaml::argument))
+        self.get(key)
+            .map(|value| value.as_str().map_or_else(|| value.clone(), yaml::argument))
     }
 
     pub fn text(self, key: &str) -> Result<Option<String>> {
@@ -28,7 +31,9 @@ impl<'a> Fields<'a> {
     }
 
     pub fn switch(self, key: &str) -> Result<Option<bool>> {
-        self.get(key).map(|value| value.as_flag().map_err(|error| anyhow!("`{key}` {error}"))).transpose()
+        self.get(key)
+            .map(|value| value.as_flag().map_err(|error| anyhow!("`{key}` {error}")))
+            .transpose()
     }
 
     pub fn is_on(self, key: &str) -> Result<bool> {
@@ -36,7 +41,9 @@ impl<'a> Fields<'a> {
     }
 
     pub fn number<T: TryFrom<i64>>(self, key: &str) -> Result<Option<T>> {
-        let Some(value) = self.scalar(key) else { return Ok(None) };
+        let Some(value) = self.scalar(key) else {
+            return Ok(None);
+        };
         match value.as_int().map(T::try_from) {
             Some(Ok(number)) => Ok(Some(number)),
             _ => bail!("`{key}` must be a whole number within its range"),
@@ -54,12 +61,20 @@ impl<'a> Fields<'a> {
 
     /// A list, or one value that stands for a list of one.
     pub fn list(self, key: &str) -> Vec<String> {
-        self.get(key).map_or(&[][..], Value::items).iter().map(Value::to_string).collect()
+        self.get(key)
+            .map_or(&[][..], Value::items)
+            .iter()
+            .map(Value::to_string)
+            .collect()
     }
 
     /// Like `list`, with items also split at commas.
     pub fn comma_list(self, key: &str) -> Vec<String> {
-        self.list(key).iter().flat_map(|item| item.split(',')).map(|item| item.trim().to_owned()).collect()
+        self.list(key)
+            .iter()
+            .flat_map(|item| item.split(','))
+            .map(|item| item.trim().to_owned())
+            .collect()
     }
 
     pub fn map(self, key: &str) -> Result<Map> {

@@ -42,7 +42,9 @@ impl Roster {
     /// `networks` matters only to the scan roster, which lists what it finds there.
     pub fn load(opts: &Map, networks: &str, render: Render) -> Result<Self> {
         let master = Fields(opts);
-        let path = |key, default: PathBuf| anyhow::Ok(master.text(key)?.map_or(default, |path| expand_home(&path)));
+        let path = |key, default: PathBuf| {
+            anyhow::Ok(master.text(key)?.map_or(default, |path| expand_home(&path)))
+        };
         let config_dir = path("config_dir", PathBuf::new())?;
         let mut source = path("roster_file", config_dir.join("roster"))?;
         let mut groups = master.map("nodegroups")?;
@@ -68,22 +70,43 @@ impl Roster {
                 source = "the scan".into();
                 scan::scan(networks, master)?
             }
-            other => bail!("there is no roster `{other}`; use flat, dir, sshconfig, ansible or scan"),
+            other => {
+                bail!("there is no roster `{other}`; use flat, dir, sshconfig, ansible or scan")
+            }
         };
-        Ok(Self { source, entries, groups, opts: opts.clone() })
+        Ok(Self {
+            source,
+            entries,
+            groups,
+            opts: opts.clone(),
+        })
     }
 
     /// Each ID with its address.
     pub fn hosts(&self) -> Map {
-        let address = |id: &String, entry: &Map| entry.get("host").cloned().unwrap_or_else(|| id.as_str().into());
-        self.entries.iter().map(|(id, entry)| (id.as_str(), address(id, entry))).collect()
+        let address = |id: &String, entry: &Map| {
+            entry
+                .get("host")
+                .cloned()
+                .unwrap_or_else(|| id.as_str().into())
+        };
+        self.entries
+            .iter()
+            .map(|(id, entry)| (id.as_str(), address(id, entry)))
+            .collect()
     }
 
     pub fn target(&self, id: &str) -> Result<Target> {
         let place = || format!("{}: {id}", self.source.display());
-        let entry = self.entries.get(id).with_context(|| format!("{} has no host {id}", self.source.display()))?;
+        let entry = self
+            .entries
+            .get(id)
+            .with_context(|| format!("{} has no host {id}", self.source.display()))?;
         for (key, known) in target::likely_misspellings(entry) {
-            log::warn!("{}: brine does not use the key `{key}`; did you mean `{known}`?", place());
+            log::warn!(
+                "{}: brine does not use the key `{key}`; did you mean `{known}`?",
+                place()
+            );
         }
         Target::new(id, entry, &self.opts).with_context(place)
     }
@@ -93,14 +116,23 @@ impl Roster {
         match kind.as_str() {
             _ if master.text("roster")?.as_deref() == Some("scan") => Ok(Matcher::Glob("*".into())),
             "list" => {
-                let ids: Vec<String> = text.split([',', ' ']).filter(|id| !id.is_empty()).map(Into::into).collect();
+                let ids: Vec<String> = text
+                    .split([',', ' '])
+                    .filter(|id| !id.is_empty())
+                    .map(Into::into)
+                    .collect();
                 for id in ids.iter().filter(|id| !self.entries.contains_key(*id)) {
                     log::warn!("{} has no host {id}", self.source.display());
                 }
                 Ok(Matcher::List(ids))
             }
             "range" => bail!("brine cannot ask a range server; pass the hosts it lists to -L"),
-            _ => Matcher::with_delimiter(kind, text, master.text("delimiter")?.as_deref().unwrap_or(":"), &self.groups),
+            _ => Matcher::with_delimiter(
+                kind,
+                text,
+                master.text("delimiter")?.as_deref().unwrap_or(":"),
+                &self.groups,
+            ),
         }
     }
 
@@ -118,15 +150,21 @@ impl Roster {
         if self.entries.contains_key(text) {
             return Ok(None);
         }
-        let (user, host) = text.rsplit_once('@').map_or((None, text), |(user, host)| (Some(user), host));
+        let (user, host) = text
+            .rsplit_once('@')
+            .map_or((None, text), |(user, host)| (Some(user), host));
         if !self.entries.contains_key(host) {
             let is_known = || ssh_config.names_host(host) || (host, 22).to_socket_addrs().is_ok();
-            if pattern::is_glob(host) || !is_known() || Fields(&self.opts).text("roster")?.as_deref() == Some("scan") {
+            if pattern::is_glob(host)
+                || !is_known()
+                || Fields(&self.opts).text("roster")?.as_deref() == Some("scan")
+            {
                 return Ok(None);
             }
             self.entries.insert(host.to_owned(), map! {"host" => host});
             if Fields(&self.opts).is_on("ssh_update_roster")? {
-                self.append(host, user).with_context(|| format!("cannot add {host} to {}", self.source.display()))?;
+                self.append(host, user)
+                    .with_context(|| format!("cannot add {host} to {}", self.source.display()))?;
             }
         }
         self.entries[host].extend(user.map(|user| (Value::from("user"), Value::from(user))));
@@ -136,7 +174,10 @@ impl Roster {
     /// Unlike Salt, this never writes the password down.
     fn append(&self, host: &str, user: Option<&str>) -> Result<()> {
         let master = Fields(&self.opts);
-        if master.text("roster")?.is_some_and(|format| format != "flat") {
+        if master
+            .text("roster")?
+            .is_some_and(|format| format != "flat")
+        {
             bail!("--update-roster needs a flat roster");
         }
         let mut entry = map! {"host" => host};
@@ -144,12 +185,22 @@ impl Roster {
             entry.insert("user", user);
         }
         let text = std::fs::read_to_string(&self.source).unwrap_or_default();
-        let is_flow = |line: &str| line.starts_with('{') && !line.starts_with("{%") && !line.starts_with("{#");
-        if text.lines().find(|line| !line.starts_with('#')).is_some_and(is_flow) {
+        let is_flow = |line: &str| {
+            line.starts_with('{') && !line.starts_with("{%") && !line.starts_with("{#")
+        };
+        if text
+            .lines()
+            .find(|line| !line.starts_with('#'))
+            .is_some_and(is_flow)
+        {
             bail!("a roster written between braces cannot be appended to");
         }
         let added = yaml::dump(&map! {host => entry}.into(), yaml::Flow::Never);
-        let mut file = std::fs::File::options().append(true).create(true).mode(0o600).open(&self.source)?;
+        let mut file = std::fs::File::options()
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(&self.source)?;
         Ok(file.write_all(format!("\n# Added by --update-roster\n{added}").as_bytes())?)
     }
 }
@@ -169,7 +220,11 @@ fn by_id(matcher: &Matcher, id: &str) -> Option<bool> {
         Matcher::All(parts) => combine(parts, false),
         Matcher::Any(parts) => combine(parts, true),
         _ if matcher.needs_pillar() || !matcher.grains_read().is_empty() => None,
-        _ => Some(matcher.matches(Subject { id, grains: &Map::new(), pillar: &Map::new() })),
+        _ => Some(matcher.matches(Subject {
+            id,
+            grains: &Map::new(),
+            pillar: &Map::new(),
+        })),
     }
 }
 
@@ -178,10 +233,17 @@ fn flat(path: &Path, render: Render) -> Result<IndexMap<String, Map>> {
         Value::Null => Map::new(),
         Value::Map(hosts) => hosts,
         other => {
-            bail!("{}: a roster maps each ID to its settings, but this is a {}", path.display(), other.type_name())
+            bail!(
+                "{}: a roster maps each ID to its settings, but this is a {}",
+                path.display(),
+                other.type_name()
+            )
         }
     };
-    hosts.into_iter().map(|(id, written)| entry(path, id.to_string(), written)).collect()
+    hosts
+        .into_iter()
+        .map(|(id, written)| entry(path, id.to_string(), written))
+        .collect()
 }
 
 fn entry(path: &Path, id: String, written: Value) -> Result<(String, Map)> {
@@ -189,13 +251,21 @@ fn entry(path: &Path, id: String, written: Value) -> Result<(String, Map)> {
         Value::Map(entry) => Ok((id, entry)),
         Value::Str(host) => Ok((id, map! {"host" => host})),
         Value::Null => Ok((id, Map::new())),
-        _ => bail!("{}: {id} needs an address, or settings such as `host: ADDRESS`", path.display()),
+        _ => bail!(
+            "{}: {id} needs an address, or settings such as `host: ADDRESS`",
+            path.display()
+        ),
     }
 }
 
 fn folder(path: &Path, domain: Option<String>, render: Render) -> Result<IndexMap<String, Map>> {
     let mut entries = IndexMap::new();
-    for file in walkdir::WalkDir::new(path).min_depth(1).max_depth(1).follow_links(true).sort_by_file_name() {
+    for file in walkdir::WalkDir::new(path)
+        .min_depth(1)
+        .max_depth(1)
+        .follow_links(true)
+        .sort_by_file_name()
+    {
         let file = file?;
         let id = file.file_name().to_string_lossy().into_owned();
         if file.file_type().is_file() && !id.starts_with('.') && !id.ends_with('~') {
@@ -210,10 +280,12 @@ fn folder(path: &Path, domain: Option<String>, render: Render) -> Result<IndexMa
 }
 
 fn ssh_config(path: &Path) -> Result<IndexMap<String, Map>> {
-    path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+    path.metadata()
+        .with_context(|| format!("cannot read {}", path.display()))?;
     let files = ConfigFiles::new(vec![path.to_owned()]);
     let entry = |host: String| {
-        let entry = map! {"host" => host.as_str(), target::FROM_SSH_CONFIG => files.options_for(&host)?};
+        let entry =
+            map! {"host" => host.as_str(), target::FROM_SSH_CONFIG => files.options_for(&host)?};
         Ok((host, entry))
     };
     files.named_hosts()?.into_iter().map(entry).collect()
@@ -225,7 +297,11 @@ mod tests {
 
     #[test]
     fn a_host_is_asked_only_when_its_id_leaves_the_match_open() {
-        let matcher = Matcher::parse("compound", "web* and not G@os:Arch or db1", &Map::new()).unwrap();
-        assert_eq!(["web1", "db1", "db2"].map(|id| by_id(&matcher, id)), [None, Some(true), Some(false)]);
+        let matcher =
+            Matcher::parse("compound", "web* and not G@os:Arch or db1", &Map::new()).unwrap();
+        assert_eq!(
+            ["web1", "db1", "db2"].map(|id| by_id(&matcher, id)),
+            [None, Some(true), Some(false)]
+        );
     }
 }

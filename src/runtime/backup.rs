@@ -1,4 +1,5 @@
-//! What must outlast the thin's folder, which `--wipe` removes: the copies of `backup: minion` above all.
+//! What must outlast the thin's folder, which `--wipe` removes: the copies of `backup: minion`
+//! above all.
 
 use super::prelude::*;
 use crate::sys::unix::os;
@@ -15,13 +16,18 @@ impl Host {
         if os::is_root() {
             return Ok(Path::new(ROOTS_FOLDER).join(name));
         }
-        Ok(Path::new(&self.own_user()?.home).join(".local/state/brine").join(name))
+        Ok(Path::new(&self.own_user()?.home)
+            .join(".local/state/brine")
+            .join(name))
     }
 
     /// What the names of a file's backups start with.
     pub fn backup_stem(&self, file: &Path) -> Result<PathBuf> {
         let below = file.strip_prefix("/").unwrap_or(file);
-        Ok(with_suffix(&self.lasting_folder("file_backup")?.join(below), "_"))
+        Ok(with_suffix(
+            &self.lasting_folder("file_backup")?.join(below),
+            "_",
+        ))
     }
 }
 
@@ -30,18 +36,26 @@ impl Live {
     pub fn create_lasting_folder(&self, name: &str) -> Result<PathBuf> {
         let folder = self.lasting_folder(name)?;
         self.create_parents(&folder, Attributes::default())?;
-        self.create_folders(&folder, Attributes::mode(0o700)).map(|()| folder)
+        self.create_folders(&folder, Attributes::mode(0o700))
+            .map(|()| folder)
     }
 
     /// Keeps a copy for `backup: minion`.
     pub fn keep_backup(&self, file: &Path) -> Result<()> {
         let keep = || {
             self.create_lasting_folder("file_backup")?;
-            let stamp = jiff::ZonedDateTime::now().strftime(BACKUP_STAMP).to_string();
+            let stamp = jiff::ZonedDateTime::now()
+                .strftime(BACKUP_STAMP)
+                .to_string();
             let backup = with_suffix(&self.backup_stem(file)?, &stamp);
             self.create_parents(&backup, Attributes::mode(0o700))?;
             self.duplicate(file, &backup, Attributes::default())
         };
-        keep().with_context(|| format!("cannot keep a backup of {}, so it was left as it is", file.display()))
+        keep().with_context(|| {
+            format!(
+                "cannot keep a backup of {}, so it was left as it is",
+                file.display()
+            )
+        })
     }
 }

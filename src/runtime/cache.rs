@@ -1,9 +1,10 @@
-//! Copies of sources that stay on the host between runs, in the thin's folder. On the controller they last one job.
+//! Copies of sources that stay on the host between runs, in the thin's folder. On the controller
+//! they last one job.
 
-use crate::sys::unix::paths;
 use super::prelude::*;
 use super::source::{Content, Source};
 use crate::sys::unix::os;
+use crate::sys::unix::paths;
 
 #[derive(Default)]
 struct JobCache(Option<Scratch>);
@@ -26,12 +27,21 @@ impl Host {
             Source::Local(path) => return Ok(path.clone()),
             Source::Served(file) => format!("files/{}/{}", file.saltenv, file.path),
             Source::Web(_) => {
-                let url = source.to_string().replace("<redacted>@", "").replace('?', "-");
-                format!("extrn_files/{}/{}", self.saltenv(), url.split_once("://").map_or("", |(_, rest)| rest))
+                let url = source
+                    .to_string()
+                    .replace("<redacted>@", "")
+                    .replace('?', "-");
+                format!(
+                    "extrn_files/{}/{}",
+                    self.saltenv(),
+                    url.split_once("://").map_or("", |(_, rest)| rest)
+                )
             }
         };
         let below = paths::from_text(&below);
-        let parts = below.components().filter(|part| matches!(part, std::path::Component::Normal(_)));
+        let parts = below
+            .components()
+            .filter(|part| matches!(part, std::path::Component::Normal(_)));
         Ok(self.cache_folder()?.join(parts.collect::<PathBuf>()))
     }
 }
@@ -52,6 +62,8 @@ impl Live {
         if content.is_at(path, self)? {
             return Ok(());
         }
-        self.replace_file(&self.real_path(path), Attributes::default(), &mut |draft| content.copy_to(draft, self))
+        self.replace_file(&self.real_path(path), Attributes::default(), &mut |draft| {
+            content.copy_to(draft, self)
+        })
     }
 }

@@ -26,24 +26,38 @@ impl Scope {
 
     /// Calls a function that only reads.
     pub fn consult(&self, function: &str, arguments: Arguments) -> Result<Value> {
-        let changes_host = registry::find_exec(function).is_some_and(|entry| entry.body.changes_host);
+        let changes_host =
+            registry::find_exec(function).is_some_and(|entry| entry.body.changes_host);
         anyhow::ensure!(!changes_host, "{function} may change the host");
         self.call(function, arguments)
     }
 
-    /// For a function that mostly needs no host: where it does, and the host is another machine, the whole call
-    /// goes there.
-    pub fn on_host(&self, function: &str, arguments: Arguments, read: impl FnOnce(&Host) -> Result<Value>) -> Result<Value> {
+    /// For a function that mostly needs no host: where it does, and the host is another machine,
+    /// the whole call goes there.
+    pub fn on_host(
+        &self,
+        function: &str,
+        arguments: Arguments,
+        read: impl FnOnce(&Host) -> Result<Value>,
+    ) -> Result<Value> {
         anyhow::ensure!(!self.opts().is_set(INERT), "{function} needs a machine");
-        let Some(remote) = self.remote() else { return read(&Live::new(self.clone())) };
-        let call = Call { function: function.into(), arguments, saltenv: Some(self.saltenv().into()) };
+        let Some(remote) = self.remote() else {
+            return read(&Live::new(self.clone()));
+        };
+        let call = Call {
+            function: function.into(),
+            arguments,
+            saltenv: Some(self.saltenv().into()),
+        };
         remote.call(call)?.value.map_err(|message| anyhow!(message))
     }
 
-    /// For the user's own code: a template, a guard, a slot or Python. As in Salt, those may call anything, even in a
-    /// dry run.
+    /// For the user's own code: a template, a guard, a slot or Python. As in Salt, those may call
+    /// anything, even in a dry run.
     pub(super) fn call(&self, function: &str, arguments: Arguments) -> Result<Value> {
-        self.call_for_return(function, arguments)?.value.map_err(|message| anyhow!(message))
+        self.call_for_return(function, arguments)?
+            .value
+            .map_err(|message| anyhow!(message))
     }
 
     /// Like `call`, with the function's exit status. Fails only if the host cannot be asked.
@@ -51,31 +65,66 @@ impl Scope {
         let permitted = super::restrictions::permit_function(self.opts(), function);
         let found = match permitted.and_then(|()| python::find_exec(self, function)) {
             Ok(found) => found,
-            Err(error) => return Ok(Return { value: Err(format!("{error:#}")), retcode: 1 }),
+            Err(error) => {
+                return Ok(Return {
+                    value: Err(format!("{error:#}")),
+                    retcode: 1,
+                });
+            }
         };
         let needs_host = found.is_none_or(|entry| entry.body.needs_host);
-        anyhow::ensure!(!(needs_host && self.opts().is_set(INERT)), "{function} needs a machine");
+        anyhow::ensure!(
+            !(needs_host && self.opts().is_set(INERT)),
+            "{function} needs a machine"
+        );
         if let Some(remote) = self.remote().filter(|_| needs_host) {
-            return remote.call(Call { function: function.into(), arguments, saltenv: Some(self.saltenv().into()) });
+            return remote.call(Call {
+                function: function.into(),
+                arguments,
+                saltenv: Some(self.saltenv().into()),
+            });
         }
         let Some(entry) = found else {
-            return Ok(Return { value: Err(registry::not_available(function, registry::exec_names())), retcode: 255 });
+            return Ok(Return {
+                value: Err(registry::not_available(function, registry::exec_names())),
+                retcode: 255,
+            });
         };
         let live = Live::new(self.with_invocation(self.invocation.nested()));
         let mut binder = Binder::new(function, arguments, |keyword| keyword.starts_with("__pub_"));
         Ok(match (entry.body.run)(entry, &mut binder, &live) {
-            Ok(value) => Return { value: Ok(value), retcode: locked(&live.invocation.progress).retcode },
-            Err(error) => Return { value: Err(format!("{error:#}")), retcode: 1 },
+            Ok(value) => Return {
+                value: Ok(value),
+                retcode: locked(&live.invocation.progress).retcode,
+            },
+            Err(error) => Return {
+                value: Err(format!("{error:#}")),
+                retcode: 1,
+            },
         })
     }
 
-    /// Calls the function that the operator named. Salt also fails it for a dict with a false `result` or `success`.
+    /// Calls the function that the operator named. Salt also fails it for a dict with a false
+    /// `result` or `success`.
     pub fn call_for_operator(&self, function: &str, arguments: Arguments) -> Return {
-        let scope = self.with_invocation(Invocation { from_operator: true, ..self.invocation.nested() });
+        let scope = self.with_invocation(Invocation {
+            from_operator: true,
+            ..self.invocation.nested()
+        });
         let mut returned = scope
             .call_for_return(function, arguments)
-            .unwrap_or_else(|error| Return { value: Err(format!("{error:#}")), retcode: 1 });
-        let denies = |key| returned.value.as_ref().ok().and_then(|value| value.get(key)) == Some(&Value::Bool(false));
+            .unwrap_or_else(|error| Return {
+                value: Err(format!("{error:#}")),
+                retcode: 1,
+            });
+        let denies = |key| {
+            returned
+                .value
+                .as_ref()
+                .ok()
+                .and_then(|value| value.get(key))
+                == Some(&Value::Bool(false))
+        };
         if returned.retcode == 0 && (denies("result") || denies("success")) {
             returned.retcode = 1;
         }
@@ -89,8 +138,12 @@ mod tests {
 
     #[test]
     fn a_function_that_may_write_cannot_be_consulted() {
-        let consult = |function| Live::for_tests().consult(function, vec![Value::from("true")].into());
+        let consult =
+            |function| Live::for_tests().consult(function, vec![Value::from("true")].into());
         assert_eq!(consult("cmd.has_exec").unwrap(), Value::Bool(true));
-        assert_eq!(consult("cmd.run").unwrap_err().to_string(), "cmd.run may change the host");
+        assert_eq!(
+            consult("cmd.run").unwrap_err().to_string(),
+            "cmd.run may change the host"
+        );
     }
 }

@@ -19,22 +19,35 @@ static DECRYPTED: LazyLock<Mutex<HashMap<String, Vec<u8>>>> = LazyLock::new(Mute
 
 pub fn key_folder(opts: &Map) -> PathBuf {
     let default = || Path::new(opts.get_str("config_dir").unwrap_or("/etc/salt")).join("gpgkeys");
-    opts.get_str("gpg_keydir").map_or_else(default, PathBuf::from)
+    opts.get_str("gpg_keydir")
+        .map_or_else(default, PathBuf::from)
 }
 
 pub fn decrypt(value: Value, opts: &Map) -> Result<Value> {
     Ok(match value {
-        Value::List(items) => items.into_iter().map(|item| decrypt(item, opts)).collect::<Result<_>>()?,
-        Value::Map(map) => {
-            Value::Map(map.into_iter().map(|(key, item)| Ok((key, decrypt(item, opts)?))).collect::<Result<_>>()?)
-        }
+        Value::List(items) => items
+            .into_iter()
+            .map(|item| decrypt(item, opts))
+            .collect::<Result<_>>()?,
+        Value::Map(map) => Value::Map(
+            map.into_iter()
+                .map(|(key, item)| Ok((key, decrypt(item, opts)?)))
+                .collect::<Result<_>>()?,
+        ),
         Value::Str(text) if text.contains(BEGIN) => {
             ensure!(!opts.is_set(INERT), "this value needs gpg");
             let (mut plain, mut rest) = (Vec::new(), text.as_str());
             while let Some(start) = rest.find(BEGIN) {
-                let end = start + rest[start..].find(END).context("a PGP message has no END line")? + END.len();
+                let end = start
+                    + rest[start..]
+                        .find(END)
+                        .context("a PGP message has no END line")?
+                    + END.len();
                 plain.extend(rest[..start].bytes());
-                plain.extend(plain_text(&rest[start..end].replace("\\n", "\n"), &key_folder(opts))?);
+                plain.extend(plain_text(
+                    &rest[start..end].replace("\\n", "\n"),
+                    &key_folder(opts),
+                )?);
                 rest = &rest[end..];
             }
             plain.extend(rest.bytes());
@@ -50,12 +63,21 @@ fn plain_text(message: &str, keys: &Path) -> Result<Vec<u8>> {
     if let Some(plain) = known.get(message) {
         return Ok(plain.clone());
     }
-    let [home, silent, quiet, decrypt] = ["--homedir", "--no-tty", "--quiet", "--decrypt"].map(OsStr::new);
-    let gpg = Filter::start("gpg".as_ref(), &[home, keys.as_os_str(), silent, quiet, decrypt]);
+    let [home, silent, quiet, decrypt] =
+        ["--homedir", "--no-tty", "--quiet", "--decrypt"].map(OsStr::new);
+    let gpg = Filter::start(
+        "gpg".as_ref(),
+        &[home, keys.as_os_str(), silent, quiet, decrypt],
+    );
     let mut plain = Vec::new();
     gpg.context("cannot start gpg; install it")?
         .run(message.as_bytes(), &mut plain)
-        .with_context(|| format!("cannot decrypt with the keys in {} (gpg_keydir)", keys.display()))?;
+        .with_context(|| {
+            format!(
+                "cannot decrypt with the keys in {} (gpg_keydir)",
+                keys.display()
+            )
+        })?;
     crate::secrets::mark(&Value::text_or_bytes(plain.clone()));
     known.insert(message.into(), plain.clone());
     Ok(plain)

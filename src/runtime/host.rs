@@ -9,7 +9,8 @@ use crate::sys;
 use crate::sys::unix::process::Logins;
 use crate::wire::Chunk;
 
-/// What belongs to one call of a state or function rather than to the process, which parallel states share.
+/// What belongs to one call of a state or function rather than to the process, which parallel
+/// states share.
 #[derive(Default)]
 pub struct Invocation {
     pub runas: Option<String>,
@@ -31,7 +32,13 @@ pub struct Progress {
 impl Invocation {
     /// For a function that this one calls.
     pub fn nested(&self) -> Invocation {
-        let Invocation { runas, umask, chunk, from_operator, .. } = self;
+        let Invocation {
+            runas,
+            umask,
+            chunk,
+            from_operator,
+            ..
+        } = self;
         Invocation {
             runas: runas.clone(),
             umask: *umask,
@@ -72,7 +79,9 @@ impl sys::Caller for Scope {
     }
 
     fn partly_removed(&self, paths: Vec<PathBuf>) {
-        locked(&self.invocation.progress).changes.insert("removed", paths);
+        locked(&self.invocation.progress)
+            .changes
+            .insert("removed", paths);
     }
 }
 

@@ -1,5 +1,5 @@
-//! Downloads. TLS would be a sixth of the thin, and most hosts never need it, so there it is a program of its own,
-//! `brine-fetch`, which the controller sends when it is first needed.
+//! Downloads. TLS would be a sixth of the thin, and most hosts never need it, so there it is a
+//! program of its own, `brine-fetch`, which the controller sends when it is first needed.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -12,7 +12,8 @@ use crate::sys::unix::helpers::Filter;
 use crate::sys::unix::scratch::install_beside_thin;
 use crate::wire::FileRef;
 
-/// The environment in which the controller serves `brine-fetch`, gzipped, under the name of its target.
+/// The environment in which the controller serves `brine-fetch`, gzipped, under the name of its
+/// target.
 pub const FETCHERS_ENV: &str = "brine/fetchers";
 
 pub enum Client {
@@ -31,26 +32,39 @@ impl Scope {
         }
         self.memo(|InstalledFetcher(installed)| {
             if installed.is_none() {
-                *installed = Some(self.install_fetcher().context("cannot install brine-fetch, which downloads need")?);
+                *installed = Some(
+                    self.install_fetcher()
+                        .context("cannot install brine-fetch, which downloads need")?,
+                );
             }
-            installed.clone().map(Client::Fetcher).context("it was just installed")
+            installed
+                .clone()
+                .map(Client::Fetcher)
+                .context("it was just installed")
         })
     }
 
     fn install_fetcher(&self) -> Result<PathBuf> {
-        let file = FileRef { saltenv: FETCHERS_ENV.into(), path: env!("BRINE_TARGET").into() };
-        install_beside_thin(&format!("fetch-{}", self.controller().hash(&file)?), &mut |program| {
-            let mut packed = Vec::new();
-            self.controller().read(&file, &mut packed)?;
-            std::io::copy(&mut flate2::read::GzDecoder::new(&*packed), program)?;
-            Ok(())
-        })
+        let file = FileRef {
+            saltenv: FETCHERS_ENV.into(),
+            path: env!("BRINE_TARGET").into(),
+        };
+        install_beside_thin(
+            &format!("fetch-{}", self.controller().hash(&file)?),
+            &mut |program| {
+                let mut packed = Vec::new();
+                self.controller().read(&file, &mut packed)?;
+                std::io::copy(&mut flate2::read::GzDecoder::new(&*packed), program)?;
+                Ok(())
+            },
+        )
     }
 }
 
 impl Client {
     pub fn download(&self, url: &str, verify_ssl: bool, into: &mut dyn Write) -> Result<()> {
-        self.transfer("GET", url, verify_ssl, into).with_context(|| format!("Failed to cache {}", redact(url)))
+        self.transfer("GET", url, verify_ssl, into)
+            .with_context(|| format!("Failed to cache {}", redact(url)))
     }
 
     /// `None` if no server answers.
@@ -60,26 +74,46 @@ impl Client {
         String::from_utf8_lossy(&status).parse().ok()
     }
 
-    fn transfer(&self, method: &str, url: &str, verify_ssl: bool, into: &mut dyn Write) -> Result<()> {
+    fn transfer(
+        &self,
+        method: &str,
+        url: &str,
+        verify_ssl: bool,
+        into: &mut dyn Write,
+    ) -> Result<()> {
         let Client::Fetcher(program) = self else {
             // Constant, so that the linker drops the client from a thin.
-            ensure!(cfg!(feature = "own-http"), "this program has no HTTP client");
+            ensure!(
+                cfg!(feature = "own-http"),
+                "this program has no HTTP client"
+            );
             return http_client::transfer(method, url, verify_ssl, into);
         };
-        let started = Filter::start(program.as_ref(), &[method.as_ref(), verify_ssl.to_string().as_ref()]);
-        let fetcher = started.with_context(|| format!("cannot run {}; --wipe replaces it", program.display()))?;
+        let started = Filter::start(
+            program.as_ref(),
+            &[method.as_ref(), verify_ssl.to_string().as_ref()],
+        );
+        let fetcher = started
+            .with_context(|| format!("cannot run {}; --wipe replaces it", program.display()))?;
         Ok(fetcher.run(url.as_bytes(), into)?)
     }
 }
 
 /// A URL without its user and password, for messages.
 pub fn redact(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let Some((scheme, rest)) = url.split_once("://") else {
+        return url.to_owned();
+    };
     let authority = rest.split('/').next().unwrap_or_default();
-    // A password with a slash in it, which should have been escaped, leaves something that is no port.
-    let is_cut =
-        authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err() && !port.ends_with(']'));
-    match authority.rfind('@').or_else(|| rest.rfind('@').filter(|_| is_cut)) {
+    // A password with a slash in it, which should have been escaped, leaves something that is no
+    // port.
+    let is_cut = authority
+        .rsplit_once(':')
+        .is_some_and(|(_, port)| port.parse::<u16>().is_err() && !port.ends_with(']'));
+    match authority
+        .rfind('@')
+        .or_else(|| rest.rfind('@').filter(|_| is_cut))
+    {
         Some(at) => format!("{scheme}://<redacted>{}", &rest[at..]),
         None => url.to_owned(),
     }
@@ -107,15 +141,30 @@ mod tests {
     #[test]
     fn a_password_is_hidden_whatever_it_holds() {
         for password in ["plain", "with@at", "with/slash", "with#hash"] {
-            assert_eq!(redact(&format!("https://ops:{password}@example.com/a")), "https://<redacted>@example.com/a");
+            assert_eq!(
+                redact(&format!("https://ops:{password}@example.com/a")),
+                "https://<redacted>@example.com/a"
+            );
         }
-        assert_eq!(redact("https://example.com:8443/@scope/a"), "https://example.com:8443/@scope/a");
+        assert_eq!(
+            redact("https://example.com:8443/@scope/a"),
+            "https://example.com:8443/@scope/a"
+        );
     }
 
     #[test]
     fn a_body_that_is_cut_short_is_an_error_without_the_password() {
-        assert_eq!(download_from("HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nfour").unwrap(), b"four");
-        let error = format!("{:#}", download_from("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nfour").unwrap_err());
-        assert!(error.contains("<redacted>@127.0.0.1") && !error.contains("hunter2"), "{error}");
+        assert_eq!(
+            download_from("HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nfour").unwrap(),
+            b"four"
+        );
+        let error = format!(
+            "{:#}",
+            download_from("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nfour").unwrap_err()
+        );
+        assert!(
+            error.contains("<redacted>@127.0.0.1") && !error.contains("hunter2"),
+            "{error}"
+        );
     }
 }

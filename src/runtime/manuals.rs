@@ -20,7 +20,12 @@ inventory::collect!(OnController);
 
 impl Manual {
     fn of<Body>(name: &'static str, function: &Function<Body>) -> Manual {
-        Manual { name, doc: function.doc, fields: Field::flatten(function.fields), strict: function.strict }
+        Manual {
+            name,
+            doc: function.doc,
+            fields: Field::flatten(function.fields),
+            strict: function.strict,
+        }
     }
 
     pub fn module(&self) -> &'static str {
@@ -31,13 +36,19 @@ impl Manual {
 /// In order of name.
 pub fn states() -> Vec<Manual> {
     let manual = |name| Some(Manual::of(name, &registry::find_state(name)?.0));
-    registry::state_names().into_iter().filter_map(manual).collect()
+    registry::state_names()
+        .into_iter()
+        .filter_map(manual)
+        .collect()
 }
 
 /// The execution functions that a template or a state can call, in order of name.
 pub fn registered_functions() -> Vec<Manual> {
     let manual = |name| Some(Manual::of(name, registry::find_exec(name)?));
-    registry::exec_names().into_iter().filter_map(manual).collect()
+    registry::exec_names()
+        .into_iter()
+        .filter_map(manual)
+        .collect()
 }
 
 /// All execution functions, in order of name. Of two with one name, the controller's is given.

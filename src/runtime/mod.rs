@@ -1,4 +1,5 @@
-//! What a module works with: the handles on a host, plans, the registry and the engine. It names no module.
+//! What a module works with: the handles on a host, plans, the registry and the engine. It names no
+//! module.
 
 pub mod backup;
 mod cache;

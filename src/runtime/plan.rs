@@ -17,7 +17,12 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(result: Option<bool>, comment: impl Into<String>) -> Outcome {
-        Outcome { result, comment: comment.into(), changes: Map::new(), extra: Map::new() }
+        Outcome {
+            result,
+            comment: comment.into(),
+            changes: Map::new(),
+            extra: Map::new(),
+        }
     }
 
     pub fn ok(comment: impl Into<String>) -> Outcome {
@@ -48,12 +53,13 @@ type Work = Box<dyn FnOnce(&Live) -> Result<Outcome>>;
 pub enum Plan {
     /// Nothing to do, in a dry run or a real one.
     Settled(Outcome),
-    /// A dry run reports the prediction; a real one does the work, which adds to what it `record`ed.
+    /// A dry run reports the prediction; a real one does the work, which adds to what it
+    /// `record`ed.
     Change(Outcome, Work),
     /// As `Change`, where predicting is costly, so that only a dry run does it.
     Deferred(Forecast, Work),
-    /// The first is the user's own code for a dry run, such as a `test_name` or a custom state. brine cannot keep it
-    /// from writing.
+    /// The first is the user's own code for a dry run, such as a `test_name` or a custom state.
+    /// brine cannot keep it from writing.
     UsersRehearsal(Work, Work),
 }
 
@@ -77,7 +83,10 @@ impl Plan {
     }
 
     /// Any prediction, such as a failure, or a success that words itself differently in a dry run.
-    pub fn predict(prediction: Outcome, work: impl FnOnce(&Live) -> Result<Outcome> + 'static) -> Plan {
+    pub fn predict(
+        prediction: Outcome,
+        work: impl FnOnce(&Live) -> Result<Outcome> + 'static,
+    ) -> Plan {
         Plan::Change(prediction, Box::new(work))
     }
 
@@ -102,7 +111,9 @@ impl Plan {
     pub fn carry_out(self, live: &Live) -> Result<Outcome> {
         match self {
             Plan::Settled(outcome) => Ok(outcome),
-            Plan::Change(_, work) | Plan::Deferred(_, work) | Plan::UsersRehearsal(_, work) => work(live),
+            Plan::Change(_, work) | Plan::Deferred(_, work) | Plan::UsersRehearsal(_, work) => {
+                work(live)
+            }
         }
     }
 }

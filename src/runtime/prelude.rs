@@ -11,9 +11,11 @@ pub use super::scope::Scope;
 pub(crate) use crate::data::map;
 pub use crate::data::{Arguments, Map, Value};
 pub(crate) use crate::function::arguments;
-pub use crate::function::{AbsPath, FromValue, Mode, Needless, NoArguments, Rest, Unsupported, Varargs};
-pub use crate::sys::unix::files::{Attributes, Entry};
-pub use crate::sys::unix::process::{Command, Output};
-pub use crate::sys::unix::metadata::Metadata;
-pub use crate::sys::unix::scratch::Scratch;
+pub use crate::function::{
+    AbsPath, FromValue, Mode, Needless, NoArguments, Rest, Unsupported, Varargs,
+};
 pub use crate::sys::Query;
+pub use crate::sys::unix::files::{Attributes, Entry};
+pub use crate::sys::unix::metadata::Metadata;
+pub use crate::sys::unix::process::{Command, Output};
+pub use crate::sys::unix::scratch::Scratch;

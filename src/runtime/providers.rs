@@ -1,4 +1,5 @@
-//! The back end that a state's `provider`, or the option `providers`, names in place of the host's own.
+//! The back end that a state's `provider`, or the option `providers`, names in place of the host's
+//! own.
 
 use super::prelude::*;
 
@@ -14,7 +15,9 @@ inventory::collect!(HasProviders);
 impl Host {
     /// The modules that the running state's `provider` names a back end for.
     fn state_providers(&self) -> Result<Map> {
-        let Some(chunk) = self.chunk() else { return Ok(Map::new()) };
+        let Some(chunk) = self.chunk() else {
+            return Ok(Map::new());
+        };
         match chunk.args.get("provider") {
             // There it is an argument for the function that is run.
             Some(Value::Str(_)) if chunk.state == "module" => Ok(Map::new()),
@@ -25,13 +28,19 @@ impl Host {
 
     pub fn provider(&self, module: &str) -> Result<Option<String>> {
         let for_the_host = || self.opts().get("providers")?.get(module).cloned();
-        Ok(self.state_providers()?.remove(module).or_else(for_the_host).map(|name| name.to_string()))
+        Ok(self
+            .state_providers()?
+            .remove(module)
+            .or_else(for_the_host)
+            .map(|name| name.to_string()))
     }
 
     /// Fails if the running state names a back end that brine does not have.
     pub fn check_providers(&self) -> Result<()> {
         for (module, name) in self.state_providers()? {
-            let Some(known) = inventory::iter::<HasProviders>().find(|known| module == *known.module) else {
+            let Some(known) =
+                inventory::iter::<HasProviders>().find(|known| module == *known.module)
+            else {
                 bail!("brine has no `provider` for {module}, so not '{name}'; remove it");
             };
             (known.check)(self)?;

@@ -19,10 +19,11 @@ pub struct Function<Body> {
     /// Whether Salt refuses keywords that the function does not know. If not, they get a warning.
     pub strict: bool,
     pub fields: &'static [Field],
-    /// Where its fields leave Salt's order: how many positions agree, and the names of Salt's next ones. Later
-    /// arguments must be given by name.
+    /// Where its fields leave Salt's order: how many positions agree, and the names of Salt's next
+    /// ones. Later arguments must be given by name.
     pub positions: Option<(usize, &'static str)>,
-    /// Says, in Salt's words, what the host lacks. Without this, a state that removes would succeed unseen.
+    /// Says, in Salt's words, what the host lacks. Without this, a state that removes would succeed
+    /// unseen.
     pub needs: Option<fn(&Host) -> Result<()>>,
     /// Judges the keywords as they were written, where to ignore one could do harm.
     pub screen: Option<Screen>,
@@ -32,7 +33,8 @@ pub struct Function<Body> {
 pub type Screen = fn(&'static [Field], &Map) -> Result<()>;
 
 pub struct ExecBody {
-    /// False if it needs only grains, pillar, options and `salt://`, so that the controller can compute it.
+    /// False if it needs only grains, pillar, options and `salt://`, so that the controller can
+    /// compute it.
     pub needs_host: bool,
     /// True if it takes `Live`.
     pub changes_host: bool,
@@ -50,7 +52,9 @@ inventory::collect!(Exec);
 inventory::collect!(StateEntry);
 
 static STATES: LazyLock<HashMap<&str, &StateEntry>> = LazyLock::new(|| {
-    inventory::iter::<StateEntry>().flat_map(|entry| entry.0.names.iter().map(move |name| (*name, entry))).collect()
+    inventory::iter::<StateEntry>()
+        .flat_map(|entry| entry.0.names.iter().map(move |name| (*name, entry)))
+        .collect()
 });
 
 /// Most thins look up one function and end, sooner than an index would be built.
@@ -63,7 +67,12 @@ pub fn find_state(name: &str) -> Option<&'static StateEntry> {
 }
 
 pub fn exec_names() -> Vec<&'static str> {
-    sorted(inventory::iter::<Exec>().flat_map(|entry| entry.names).copied().collect())
+    sorted(
+        inventory::iter::<Exec>()
+            .flat_map(|entry| entry.names)
+            .copied()
+            .collect(),
+    )
 }
 
 pub fn state_names() -> Vec<&'static str> {
@@ -83,20 +92,33 @@ pub fn not_available(name: &str, known: Vec<&'static str>) -> String {
 
 /// The controller vets a call; a thin is smaller without the code.
 pub fn vet<T: Param>(entry: &Exec, binder: &mut Binder) -> Result<()> {
-    if cfg!(feature = "controller") { entry.bind_as_salt::<T>(binder).map(drop) } else { Ok(()) }
+    if cfg!(feature = "controller") {
+        entry.bind_as_salt::<T>(binder).map(drop)
+    } else {
+        Ok(())
+    }
 }
 
 impl<Body> Function<Body> {
     /// The keywords that it has no field of their own for.
     pub fn undeclared(&self, keywords: &Map) -> Vec<String> {
         let fields = Field::flatten(self.fields);
-        let is_declared =
-            |keyword: &String| fields.iter().any(|field| field.prefix.is_empty() && field.name() == keyword);
-        keywords.keys().map(Value::to_string).filter(|keyword| !is_declared(keyword)).collect()
+        let is_declared = |keyword: &String| {
+            fields
+                .iter()
+                .any(|field| field.prefix.is_empty() && field.name() == keyword)
+        };
+        keywords
+            .keys()
+            .map(Value::to_string)
+            .filter(|keyword| !is_declared(keyword))
+            .collect()
     }
 
     pub fn positional_names(&self) -> Vec<&'static str> {
-        let plain = Field::flatten(self.fields).into_iter().take_while(|field| field.prefix.is_empty());
+        let plain = Field::flatten(self.fields)
+            .into_iter()
+            .take_while(|field| field.prefix.is_empty());
         let declared = plain.map(Field::name);
         match self.positions {
             Some((kept, next)) => declared.take(kept).chain(next.split_whitespace()).collect(),
@@ -107,13 +129,16 @@ impl<Body> Function<Body> {
     /// Where there can be a template, other keywords are only its variables.
     pub fn reads_any_keyword(&self, keywords: &Map) -> bool {
         let fields = Field::flatten(self.fields);
-        let lacks_template =
-            |field: &&Field| field.name() == "template" && field.default.is_none() && !keywords.is_set("template");
+        let lacks_template = |field: &&Field| {
+            field.name() == "template" && field.default.is_none() && !keywords.is_set("template")
+        };
         fields.iter().any(|field| field.prefix == "**") && !fields.iter().any(lacks_template)
     }
 
     pub fn screen(&self, keywords: &Map) -> Result<()> {
-        let Some(screen) = self.screen else { return Ok(()) };
+        let Some(screen) = self.screen else {
+            return Ok(());
+        };
         screen(self.fields, keywords).map_err(|error| error.context(self.names[0]))
     }
 
@@ -142,23 +167,37 @@ impl<Body> Function<Body> {
         Ok(())
     }
 
-    /// For a keyword that Salt ignores too. One that asks for a dry run must not be followed by a real one.
+    /// For a keyword that Salt ignores too. One that asks for a dry run must not be followed by a
+    /// real one.
     pub fn pass_over(&self, keyword: &str, scope: &Scope) -> Result<()> {
         if asks_for_dry_run(keyword) {
-            bail!("{} takes no '{keyword}', so it was not run; for a dry run, give brine test=True", self.names[0]);
+            bail!(
+                "{} takes no '{keyword}', so it was not run; for a dry run, give brine test=True",
+                self.names[0]
+            );
         }
         self.warn_of_unknown(keyword, scope);
         Ok(())
     }
 
     pub fn warn_of_unknown(&self, keyword: &str, scope: &Scope) {
-        scope.log(Level::Warning, format!("{} It is ignored, as in Salt.", self.unknown_keyword(keyword)));
+        scope.log(
+            Level::Warning,
+            format!(
+                "{} It is ignored, as in Salt.",
+                self.unknown_keyword(keyword)
+            ),
+        );
     }
 
     pub fn unknown_keyword(&self, keyword: &str) -> String {
         let known = Field::flatten(self.fields).into_iter().map(Field::name);
         let hint = nearest(keyword, known).map(|near| format!(" Did you mean '{near}'?"));
-        format!("'{keyword}' is an invalid keyword argument for '{}'.{}", self.names[0], hint.unwrap_or_default())
+        format!(
+            "'{keyword}' is an invalid keyword argument for '{}'.{}",
+            self.names[0],
+            hint.unwrap_or_default()
+        )
     }
 }
 
@@ -197,11 +236,12 @@ pub const fn changes_host<A, M: Reach, R>(_: fn(A, &M) -> R) -> bool {
     M::CHANGES_HOST
 }
 
-/// Declares execution functions: `/// Doc`, then `"name" | "alias" strict => function(Struct { fields })`.
+/// Declares execution functions: `/// Doc`, then `"name" | "alias" strict => function(Struct {
+/// fields })`.
 ///
 /// `#[positions(KEPT, "NEXT NAMES")]` may follow the documentation: see `Function::positions`.
-/// Aliases and `strict` are optional, and so are the fields if `arguments!` declares the struct. The function is
-/// `fn(Struct, &Scope | &Host | &Live) -> Result<impl Into<Value>>`.
+/// Aliases and `strict` are optional, and so are the fields if `arguments!` declares the struct.
+/// The function is `fn(Struct, &Scope | &Host | &Live) -> Result<impl Into<Value>>`.
 macro_rules! exec {
     ($($(#[doc = $doc:literal])* $(#[positions($kept:literal, $next:literal)])? $($name:literal)|+ $($strict:ident)? =>
         $function:ident($arguments:ident $({ $($fields:tt)* })?)),* $(,)?) => {$(
@@ -234,7 +274,8 @@ pub(crate) use exec;
 /// Declares states, as `exec!` does. The function is `fn(Struct, &Host) -> Result<Plan>`.
 ///
 /// `#[needs(CHECK)]` and `#[screen(CHECK)]` may follow the documentation: see `Function`.
-/// A module's `mod_watch` is declared like any state. It gets the watching state's arguments, and `sfun`.
+/// A module's `mod_watch` is declared like any state. It gets the watching state's arguments, and
+/// `sfun`.
 macro_rules! state {
     ($($(#[doc = $doc:literal])* $(#[needs($needs:path)])? $(#[screen($screen:path)])?
         $($name:literal)|+ $($strict:ident)? =>
@@ -264,14 +305,24 @@ mod tests {
 
     #[test]
     fn no_name_is_declared_twice() {
-        assert_eq!(exec_names().windows(2).find(|pair| pair[0] == pair[1]), None);
-        assert_eq!(inventory::iter::<StateEntry>().map(|entry| entry.0.names.len()).sum::<usize>(), STATES.len());
+        assert_eq!(
+            exec_names().windows(2).find(|pair| pair[0] == pair[1]),
+            None
+        );
+        assert_eq!(
+            inventory::iter::<StateEntry>()
+                .map(|entry| entry.0.names.len())
+                .sum::<usize>(),
+            STATES.len()
+        );
     }
 
     #[test]
     fn positions_are_declared_only_where_the_fields_leave_salts_order() {
         for entry in inventory::iter::<Exec>() {
-            let Some((declared, next)) = entry.positions else { continue };
+            let Some((declared, next)) = entry.positions else {
+                continue;
+            };
             let own = Field::flatten(entry.fields)[declared].name();
             assert_ne!(Some(own), next.split(' ').next(), "{}", entry.names[0]);
         }
@@ -279,6 +330,9 @@ mod tests {
 
     #[test]
     fn an_unknown_function_is_named_with_the_nearest() {
-        assert_eq!(not_available("tset.ping", exec_names()), "'tset.ping' is not available. Did you mean 'test.ping'?");
+        assert_eq!(
+            not_available("tset.ping", exec_names()),
+            "'tset.ping' is not available. Did you mean 'test.ping'?"
+        );
     }
 }

@@ -12,10 +12,12 @@ use super::host::Invocation;
 use crate::data::{Map, Value, locked};
 use crate::wire::{Call, FileInfo, FileRef, Level, Listing, Return};
 
-/// Set in the options of a rendering that nobody asked for: it may start no program, ask no host and log nothing.
+/// Set in the options of a rendering that nobody asked for: it may start no program, ask no host
+/// and log nothing.
 pub const INERT: &str = "__inert__";
 
-/// The controller as a job sees it: over the wire on a host, directly while rendering. See `wire::Ask`.
+/// The controller as a job sees it: over the wire on a host, directly while rendering. See
+/// `wire::Ask`.
 pub trait Controller: Send + Sync {
     fn pillar(&self) -> Result<Map>;
     fn info(&self, file: &FileRef) -> Result<Option<FileInfo>>;
@@ -40,7 +42,8 @@ pub struct Setup {
     pub grains: Map,
     pub umask: Option<u32>,
     pub controller: Arc<dyn Controller>,
-    /// Where slow grains come from, and where functions that need the host run. `None`: this machine is the host.
+    /// Where slow grains come from, and where functions that need the host run. `None`: this
+    /// machine is the host.
     pub remote: Option<Arc<dyn Remote>>,
 }
 
@@ -65,13 +68,19 @@ pub struct Scope {
 impl Scope {
     pub fn new(mut setup: Setup) -> Scope {
         let opts = Arc::new(std::mem::take(&mut setup.opts));
-        let grains = setup.remote.is_some().then(|| Arc::new(std::mem::take(&mut setup.grains)));
+        let grains = setup
+            .remote
+            .is_some()
+            .then(|| Arc::new(std::mem::take(&mut setup.grains)));
         Scope {
             pillar: Arc::default(),
             saltenv: opts.get_str("saltenv").unwrap_or("base").into(),
             opts,
             calls_stay_here: setup.remote.is_none(),
-            invocation: Arc::new(Invocation { umask: setup.umask, ..Invocation::default() }),
+            invocation: Arc::new(Invocation {
+                umask: setup.umask,
+                ..Invocation::default()
+            }),
             shared: Arc::new(Shared {
                 setup,
                 grains: Mutex::new(grains),
@@ -82,24 +91,39 @@ impl Scope {
     }
 
     pub fn with_pillar(&self, pillar: impl Into<Arc<Map>>) -> Scope {
-        Scope { pillar: Arc::new(Mutex::new(Some(pillar.into()))), ..self.clone() }
+        Scope {
+            pillar: Arc::new(Mutex::new(Some(pillar.into()))),
+            ..self.clone()
+        }
     }
 
     pub fn with_saltenv(&self, saltenv: &str) -> Scope {
-        Scope { saltenv: saltenv.into(), ..self.clone() }
+        Scope {
+            saltenv: saltenv.into(),
+            ..self.clone()
+        }
     }
 
     pub fn with_opts(&self, opts: impl Into<Arc<Map>>) -> Scope {
-        Scope { opts: opts.into(), ..self.clone() }
+        Scope {
+            opts: opts.into(),
+            ..self.clone()
+        }
     }
 
     /// For pillar files: the host's grains, but every function runs on the controller.
     pub fn with_calls_here(&self) -> Scope {
-        Scope { calls_stay_here: true, ..self.clone() }
+        Scope {
+            calls_stay_here: true,
+            ..self.clone()
+        }
     }
 
     pub(super) fn with_invocation(&self, invocation: Invocation) -> Scope {
-        Scope { invocation: Arc::new(invocation), ..self.clone() }
+        Scope {
+            invocation: Arc::new(invocation),
+            ..self.clone()
+        }
     }
 
     /// False while an SLS file is rendered, when the host is another machine.
@@ -109,7 +133,11 @@ impl Scope {
 
     /// The host, where it is another machine and calls go to it.
     pub(super) fn remote(&self) -> Option<&dyn Remote> {
-        self.shared.setup.remote.as_deref().filter(|_| !self.calls_stay_here)
+        self.shared
+            .setup
+            .remote
+            .as_deref()
+            .filter(|_| !self.calls_stay_here)
     }
 
     pub fn id(&self) -> &str {
@@ -142,7 +170,9 @@ impl Scope {
         let mut slot = locked(&self.shared.grains);
         match &*slot {
             Some(grains) => Ok(grains.clone()),
-            None => Ok(slot.insert(Arc::new(grains::quick(self, &self.shared.setup.grains)?)).clone()),
+            None => Ok(slot
+                .insert(Arc::new(grains::quick(self, &self.shared.setup.grains)?))
+                .clone()),
         }
     }
 
@@ -157,7 +187,10 @@ impl Scope {
 
     /// A grain as text, empty if there is none.
     pub fn grain_text(&self, name: &str) -> Result<String> {
-        Ok(self.grain(name)?.map(|value| value.to_string()).unwrap_or_default())
+        Ok(self
+            .grain(name)?
+            .map(|value| value.to_string())
+            .unwrap_or_default())
     }
 
     /// The quick grains and the slow ones.
@@ -171,21 +204,44 @@ impl Scope {
 
     fn slow_grains(&self, names: &[&str]) -> Result<Map> {
         let mut known = locked(&self.shared.slow_grains);
-        let missing: Vec<&str> = names.iter().copied().filter(|name| !known.contains_key(name)).collect();
+        let missing: Vec<&str> = names
+            .iter()
+            .copied()
+            .filter(|name| !known.contains_key(name))
+            .collect();
         match &self.shared.setup.remote {
             _ if missing.is_empty() => {}
-            None => missing.into_iter().for_each(|name| grains::add_slow(name, &mut known)),
+            None => missing
+                .into_iter()
+                .for_each(|name| grains::add_slow(name, &mut known)),
             Some(remote) => {
-                let arguments = missing.into_iter().map(Value::from).collect::<Vec<_>>().into();
-                let returned = remote.call(Call { function: "grains.item".into(), arguments, saltenv: None })?;
+                let arguments = missing
+                    .into_iter()
+                    .map(Value::from)
+                    .collect::<Vec<_>>()
+                    .into();
+                let returned = remote.call(Call {
+                    function: "grains.item".into(),
+                    arguments,
+                    saltenv: None,
+                })?;
                 let value = returned.value.map_err(|message| anyhow!(message))?;
-                known.extend(value.as_map().context("the host's grains are not a dict")?.clone());
+                known.extend(
+                    value
+                        .as_map()
+                        .context("the host's grains are not a dict")?
+                        .clone(),
+                );
             }
         }
-        Ok(names.iter().filter_map(|name| Some((*name, known.get(name)?))).collect())
+        Ok(names
+            .iter()
+            .filter_map(|name| Some((*name, known.get(name)?)))
+            .collect())
     }
 
-    /// Makes the next read compute this machine's grains anew, as after a change to `/etc/salt/grains`.
+    /// Makes the next read compute this machine's grains anew, as after a change to
+    /// `/etc/salt/grains`.
     pub fn reload_grains(&self) {
         if self.shared.setup.remote.is_none() {
             *locked(&self.shared.grains) = None;
@@ -193,11 +249,17 @@ impl Scope {
         }
     }
 
-    /// Lends out the job's one value of a type, for caches. `using` must not ask for the same type again.
+    /// Lends out the job's one value of a type, for caches. `using` must not ask for the same type
+    /// again.
     pub fn memo<T: Default + Send + 'static, R>(&self, using: impl FnOnce(&mut T) -> R) -> R {
         let make = || Arc::new(Mutex::new(T::default())) as Arc<dyn Any + Send + Sync>;
-        let slot = locked(&self.shared.memos).entry(TypeId::of::<T>()).or_insert_with(make).clone();
-        using(&mut locked(slot.downcast_ref().expect("stored under its own type")))
+        let slot = locked(&self.shared.memos)
+            .entry(TypeId::of::<T>())
+            .or_insert_with(make)
+            .clone();
+        using(&mut locked(
+            slot.downcast_ref().expect("stored under its own type"),
+        ))
     }
 
     /// Tells the operator, on standard error, with the running state's file and line.
@@ -205,11 +267,17 @@ impl Scope {
         if self.opts.is_set(INERT) {
             return;
         }
-        let origin = self.invocation.chunk.as_ref().map(|chunk| format!("{}: ", chunk.origin));
-        self.controller().log(level, origin.unwrap_or_default() + &message);
+        let origin = self
+            .invocation
+            .chunk
+            .as_ref()
+            .map(|chunk| format!("{}: ", chunk.origin));
+        self.controller()
+            .log(level, origin.unwrap_or_default() + &message);
     }
 
-    /// Makes the running execution function fail although it returns a value, as Salt's `__context__['retcode']` does.
+    /// Makes the running execution function fail although it returns a value, as Salt's
+    /// `__context__['retcode']` does.
     pub fn set_retcode(&self, retcode: i32) {
         locked(&self.invocation.progress).retcode = retcode;
     }

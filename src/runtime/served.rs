@@ -29,13 +29,19 @@ impl FileRef {
     pub fn from_url(url: &str, saltenv: &str) -> Option<FileRef> {
         let path = url.strip_prefix("salt://")?;
         let (path, saltenv) = path.split_once("?saltenv=").unwrap_or((path, saltenv));
-        Some(FileRef { saltenv: saltenv.to_owned(), path: path.to_owned() })
+        Some(FileRef {
+            saltenv: saltenv.to_owned(),
+            path: path.to_owned(),
+        })
     }
 
     /// With its path as listings spell it: without `.`, `..` or needless slashes.
     pub fn tidied(self) -> Result<FileRef> {
         let path = crate::template::join("", &self.path);
-        Ok(FileRef { path: path.with_context(|| format!("salt://{} leads out of the roots", self.path))?, ..self })
+        Ok(FileRef {
+            path: path.with_context(|| format!("salt://{} leads out of the roots", self.path))?,
+            ..self
+        })
     }
 }
 
@@ -50,7 +56,9 @@ impl Write for Gauge<'_> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         let count = self.into.write(bytes)?;
         self.size += count as u64;
-        self.hasher.iter_mut().for_each(|hasher| hasher.update(&bytes[..count]));
+        self.hasher
+            .iter_mut()
+            .for_each(|hasher| hasher.update(&bytes[..count]));
         Ok(count)
     }
 
@@ -60,19 +68,37 @@ impl Write for Gauge<'_> {
 }
 
 /// Fails unless `read` writes the very file that `info` describes.
-fn receive(info: &FileInfo, into: &mut dyn Write, read: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let mut gauge = Gauge { into, size: 0, hasher: info.sha256.as_ref().map(|_| Sha256::new()) };
+fn receive(
+    info: &FileInfo,
+    into: &mut dyn Write,
+    read: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let mut gauge = Gauge {
+        into,
+        size: 0,
+        hasher: info.sha256.as_ref().map(|_| Sha256::new()),
+    };
     read(&mut gauge)?;
     let sha256 = gauge.hasher.map(|hasher| hex::encode(hasher.finalize()));
-    ensure!(gauge.size == info.size && sha256 == info.sha256, "it changed on the controller during the run; run again");
+    ensure!(
+        gauge.size == info.size && sha256 == info.sha256,
+        "it changed on the controller during the run; run again"
+    );
     Ok(())
 }
 
 impl Scope {
     pub(super) fn learn_files(&self, files: Vec<FileAhead>) {
         self.memo(|known: &mut Known| {
-            for FileAhead { file, info, content } in files {
-                known.content.extend(content.map(|content| (file.clone(), content.into())));
+            for FileAhead {
+                file,
+                info,
+                content,
+            } in files
+            {
+                known
+                    .content
+                    .extend(content.map(|content| (file.clone(), content.into())));
                 known.info.insert(file, info);
             }
         });
@@ -97,7 +123,13 @@ impl Scope {
         let hash = self.controller().hash(file)?;
         // What is fetched later is held to it.
         self.memo(|known: &mut Known| {
-            known.info.insert(file.clone(), Some(FileInfo { sha256: Some(hash.clone()), ..info }))
+            known.info.insert(
+                file.clone(),
+                Some(FileInfo {
+                    sha256: Some(hash.clone()),
+                    ..info
+                }),
+            )
         });
         Ok(hash)
     }
@@ -107,7 +139,9 @@ impl Scope {
         if let Some(content) = self.memo(|known: &mut Known| known.content.get(file).cloned()) {
             return Ok(Some(content));
         }
-        let Some(info) = self.served_info(file)? else { return Ok(None) };
+        let Some(info) = self.served_info(file)? else {
+            return Ok(None);
+        };
         let mut bytes = Vec::new();
         self.receive_served(file, &mut bytes)?;
         let content: Arc<[u8]> = bytes.into();
@@ -120,16 +154,23 @@ impl Scope {
         Ok(Some(content))
     }
 
-    /// Asks for many small files at once, so that each does not cost a round trip. Errors show when they are used.
+    /// Asks for many small files at once, so that each does not cost a round trip. Errors show when
+    /// they are used.
     pub fn prefetch_served(&self, files: Vec<&FileRef>) {
         let is_worth_it = |file: &FileRef| {
             let has_room = self.memo(|known: &mut Known| known.fetched_size < KEPT_TOTAL);
-            has_room && self.served_info(file).is_ok_and(|info| info.is_some_and(|info| info.size <= KEPT_SIZE))
+            has_room
+                && self
+                    .served_info(file)
+                    .is_ok_and(|info| info.is_some_and(|info| info.size <= KEPT_SIZE))
         };
         std::thread::scope(|threads| {
             for share in files.chunks(files.len().div_ceil(IN_FLIGHT).max(1)) {
                 let fetch = || {
-                    share.iter().filter(|file| is_worth_it(file)).try_for_each(|file| self.served_bytes(file).map(drop))
+                    share
+                        .iter()
+                        .filter(|file| is_worth_it(file))
+                        .try_for_each(|file| self.served_bytes(file).map(drop))
                 };
                 let _ = std::thread::Builder::new().spawn_scoped(threads, fetch);
             }
@@ -154,7 +195,13 @@ impl Scope {
         let listing = self.controller().list(folder)?;
         self.memo(|known: &mut Known| {
             for (path, info) in &listing.files {
-                known.info.insert(FileRef { saltenv: folder.saltenv.clone(), path: path.clone() }, Some(info.clone()));
+                known.info.insert(
+                    FileRef {
+                        saltenv: folder.saltenv.clone(),
+                        path: path.clone(),
+                    },
+                    Some(info.clone()),
+                );
             }
         });
         Ok(listing)
@@ -163,7 +210,10 @@ impl Scope {
 
 /// Salt's sentence for a missing source.
 pub fn missing(file: &FileRef) -> String {
-    format!("Source file salt://{} not found in saltenv '{}'", file.path, file.saltenv)
+    format!(
+        "Source file salt://{} not found in saltenv '{}'",
+        file.path, file.saltenv
+    )
 }
 
 #[cfg(test)]
@@ -173,8 +223,15 @@ mod tests {
     #[test]
     fn a_file_that_is_not_as_it_was_described_is_refused() {
         let arrives = |sent: &'static str, sha256: Option<String>| {
-            let info = FileInfo { size: 5, mode: 0o644, sha256 };
-            receive(&info, &mut Vec::new(), |into| Ok(into.write_all(sent.as_bytes())?)).is_ok()
+            let info = FileInfo {
+                size: 5,
+                mode: 0o644,
+                sha256,
+            };
+            receive(&info, &mut Vec::new(), |into| {
+                Ok(into.write_all(sent.as_bytes())?)
+            })
+            .is_ok()
         };
         let hash = Some(hex::encode(Sha256::digest("whole")));
         assert!(arrives("whole", None) && arrives("whole", hash.clone()));

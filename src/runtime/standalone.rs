@@ -12,14 +12,24 @@ use crate::wire::{Call, FileInfo, FileRef, Level, Listing};
 pub fn standalone_scope() -> Scope {
     let id = crate::sys::unix::os::hostname();
     let controller = Arc::new(Absent);
-    Scope::new(Setup { id, opts: Map::new(), grains: Map::new(), umask: None, controller, remote: None })
+    Scope::new(Setup {
+        id,
+        opts: Map::new(),
+        grains: Map::new(),
+        umask: None,
+        controller,
+        remote: None,
+    })
 }
 
 /// As under `salt-call --local` with no files: the pillar is empty and `salt://` is out of reach.
 struct Absent;
 
 fn out_of_reach<T>(what: &str) -> Result<T> {
-    bail!("{what} needs the controller, which brine's stand-in for salt-call cannot reach; use a state instead")
+    bail!(
+        "{what} needs the controller, which brine's stand-in for salt-call cannot reach; use a \
+         state instead"
+    )
 }
 
 impl Controller for Absent {

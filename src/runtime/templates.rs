@@ -16,20 +16,35 @@ arguments! {
 
 impl Templating {
     pub fn plain(template: Option<String>) -> Templating {
-        Templating { template, context: Map::new(), defaults: Map::new() }
+        Templating {
+            template,
+            context: Map::new(),
+            defaults: Map::new(),
+        }
     }
 
     pub fn is_wanted(&self) -> bool {
-        self.template.as_ref().is_some_and(|engine| !engine.is_empty() && engine != "False")
+        self.template
+            .as_ref()
+            .is_some_and(|engine| !engine.is_empty() && engine != "False")
     }
 
     /// `label` is the `salt://` path that relative imports start from, or a name for errors.
-    pub fn render(&self, label: &str, text: &str, mut variables: Map, scope: &Scope) -> Result<String> {
+    pub fn render(
+        &self,
+        label: &str,
+        text: &str,
+        mut variables: Map,
+        scope: &Scope,
+    ) -> Result<String> {
         match self.template.as_deref() {
             _ if !self.is_wanted() => return Ok(text.to_owned()),
             Some("jinja") => {}
             other => {
-                bail!("Specified template format {} is not supported; brine renders jinja", other.unwrap_or_default())
+                bail!(
+                    "Specified template format {} is not supported; brine renders jinja",
+                    other.unwrap_or_default()
+                )
             }
         }
         variables.extend(self.defaults.clone());
@@ -37,14 +52,26 @@ impl Templating {
         crate::template::render(scope, label, text, variables)
     }
 
-    pub fn render_content(&self, content: Content, source: &Source, variables: Map, host: &Host) -> Result<Content> {
+    pub fn render_content(
+        &self,
+        content: Content,
+        source: &Source,
+        variables: Map,
+        host: &Host,
+    ) -> Result<Content> {
         if !self.is_wanted() {
             return Ok(content);
         }
         let bytes = content.bytes(host)?;
-        let text = str::from_utf8(&bytes).with_context(|| format!("the template {source} is not UTF-8"))?;
+        let text = str::from_utf8(&bytes)
+            .with_context(|| format!("the template {source} is not UTF-8"))?;
         let rendered = match source {
-            Source::Served(file) => self.render(&file.path, text, variables, &host.with_saltenv(&file.saltenv)),
+            Source::Served(file) => self.render(
+                &file.path,
+                text,
+                variables,
+                &host.with_saltenv(&file.saltenv),
+            ),
             other => self.render(&other.to_string(), text, variables, host),
         };
         Ok(rendered?.into_bytes().into())

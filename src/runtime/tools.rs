@@ -1,14 +1,16 @@
 //! Shorthands for the modules that drive a system's own programs and edit its small text files.
 
-
-
 use super::prelude::*;
 use super::templates::Templating;
 
-/// A name that goes on a command line or into a line of a file, where it must not turn into an option or a new line.
+/// A name that goes on a command line or into a line of a file, where it must not turn into an
+/// option or a new line.
 pub fn plain_name(name: &str) -> Result<&str> {
     let harmless = !name.is_empty() && !name.starts_with('-') && !name.contains(['\n', '\r', '\0']);
-    ensure!(harmless, "{name:?} cannot be used as a name: it is empty, starts with a dash or holds a line break");
+    ensure!(
+        harmless,
+        "{name:?} cannot be used as a name: it is empty, starts with a dash or holds a line break"
+    );
     Ok(name)
 }
 
@@ -22,7 +24,9 @@ pub fn words(text: &str) -> Vec<&str> {
 
 /// Each line with its line break.
 pub fn unlines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    lines.into_iter().fold(String::new(), |text, line| text + line.as_ref() + "\n")
+    lines
+        .into_iter()
+        .fold(String::new(), |text, line| text + line.as_ref() + "\n")
 }
 
 impl Output {
@@ -40,7 +44,12 @@ impl Host {
 
     /// None, if the file is missing.
     pub fn lines_of(&self, path: impl AsRef<Path>) -> Result<Vec<String>> {
-        Ok(self.read_text(path)?.unwrap_or_default().lines().map(String::from).collect())
+        Ok(self
+            .read_text(path)?
+            .unwrap_or_default()
+            .lines()
+            .map(String::from)
+            .collect())
     }
 
     pub fn family(&self) -> Result<String> {
@@ -70,7 +79,8 @@ impl Host {
 
     /// A small text file from any kind of source.
     pub fn source_text(&self, source: &str) -> Result<String> {
-        let text = String::from_utf8(self.fetch_bytes(source)?).with_context(|| format!("{source} is not UTF-8"))?;
+        let text = String::from_utf8(self.fetch_bytes(source)?)
+            .with_context(|| format!("{source} is not UTF-8"))?;
         Ok(text.trim_start_matches('\u{feff}').to_owned())
     }
 }
@@ -92,9 +102,14 @@ impl Live {
         Ok(!plan?.carry_out(self)?.changes.is_empty())
     }
 
-    /// Carries out a plan for a function that only creates or only alters, and is false where it does not apply.
+    /// Carries out a plan for a function that only creates or only alters, and is false where it
+    /// does not apply.
     pub fn done_if(&self, applies: bool, plan: Result<Plan>) -> Result<bool> {
-        if applies { self.changed_by(plan).map(|_| true) } else { Ok(false) }
+        if applies {
+            self.changed_by(plan).map(|_| true)
+        } else {
+            Ok(false)
+        }
     }
 
     pub fn write_lines(&self, path: impl AsRef<Path>, lines: &[String]) -> Result<()> {
@@ -103,18 +118,27 @@ impl Live {
     }
 
     /// Puts `line` in place of the lines that `stale` picks, or else at the end.
-    pub fn set_line(&self, path: impl AsRef<Path>, stale: &dyn Fn(&str) -> bool, line: &str) -> Result<()> {
+    pub fn set_line(
+        &self,
+        path: impl AsRef<Path>,
+        stale: &dyn Fn(&str) -> bool,
+        line: &str,
+    ) -> Result<()> {
         let mut lines = self.lines_of(&path)?;
         if !lines.iter().any(|old| stale(old)) {
             lines.push(line.to_owned());
         }
-        lines.iter_mut().filter(|old| stale(old)).for_each(|old| *old = line.to_owned());
+        lines
+            .iter_mut()
+            .filter(|old| stale(old))
+            .for_each(|old| *old = line.to_owned());
         self.write_lines(path, &lines)
     }
 }
 
 impl Plan {
-    /// Work whose outcome is known beforehand, unless it fails. A dry run predicts no `changes`, as in most of Salt.
+    /// Work whose outcome is known beforehand, unless it fails. A dry run predicts no `changes`, as
+    /// in most of Salt.
     pub fn step(
         predicted: impl Into<String>,
         done: impl Into<String>,
@@ -122,7 +146,9 @@ impl Plan {
         work: impl FnOnce(&Live) -> Result<()> + 'static,
     ) -> Plan {
         let outcome = Outcome::ok(done).with_changes(changes);
-        Plan::change(predicted, Map::new(), move |live| work(live).map(|()| outcome))
+        Plan::change(predicted, Map::new(), move |live| {
+            work(live).map(|()| outcome)
+        })
     }
 }
 
@@ -132,6 +158,9 @@ mod tests {
 
     #[test]
     fn a_name_cannot_become_an_option_or_a_second_line() {
-        assert_eq!(["web-1", "--all", "a\nb", ""].map(|name| plain_name(name).is_ok()), [true, false, false, false]);
+        assert_eq!(
+            ["web-1", "--all", "a\nb", ""].map(|name| plain_name(name).is_ok()),
+            [true, false, false, false]
+        );
     }
 }

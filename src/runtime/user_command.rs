@@ -1,4 +1,5 @@
-//! The commands that users write, with the options that Salt's `cmd` functions, states and guards share.
+//! The commands that users write, with the options that Salt's `cmd` functions, states and guards
+//! share.
 
 use std::time::Duration;
 
@@ -49,7 +50,8 @@ arguments! {
         stdin_raw_newlines: bool,
         /// Exit statuses that count as 0.
         success_retcodes: CommaList,
-        /// Texts that make it a success if standard output holds one: a list, or with commas between.
+        /// Texts that make it a success if standard output holds one: a list, or with commas
+        /// between.
         success_stdout: CommaList,
         /// The same for standard error.
         success_stderr: CommaList,
@@ -73,7 +75,12 @@ pub struct Finished {
 }
 
 impl From<Finished> for Map {
-    fn from(Finished { output, in_background }: Finished) -> Map {
+    fn from(
+        Finished {
+            output,
+            in_background,
+        }: Finished,
+    ) -> Map {
         let retcode = (!in_background).then_some(output.retcode);
         map! {"pid" => output.pid, "retcode" => retcode, "stdout" => output.stdout, "stderr" => output.stderr}
     }
@@ -81,56 +88,104 @@ impl From<Finished> for Map {
 
 impl Options {
     pub fn shell_program(&self) -> String {
-        self.shell.clone().filter(|shell| !shell.is_empty()).unwrap_or_else(default_shell)
+        self.shell
+            .clone()
+            .filter(|shell| !shell.is_empty())
+            .unwrap_or_else(default_shell)
     }
 
     /// `line` is text, or a list of words.
     pub fn command(&self, line: &Value, shell_by_default: bool, host: &Host) -> Result<Command> {
         let shell = self.shell_program();
-        ensure!(host.which(&shell).is_some(), "The shell {shell} is not available");
+        ensure!(
+            host.which(&shell).is_some(),
+            "The shell {shell} is not available"
+        );
         Ok(match line {
             Value::List(words) => Command::default().args(words.iter().map(Value::to_string)),
-            line if self.python_shell.unwrap_or(shell_by_default) => Command::shell(&shell, &line.to_string()),
+            line if self.python_shell.unwrap_or(shell_by_default) => {
+                Command::shell(&shell, &line.to_string())
+            }
             line => Command::default().args(split_words(&line.to_string())?),
         })
     }
 
-    pub fn run(&self, mut command: Command, line: impl Into<Value>, live: &Live) -> Result<Finished> {
+    pub fn run(
+        &self,
+        mut command: Command,
+        line: impl Into<Value>,
+        live: &Live,
+    ) -> Result<Finished> {
         let line = line.into();
         let words: Vec<_> = line.items().iter().map(Value::to_string).collect();
         live.permit_command(&words.join(" "))?;
         let label = line.to_string();
-        let text = |value: &Value| if value.is_null() { String::new() } else { value.to_string() };
-        command.env.extend(self.env.iter().map(|(name, value)| (name.to_string().into(), text(value).into())));
-        command.cwd = self.cwd.as_ref().filter(|cwd| !cwd.is_empty()).map(PathBuf::from);
+        let text = |value: &Value| {
+            if value.is_null() {
+                String::new()
+            } else {
+                value.to_string()
+            }
+        };
+        command.env.extend(
+            self.env
+                .iter()
+                .map(|(name, value)| (name.to_string().into(), text(value).into())),
+        );
+        command.cwd = self
+            .cwd
+            .as_ref()
+            .filter(|cwd| !cwd.is_empty())
+            .map(PathBuf::from);
         if !self.sets_own_path() {
             command.append_path = stand_in::folder(live);
         }
         (command.runas, command.group) = (self.runas.clone(), self.group.clone());
-        (command.login_shell, command.prepend_path) = (Some(self.shell_program()), self.prepend_path.clone());
+        (command.login_shell, command.prepend_path) =
+            (Some(self.shell_program()), self.prepend_path.clone());
         (command.clean_env, command.keep_locale) = (self.clean_env, !self.reset_system_locale);
         command.umask = self.umask.map(|Mode(mask)| mask);
         let streams = &mut command.streams;
-        let stdin = self
-            .stdin
-            .as_ref()
-            .map(|text| if self.stdin_raw_newlines { text.clone() } else { text.replace(r"\n", "\n") });
+        let stdin = self.stdin.as_ref().map(|text| {
+            if self.stdin_raw_newlines {
+                text.clone()
+            } else {
+                text.replace(r"\n", "\n")
+            }
+        });
         streams.stdin = stdin.filter(|_| !self.bg).map(String::into_bytes);
-        streams.timeout =
-            self.timeout.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).filter(|it| !it.is_zero());
+        streams.timeout = self
+            .timeout
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+            .filter(|it| !it.is_zero());
         (streams.background, streams.latin1) = (self.bg, self.output_encoding.is_some());
         let mut output = live.run(&command)?;
         if output.timed_out {
-            let stdout = format!("{label} : Timed out after {} seconds", self.timeout.unwrap_or_default());
-            output = Output { stdout, stderr: String::new(), retcode: 1, ..output };
+            let stdout = format!(
+                "{label} : Timed out after {} seconds",
+                self.timeout.unwrap_or_default()
+            );
+            output = Output {
+                stdout,
+                stderr: String::new(),
+                retcode: 1,
+                ..output
+            };
         } else {
             self.settle(&mut output, live)?;
         }
         if self.hide_output {
             (output.stdout, output.stderr) = Default::default();
         }
-        live.set_retcode(if self.ignore_retcode { 0 } else { output.retcode });
-        Ok(Finished { output, in_background: self.bg })
+        live.set_retcode(if self.ignore_retcode {
+            0
+        } else {
+            output.retcode
+        });
+        Ok(Finished {
+            output,
+            in_background: self.bg,
+        })
     }
 
     fn sets_own_path(&self) -> bool {
@@ -140,7 +195,12 @@ impl Options {
     fn settle(&self, output: &mut Output, host: &Host) -> Result<()> {
         for text in [&mut output.stdout, &mut output.stderr] {
             if let Some(encoding) = &self.output_encoding {
-                let bytes = host.recode(text.chars().map(|c| c as u8).collect(), encoding, "utf-8", "ignore")?;
+                let bytes = host.recode(
+                    text.chars().map(|c| c as u8).collect(),
+                    encoding,
+                    "utf-8",
+                    "ignore",
+                )?;
                 *text = String::from_utf8_lossy(&bytes).into_owned();
             }
             if self.rstrip {
@@ -158,7 +218,8 @@ impl Options {
         Ok(())
     }
 
-    /// Runs content from a file that lasts only as long as the command. `start` makes the command from its path.
+    /// Runs content from a file that lasts only as long as the command. `start` makes the command
+    /// from its path.
     pub fn run_file(
         &self,
         name: &str,
@@ -166,10 +227,18 @@ impl Options {
         start: &dyn Fn(&Path) -> Command,
         live: &Live,
     ) -> Result<Finished> {
-        let runas = self.runas.as_ref().or(live.invocation.runas.as_ref()).filter(|name| !name.is_empty());
+        let runas = self
+            .runas
+            .as_ref()
+            .or(live.invocation.runas.as_ref())
+            .filter(|name| !name.is_empty());
         let user = runas.map_or(Ok(None), |name| live.find_user(name))?;
         // Another user cannot enter the thin's own folder.
-        let folder = if user.is_some() { Scratch::within_reach()? } else { Scratch::new()? };
+        let folder = if user.is_some() {
+            Scratch::within_reach()?
+        } else {
+            Scratch::new()?
+        };
         let path = folder.add_program(name, content, user.as_ref())?;
         let finished = self.run(start(&path), name, live);
         if self.bg {

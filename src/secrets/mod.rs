@@ -1,4 +1,5 @@
-//! The job's secrets. A value is marked where it enters, and masked where text leaves: screen, log and record.
+//! The job's secrets. A value is marked where it enters, and masked where text leaves: screen, log
+//! and record.
 
 #[cfg(feature = "controller")]
 mod mask;
@@ -17,20 +18,33 @@ use crate::data::{Map, Value};
 /// Marked since the mask was last used. A process runs one job.
 static MARKED: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-/// Marks every text and number in a value. On a host this does nothing: all text leaves through the controller.
+/// Marks every text and number in a value. On a host this does nothing: all text leaves through the
+/// controller.
 pub fn mark(value: &Value) {
     if cfg!(feature = "controller") {
-        MARKED.lock().unwrap_or_else(PoisonError::into_inner).extend(texts_in(value));
+        MARKED
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(texts_in(value));
     }
 }
 
-/// Marks what stands under keys that name a secret, at any depth, and private keys wherever they stand.
+/// Marks what stands under keys that name a secret, at any depth, and private keys wherever they
+/// stand.
 pub fn mark_named(map: &Map) {
     named_in(map).into_iter().for_each(mark);
 }
 
 pub fn named_in(map: &Map) -> Vec<&Value> {
-    map.iter().flat_map(|(key, value)| if is_named(key) { vec![value] } else { named_below(value) }).collect()
+    map.iter()
+        .flat_map(|(key, value)| {
+            if is_named(key) {
+                vec![value]
+            } else {
+                named_below(value)
+            }
+        })
+        .collect()
 }
 
 fn is_named(key: &Value) -> bool {
@@ -41,7 +55,11 @@ pub fn named_below(value: &Value) -> Vec<&Value> {
     match value {
         Value::Map(map) => named_in(map),
         Value::List(items) => items.iter().flat_map(named_below).collect(),
-        Value::Str(text) if text.contains("PRIVATE KEY-----") || text.contains("PRIVATE KEY BLOCK-----") => vec![value],
+        Value::Str(text)
+            if text.contains("PRIVATE KEY-----") || text.contains("PRIVATE KEY BLOCK-----") =>
+        {
+            vec![value]
+        }
         _ => Vec::new(),
     }
 }

@@ -7,9 +7,14 @@ use crate::data::{Value, json};
 
 /// Shorter text is too common inside other words to be masked there.
 pub const SHORTEST_PART: usize = 4;
-const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
-/// A text of several lines is looked for line by line, since a diff or an indent comes between them.
+/// A text of several lines is looked for line by line, since a diff or an indent comes between
+/// them.
 pub fn of(secret: &str) -> Vec<String> {
     let trimmed = secret.trim();
     if trimmed.len() < SHORTEST_PART {
@@ -20,7 +25,10 @@ pub fn of(secret: &str) -> Vec<String> {
     if is_flag(trimmed) || is_public_key(trimmed) {
         return Vec::new();
     }
-    let lines = trimmed.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_PART);
+    let lines = trimmed
+        .lines()
+        .map(str::trim)
+        .filter(|line| line.len() >= SHORTEST_PART);
     let encoded = base64::engine::general_purpose::STANDARD_NO_PAD.encode(secret);
     lines.flat_map(quoted).chain([encoded]).collect()
 }
@@ -36,11 +44,15 @@ fn is_public_key(text: &str) -> bool {
     text.lines().all(|line| line.split_whitespace().any(is_key))
 }
 
-/// As it is, and as it stands inside the quotes of JSON, Python, YAML or SQL, the shell, XML, and in a URL.
+/// As it is, and as it stands inside the quotes of JSON, Python, YAML or SQL, the shell, XML, and
+/// in a URL.
 fn quoted(line: &str) -> Vec<String> {
     let inside = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
     let in_url = utf8_percent_encode(line, IN_A_URL).to_string();
-    let in_xml = line.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let in_xml = line
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;");
     let mut forms = vec![
         in_xml.replace('"', "&#34;").replace('\'', "&#39;"),
         in_xml,

@@ -24,7 +24,10 @@ pub enum Side {
 
 /// Each text says what the option does, what to do instead, or why it cannot matter.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(test), expect(dead_code, reason = "some texts are only for docs/settings.md"))]
+#[cfg_attr(
+    not(test),
+    expect(dead_code, reason = "some texts are only for docs/settings.md")
+)]
 enum Treatment {
     Honoured(&'static str),
     /// For the master: every host gets it, as if it were among its own.
@@ -48,8 +51,15 @@ struct Setting {
 
 impl Row {
     fn settings(&'static self) -> impl Iterator<Item = Setting> {
-        let parts = self.options.split_whitespace().map(|option| option.split_once('=').unwrap_or((option, "")));
-        parts.map(move |(name, default)| Setting { name, default, row: self })
+        let parts = self
+            .options
+            .split_whitespace()
+            .map(|option| option.split_once('=').unwrap_or((option, "")));
+        parts.map(move |(name, default)| Setting {
+            name,
+            default,
+            row: self,
+        })
     }
 
     fn treatment(&self, side: Side) -> Treatment {
@@ -61,22 +71,35 @@ impl Row {
 }
 
 fn all() -> impl Iterator<Item = Setting> {
-    SECTIONS.iter().flat_map(|(_, rows)| *rows).flat_map(Row::settings)
+    SECTIONS
+        .iter()
+        .flat_map(|(_, rows)| *rows)
+        .flat_map(Row::settings)
 }
 
 static BY_NAME: LazyLock<HashMap<&str, Setting>> =
     LazyLock::new(|| all().map(|setting| (setting.name, setting)).collect());
 
-/// Fails for an option that brine would not obey, and gives the others their types. Keys that Salt does not know are
-/// the user's own.
+/// Fails for an option that brine would not obey, and gives the others their types. Keys that Salt
+/// does not know are the user's own.
 pub fn read(mut opts: Map, side: Side) -> Result<Map> {
     for (key, value) in opts.iter_mut() {
         let Some(key) = key.as_str() else { continue };
-        let Some(setting) = BY_NAME.get(key.to_lowercase().as_str()) else { continue };
-        ensure!(key == setting.name, "`{key}` would be ignored; write it as `{}`", setting.name);
+        let Some(setting) = BY_NAME.get(key.to_lowercase().as_str()) else {
+            continue;
+        };
+        ensure!(
+            key == setting.name,
+            "`{key}` would be ignored; write it as `{}`",
+            setting.name
+        );
         setting.read(value, side)?;
     }
-    if let Some(older) = opts.get("environment").filter(|_| !opts.is_set("saltenv")).cloned() {
+    if let Some(older) = opts
+        .get("environment")
+        .filter(|_| !opts.is_set("saltenv"))
+        .cloned()
+    {
         opts.insert("saltenv", older);
     }
     match side {
@@ -94,10 +117,17 @@ impl Setting {
             return Ok(());
         }
         let default = yaml::argument(self.default);
-        *value = typed_like(&default, std::mem::take(value)).map_err(|error| anyhow::anyhow!("`{name}` {error}"))?;
-        let is_default = if default.is_truthy() { *value == default } else { !value.is_truthy() };
+        *value = typed_like(&default, std::mem::take(value))
+            .map_err(|error| anyhow::anyhow!("`{name}` {error}"))?;
+        let is_default = if default.is_truthy() {
+            *value == default
+        } else {
+            !value.is_truthy()
+        };
         match treatment {
-            Treatment::Refused(advice) if !is_default => bail!("brine does not support `{name}`. {advice}"),
+            Treatment::Refused(advice) if !is_default => {
+                bail!("brine does not support `{name}`. {advice}")
+            }
             Treatment::Warned(advice) if !is_default => warn_once(name, advice),
             _ => {}
         }
@@ -126,15 +156,27 @@ fn add_implied(opts: &mut Map) -> Result<()> {
     if opts.is_set("failhard") {
         opts.entry("batch_failhard".into()).or_insert(true.into());
     }
-    if let Some(hours) = opts.get("keep_jobs").filter(|hours| !hours.is_null()).cloned() {
-        let hours = f64::from_value(hours).ok().context("`keep_jobs` must be a number of hours")?;
-        opts.entry("keep_jobs_seconds".into()).or_insert((hours * HOUR).into());
+    if let Some(hours) = opts
+        .get("keep_jobs")
+        .filter(|hours| !hours.is_null())
+        .cloned()
+    {
+        let hours = f64::from_value(hours)
+            .ok()
+            .context("`keep_jobs` must be a number of hours")?;
+        opts.entry("keep_jobs_seconds".into())
+            .or_insert((hours * HOUR).into());
     }
     Ok(())
 }
 
 fn check_providers(opts: &Map) -> Result<()> {
-    for module in opts.get("providers").and_then(Value::as_map).into_iter().flat_map(|providers| providers.keys()) {
+    for module in opts
+        .get("providers")
+        .and_then(Value::as_map)
+        .into_iter()
+        .flat_map(|providers| providers.keys())
+    {
         ensure!(
             module == "pkg" || module == "service",
             "brine has `providers` for pkg and service only; remove the one for {module}"
@@ -150,7 +192,10 @@ pub fn for_every_host(master: &Map) -> Map {
         Some(setting) => matches!(setting.row.master, Treatment::ForEveryHost),
         None => false,
     };
-    master.iter().filter(|(name, _)| name.as_str().is_some_and(travels)).collect()
+    master
+        .iter()
+        .filter(|(name, _)| name.as_str().is_some_and(travels))
+        .collect()
 }
 
 #[cfg(test)]

@@ -48,19 +48,33 @@ fn cell(treatment: Treatment) -> String {
 }
 
 fn line(row: &'static Row) -> String {
-    let names: Vec<String> = row.settings().map(|setting| format!("`{}`", setting.name)).collect();
-    format!("| {} | {} | {} |\n", names.join(", "), cell(row.master), cell(row.minion))
+    let names: Vec<String> = row
+        .settings()
+        .map(|setting| format!("`{}`", setting.name))
+        .collect();
+    format!(
+        "| {} | {} | {} |\n",
+        names.join(", "),
+        cell(row.master),
+        cell(row.minion)
+    )
 }
 
 fn page() -> String {
     let mut page = INTRODUCTION.to_owned();
     for (heading, rows) in SECTIONS {
-        page += &format!("\n## {heading}\n\n| Options | In the master config | For a minion |\n| --- | --- | --- |\n");
+        page += &format!(
+            "\n## {heading}\n\n| Options | In the master config | For a minion |\n| --- | --- \
+             | --- |\n"
+        );
         page.extend(rows.iter().map(line));
     }
-    page += "\n## Keywords of any state\n\nAll of Salt's work, except that these cannot matter. The arguments of single \
-             functions are in the\n[reference](reference/states.md).\n\n| Keyword | Why |\n| --- | --- |\n";
-    page.extend(keywords::MEANINGLESS.map(|(keyword, reason)| format!("| `{keyword}` | {reason} |\n")));
+    page += "\n## Keywords of any state\n\nAll of Salt's work, except that these cannot matter. \
+         The arguments of single functions are in the\n[reference](reference/states.md).\n\n| \
+         Keyword | Why |\n| --- | --- |\n";
+    page.extend(
+        keywords::MEANINGLESS.map(|(keyword, reason)| format!("| `{keyword}` | {reason} |\n")),
+    );
     page
 }
 

@@ -1,9 +1,12 @@
 //! Every option of a Salt 3008 master or minion, and what brine does with it.
 
-use super::Treatment::{self, ForEveryHost, Honoured, Meaningless, Refused, RefusedWhenUsed, Same, Warned};
+use super::Treatment::{
+    self, ForEveryHost, Honoured, Meaningless, Refused, RefusedWhenUsed, Same, Warned,
+};
 
 pub struct Row {
-    /// Separated by spaces. `NAME=VALUE` gives Salt's default, and with it the type; without one it is empty.
+    /// Separated by spaces. `NAME=VALUE` gives Salt's default, and with it the type; without one it
+    /// is empty.
     pub options: &'static str,
     pub master: Treatment,
     pub minion: Treatment,
@@ -69,8 +72,8 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         Row {
             options: "lock_saltenv=False",
             master: ForEveryHost,
-            minion: Honoured("Every run uses `saltenv`, or else `base`. A call or a state that names another \
-                 fails."),
+            minion: Honoured("Every run uses `saltenv`, or else `base`. A call or a state that names \
+                 another fails."),
         },
         Row {
             options: "obfuscate_templates=False",
@@ -87,8 +90,8 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         Row {
             options: "saltenv environment",
             master: Honoured("Counts only with `lock_saltenv`, since salt-ssh does not read it."),
-            minion: Honoured("The environment of a highstate. As under salt-ssh, a named SLS comes from `base` \
-                 unless the call has `saltenv=`."),
+            minion: Honoured("The environment of a highstate. As under salt-ssh, a named SLS comes from \
+                 `base` unless the call has `saltenv=`."),
         },
         Row {
             options: "state_top state_top_saltenv top_file_merging_strategy default_top env_order \
@@ -123,9 +126,10 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
             minion: Honoured("For `pkg` and `service`. Any other key is refused."),
         },
         Row {
-            options: "hosts.file aliases.file iptables.save_filters postgres.timeout postgres.bins_dir \
-                 postgres.host postgres.port postgres.user postgres.pass postgres.maintenance_db mysql.default_file \
-                 mysql.host mysql.port mysql.unix_socket mysql.user mysql.pass mysql.db",
+            options: "hosts.file aliases.file iptables.save_filters postgres.timeout \
+                 postgres.bins_dir postgres.host postgres.port postgres.user postgres.pass \
+                 postgres.maintenance_db mysql.default_file mysql.host mysql.port \
+                 mysql.unix_socket mysql.user mysql.pass mysql.db",
             master: MINIONS,
             minion: Honoured("As in Salt. Also read from grains and pillar."),
         },
@@ -158,8 +162,8 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         },
         Row {
             options: "systemd.scope",
-            master: Meaningless("It keeps a command alive when the minion service restarts. The thin belongs to \
-                 no service."),
+            master: Meaningless("It keeps a command alive when the minion service restarts. The thin belongs \
+                 to no service."),
             minion: Same,
         },
         Row {
@@ -192,7 +196,8 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         },
         Row {
             options: "stateconf_end_marker stateconf_goal_state stateconf_start_state \
-                 stateconf_state_func pass_dir pass_gnupghome pass_strict_fetch pass_variable_prefix",
+                 stateconf_state_func pass_dir pass_gnupghome pass_strict_fetch \
+                 pass_variable_prefix",
             master: RefusedWhenUsed("brine lacks their renderers, so a file that needs one is an error."),
             minion: Same,
         },
@@ -200,20 +205,22 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
     ("Pillar and grains", &[
         Row {
             options: "pillar_roots ext_pillar exclude_ext_pillar ext_pillar_first=False \
-                 pillar_includes_override_sls=False decrypt_pillar decrypt_pillar_delimiter gpg_keydir",
+                 pillar_includes_override_sls=False decrypt_pillar decrypt_pillar_delimiter \
+                 gpg_keydir",
             master: Honoured("See [pillar](pillar.md)."),
             minion: MASTERS,
         },
         Row {
             options: "pillar={} ssh_merge_pillar=True",
-            master: Honoured("Data under every other source of pillar, unless `ssh_merge_pillar` is off. The \
-                 master's replaces a minion's."),
+            master: Honoured("Data under every other source of pillar, unless `ssh_merge_pillar` is off. \
+                 The master's replaces a minion's."),
             minion: Same,
         },
         Row {
             options: "pillarenv",
             master: Honoured("Keeps the pillar to one environment."),
-            minion: Warned("salt-ssh renders pillar with the master's. Set it there, or pass `pillarenv=`."),
+            minion: Warned("salt-ssh renders pillar with the master's. Set it there, or pass \
+                 `pillarenv=`."),
         },
         Row {
             options: "pillarenv_from_saltenv=False",
@@ -247,19 +254,21 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         },
         Row {
             options: "pillar_raise_on_missing=False",
-            master: Refused("`pillar.get` would give an empty text. Write `pillar['key']`, which fails for a \
-                 missing key."),
+            master: Refused("`pillar.get` would give an empty text. Write `pillar['key']`, which fails for \
+                 a missing key."),
             minion: Same,
         },
         Row {
             options: "grains_blacklist disable_grains grains_deep_merge=False grain_opts=False \
                  skip_grains=False",
             master: MINIONS,
-            minion: Refused("brine gathers grains in one way only. Override them with `grains` in the roster."),
+            minion: Refused("brine gathers grains in one way only. Override them with `grains` in the \
+                 roster."),
         },
         Row {
             options: "decrypt_pillar_renderers gpg_decrypt_must_succeed",
-            master: Meaningless("gpg is the only cipher, and a value that it cannot decrypt is always an error."),
+            master: Meaningless("gpg is the only cipher, and a value that it cannot decrypt is always an \
+                 error."),
             minion: Same,
         },
         Row {
@@ -269,8 +278,8 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         },
         Row {
             options: "enable_fqdns_grains enable_gpu_grains enable_lspci",
-            master: Meaningless("They save the time that some grains take. brine computes a slow grain only when \
-                 it is read."),
+            master: Meaningless("They save the time that some grains take. brine computes a slow grain only \
+                 when it is read."),
             minion: Same,
         },
         Row {
@@ -281,17 +290,18 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
     ]),
     ("Files", &[
         Row {
-            options: "file_roots fileserver_backend file_ignore_glob file_ignore_regex extra_filerefs \
-                 gitfs_remotes gitfs_base gitfs_root gitfs_mountpoint gitfs_fallback gitfs_privkey gitfs_proxy \
-                 gitfs_ref_types gitfs_saltenv gitfs_saltenv_blacklist gitfs_saltenv_whitelist \
+            options: "file_roots fileserver_backend file_ignore_glob file_ignore_regex \
+                 extra_filerefs gitfs_remotes gitfs_base gitfs_root gitfs_mountpoint \
+                 gitfs_fallback gitfs_privkey gitfs_proxy gitfs_ref_types gitfs_saltenv \
+                 gitfs_saltenv_blacklist gitfs_saltenv_whitelist \
                  gitfs_disable_saltenv_mapping=False gitfs_ssl_verify=True",
             master: Honoured("See [where files come from](templates.md#where-files-come-from)."),
             minion: MASTERS,
         },
         Row {
             options: "git_pillar_base git_pillar_branch git_pillar_env git_pillar_fallback \
-                 git_pillar_includes=True git_pillar_privkey git_pillar_proxy git_pillar_ref_types git_pillar_root \
-                 git_pillar_ssl_verify=True",
+                 git_pillar_includes=True git_pillar_privkey git_pillar_proxy \
+                 git_pillar_ref_types git_pillar_root git_pillar_ssl_verify=True",
             master: Honoured("As in Salt."),
             minion: MASTERS,
         },
@@ -313,10 +323,11 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         },
         Row {
             options: "hgfs_base hgfs_branch_method hgfs_mountpoint hgfs_remotes hgfs_root \
-                 hgfs_saltenv_blacklist hgfs_saltenv_whitelist hgfs_update_interval svnfs_branches svnfs_mountpoint \
-                 svnfs_remotes svnfs_root svnfs_saltenv_blacklist svnfs_saltenv_whitelist svnfs_tags svnfs_trunk \
-                 svnfs_update_interval minionfs_blacklist minionfs_env minionfs_mountpoint minionfs_update_interval \
-                 minionfs_whitelist s3fs_update_interval",
+                 hgfs_saltenv_blacklist hgfs_saltenv_whitelist hgfs_update_interval \
+                 svnfs_branches svnfs_mountpoint svnfs_remotes svnfs_root \
+                 svnfs_saltenv_blacklist svnfs_saltenv_whitelist svnfs_tags svnfs_trunk \
+                 svnfs_update_interval minionfs_blacklist minionfs_env minionfs_mountpoint \
+                 minionfs_update_interval minionfs_whitelist s3fs_update_interval",
             master: RefusedWhenUsed("A `fileserver_backend` that names one of these is an error."),
             minion: MASTERS,
         },
@@ -339,11 +350,12 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         },
         Row {
             options: "gitfs_provider git_pillar_provider gitfs_depth gitfs_global_lock \
-                 gitfs_insecure_auth gitfs_pubkey gitfs_update_interval gitfs_user git_pillar_depth \
-                 git_pillar_disable_saltenv_mapping git_pillar_global_lock git_pillar_insecure_auth git_pillar_pubkey \
-                 git_pillar_update_interval git_pillar_user git_pillar_verify_config roots_update_interval \
-                 fileserver_list_cache_time fileserver_events fileserver_interval fileserver_update_niceness \
-                 fileserver_verify_config",
+                 gitfs_insecure_auth gitfs_pubkey gitfs_update_interval gitfs_user \
+                 git_pillar_depth git_pillar_disable_saltenv_mapping git_pillar_global_lock \
+                 git_pillar_insecure_auth git_pillar_pubkey git_pillar_update_interval \
+                 git_pillar_user git_pillar_verify_config roots_update_interval \
+                 fileserver_list_cache_time fileserver_events fileserver_interval \
+                 fileserver_update_niceness fileserver_verify_config",
             master: Meaningless("They tune Salt's Git libraries and its cache of files. brine runs `git`, and \
                  reads every source anew in each job."),
             minion: Same,
@@ -357,27 +369,30 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
     ("Connections, output and records", &[
         Row {
             options: "roster roster_file roster_dir roster_domain roster_defaults nodegroups \
-                 ssh_list_nodegroups ssh_config_file ssh_scan_ports ssh_scan_timeout ssh_update_roster=False ssh_user \
-                 ssh_port ssh_passwd ssh_priv ssh_priv_passwd ssh_timeout ssh_sudo=False ssh_sudo_user \
-                 ssh_identities_only=False ssh_use_home_key=False ssh_keepalive=True ssh_keepalive_interval \
-                 ssh_keepalive_count_max ssh_options ssh_remote_port_forwards ssh_run_pre_flight=False ssh_transport",
+                 ssh_list_nodegroups ssh_config_file ssh_scan_ports ssh_scan_timeout \
+                 ssh_update_roster=False ssh_user ssh_port ssh_passwd ssh_priv ssh_priv_passwd \
+                 ssh_timeout ssh_sudo=False ssh_sudo_user ssh_identities_only=False \
+                 ssh_use_home_key=False ssh_keepalive=True ssh_keepalive_interval \
+                 ssh_keepalive_count_max ssh_options ssh_remote_port_forwards \
+                 ssh_run_pre_flight=False ssh_transport",
             master: Honoured("See [the roster](roster.md)."),
             minion: MASTERS,
         },
         Row {
             options: "ssh_askpass=False ssh_key_deploy=False ssh_max_procs ssh_persist ssh_wait \
-                 ssh_wipe=False rand_thin_dir=False raw_shell=False disable_keepalive=False ignore_host_keys=False \
-                 no_host_keys=False known_hosts_file no_parse delimiter batch batch_wait batch_failhard=False \
-                 exit_changes=False handoff handoff_master",
+                 ssh_wipe=False rand_thin_dir=False raw_shell=False disable_keepalive=False \
+                 ignore_host_keys=False no_host_keys=False known_hosts_file no_parse delimiter \
+                 batch batch_wait batch_failhard=False exit_changes=False handoff \
+                 handoff_master",
             master: Honoured("See [the command line](command-line.md)."),
             minion: MASTERS,
         },
         Row {
             options: "output output_indent output_file output_file_append=False static=False \
-                 verbose=False cli_summary=False color=True no_color=False force_color=False show_secrets=False \
-                 state_output state_verbose=True state_output_diff=False state_output_profile=True \
-                 state_output_pct=False state_output_terse state_output_exclude log_level log_level_logfile \
-                 ssh_log_file",
+                 verbose=False cli_summary=False color=True no_color=False force_color=False \
+                 show_secrets=False state_output state_verbose=True state_output_diff=False \
+                 state_output_profile=True state_output_pct=False state_output_terse \
+                 state_output_exclude log_level log_level_logfile ssh_log_file",
             master: Honoured("See [output](command-line.md#output)."),
             minion: MASTERS,
         },
@@ -416,32 +431,36 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         },
         Row {
             options: "state_tabular state_compress_ids color_theme nested_indent strip_colors \
-                 log_datefmt log_datefmt_logfile log_fmt_console log_fmt_jid log_fmt_logfile log_fmt_minion_id \
-                 log_granular_levels log_rotate_backup_count log_rotate_max_bytes",
-            master: Meaningless("They change only how text is laid out. Every result and message is still shown."),
+                 log_datefmt log_datefmt_logfile log_fmt_console log_fmt_jid log_fmt_logfile \
+                 log_fmt_minion_id log_granular_levels log_rotate_backup_count \
+                 log_rotate_max_bytes",
+            master: Meaningless("They change only how text is laid out. Every result and message is still \
+                 shown."),
             minion: Same,
         },
     ]),
     ("Python", &[
         Row {
             options: "module_dirs states_dirs grains_dirs render_dirs utils_dirs",
-            master: Meaningless("They extend the master. A source of pillar, a renderer or a function that a job \
-                 needs from there fails by name."),
+            master: Meaningless("They extend the master. A source of pillar, a renderer or a function that a \
+                 job needs from there fails by name."),
             minion: Refused("brine loads no Python from a host's own folders. Put it into `_modules`, \
                  `_states` or `_grains` of the tree."),
         },
         Row {
             options: "extension_modules autoload_dynamic_modules clean_dynamic_modules \
                  extmod_blacklist extmod_whitelist",
-            master: Meaningless("They govern `saltutil.sync_*`. As under salt-ssh, the tree's modules travel with \
-                 each job instead."),
+            master: Meaningless("They govern `saltutil.sync_*`. As under salt-ssh, the tree's modules travel \
+                 with each job instead."),
             minion: Same,
         },
         Row {
             options: "regen_thin relenv thin_extra_mods min_extra_mods thin_exclude_saltexts \
-                 thin_saltext_allowlist thin_saltext_blocklist ssh_ext_alternatives python2_bin python3_bin",
+                 thin_saltext_allowlist thin_saltext_blocklist ssh_ext_alternatives python2_bin \
+                 python3_bin",
             master: Meaningless("They choose the Python that salt-ssh packs or starts, as do `-t`, `--relenv`, \
-                 `--thin-*`, `--min-extra-modules` and `--python*-bin`. The thin is one static program."),
+                 `--thin-*`, `--min-extra-modules` and `--python*-bin`. The thin is one static \
+                 program."),
             minion: Same,
         },
         Row {
@@ -452,29 +471,32 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         Row {
             options: "cython_enable enable_zip_modules optimization_order modules_max_memory \
                  lazy_loader_strict_matching features fips_mode saltpip_allow_find_links \
-                 saltpip_disable_pip_version_check saltpip_no_deps saltpip_no_index saltpip_use_pythonpath \
-                 outputter_dirs returner_dirs runner_dirs disable_returners",
+                 saltpip_disable_pip_version_check saltpip_no_deps saltpip_no_index \
+                 saltpip_use_pythonpath outputter_dirs returner_dirs runner_dirs \
+                 disable_returners",
             master: Meaningless("They tune Salt's loader, or parts of Salt that no job of brine's loads."),
             minion: Same,
         },
         Row {
             options: "refresh_cache cache_life cache cache_jobs cache_sreqs pillar_cache \
-                 pillar_cache_backend pillar_cache_ttl pillar.cache_driver grains_cache grains_cache_expiration \
-                 grains_refresh_every grains_refresh_pre_exec gpg_cache gpg_cache_backend gpg_cache_ttl \
-                 memcache_debug memcache_expire_seconds memcache_full_cleanup memcache_max_items minion_data_cache \
+                 pillar_cache_backend pillar_cache_ttl pillar.cache_driver grains_cache \
+                 grains_cache_expiration grains_refresh_every grains_refresh_pre_exec gpg_cache \
+                 gpg_cache_backend gpg_cache_ttl memcache_debug memcache_expire_seconds \
+                 memcache_full_cleanup memcache_max_items minion_data_cache \
                  minion_data_cache_events preserve_minion_cache con_cache",
-            master: Meaningless("They tune Salt's caches, as does `--refresh`. brine reads grains and pillar anew \
-                 in each job."),
+            master: Meaningless("They tune Salt's caches, as does `--refresh`. brine reads grains and pillar \
+                 anew in each job."),
             minion: Same,
         },
     ]),
     ("Salt's daemons", &[
         Row {
             options: "winrepo_branch winrepo_cache_expire_max winrepo_cache_expire_min \
-                 winrepo_cachefile winrepo_depth winrepo_dir winrepo_dir_ng winrepo_fallback winrepo_insecure_auth \
-                 winrepo_installer_cache_expire winrepo_passphrase winrepo_password winrepo_privkey winrepo_proxy \
-                 winrepo_pubkey winrepo_refspecs winrepo_remotes winrepo_remotes_ng winrepo_source_dir \
-                 winrepo_ssl_verify winrepo_user",
+                 winrepo_cachefile winrepo_depth winrepo_dir winrepo_dir_ng winrepo_fallback \
+                 winrepo_insecure_auth winrepo_installer_cache_expire winrepo_passphrase \
+                 winrepo_password winrepo_privkey winrepo_proxy winrepo_pubkey winrepo_refspecs \
+                 winrepo_remotes winrepo_remotes_ng winrepo_source_dir winrepo_ssl_verify \
+                 winrepo_user",
             master: Meaningless("They concern Windows hosts."),
             minion: Same,
         },
@@ -486,12 +508,14 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
             minion: Same,
         },
         Row {
-            options: "cluster_auto_replace_voters cluster_demote_cooldown cluster_encryption_algorithm \
-                 cluster_id cluster_isolated_filesystem cluster_key_pass cluster_max_log_size cluster_max_voters \
-                 cluster_min_voters cluster_mode cluster_peers cluster_pki_dir cluster_pool_port \
-                 cluster_pub_fingerprint cluster_secret cluster_voter_health_check_interval cluster_voter_timeout \
-                 syndic_event_forward_timeout syndic_failover syndic_finger syndic_forward_all_events \
-                 syndic_jid_forward_cache_hwm syndic_log_file syndic_master syndic_pidfile syndic_retries syndic_wait \
+            options: "cluster_auto_replace_voters cluster_demote_cooldown \
+                 cluster_encryption_algorithm cluster_id cluster_isolated_filesystem \
+                 cluster_key_pass cluster_max_log_size cluster_max_voters cluster_min_voters \
+                 cluster_mode cluster_peers cluster_pki_dir cluster_pool_port \
+                 cluster_pub_fingerprint cluster_secret cluster_voter_health_check_interval \
+                 cluster_voter_timeout syndic_event_forward_timeout syndic_failover \
+                 syndic_finger syndic_forward_all_events syndic_jid_forward_cache_hwm \
+                 syndic_log_file syndic_master syndic_pidfile syndic_retries syndic_wait \
                  order_masters",
             master: Meaningless("They join masters to each other."),
             minion: Same,
@@ -504,9 +528,10 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         },
         Row {
             options: "external_auth eauth_acl_module eauth_tokens eauth_tokens.cache_driver \
-                 eauth_tokens.cluster_id token_expire token_expire_user_override keep_acl_in_token publisher_acl \
-                 publisher_acl_blacklist client_acl_verify permissive_acl sudo_acl peer peer_run django_auth_path \
-                 django_auth_settings netapi_allow_raw_shell netapi_enable_clients rest_timeout file_recv \
+                 eauth_tokens.cluster_id token_expire token_expire_user_override \
+                 keep_acl_in_token publisher_acl publisher_acl_blacklist client_acl_verify \
+                 permissive_acl sudo_acl peer peer_run django_auth_path django_auth_settings \
+                 netapi_allow_raw_shell netapi_enable_clients rest_timeout file_recv \
                  file_recv_max_size username password",
             master: Meaningless("They say who may ask what of a running master. brine acts as whoever runs it, \
                  with their SSH logins."),
@@ -514,60 +539,70 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         },
         Row {
             options: "reactor reactor_niceness reactor_refresh_interval reactor_worker_hwm \
-                 reactor_worker_threads engines beacons beacons_before_connect schedule scheduler_before_connect \
-                 thorium_interval thorium_roots thorium_top thoriumenv event_match_type event_publisher_niceness \
-                 event_return event_return_blacklist event_return_niceness event_return_queue \
-                 event_return_queue_max_seconds event_return_whitelist state_events max_event_size \
-                 enable_legacy_startup_events start_event_grains startup_states sls_list top_file mine_enabled \
-                 mine_interval mine_return_job enforce_mine_cache master_stats master_stats_event_iter metrics \
-                 tracing queue_dirs sqlite_queue_dir master_roots",
-            master: Meaningless("They concern the event bus, and what a daemon does unasked. A job under salt-ssh \
-                 has neither."),
+                 reactor_worker_threads engines beacons beacons_before_connect schedule \
+                 scheduler_before_connect thorium_interval thorium_roots thorium_top thoriumenv \
+                 event_match_type event_publisher_niceness event_return event_return_blacklist \
+                 event_return_niceness event_return_queue event_return_queue_max_seconds \
+                 event_return_whitelist state_events max_event_size \
+                 enable_legacy_startup_events start_event_grains startup_states sls_list \
+                 top_file mine_enabled mine_interval mine_return_job enforce_mine_cache \
+                 master_stats master_stats_event_iter metrics tracing queue_dirs \
+                 sqlite_queue_dir master_roots",
+            master: Meaningless("They concern the event bus, and what a daemon does unasked. A job under \
+                 salt-ssh has neither."),
             minion: Same,
         },
         Row {
             options: "ext_job_cache return return_retry_timer return_retry_timer_max \
-                 return_retry_tries pub_ret runner_returns archive_jobs job_cache_store_endtime unique_jid \
-                 minion_jid_queue_hwm",
+                 return_retry_tries pub_ret runner_returns archive_jobs job_cache_store_endtime \
+                 unique_jid minion_jid_queue_hwm",
             master: Meaningless("They concern the returns of jobs that a master publishes."),
             minion: Same,
         },
         Row {
             options: "acceptance_wait_time acceptance_wait_time_max allow_minion_key_revoke \
-                 always_verify_signature auth_events auth_events_autosign_grains auth_events_pend_autosign_grains \
-                 auth_mode auth_retries auth_safemode auth_timeout auth_tries auto_accept autosign_file \
-                 autoreject_file autosign_timeout disable_aes_with_tls drop_messages_signature_fail \
-                 encryption_algorithm key_cache key_logfile key_pass keys.cache_driver keysize master_finger \
-                 master_pubkey_signature master_sign_key_name master_sign_pubkey master_use_pubkey_signature \
-                 minimum_auth_version minion_sign_messages open_mode permissive_pki_access ping_on_rotate \
-                 publish_session publish_signing_algorithm random_reauth_delay rejected_retry \
-                 request_server_aes_session request_server_ttl require_minion_sign_messages rotate_aes_key \
-                 sign_pub_messages signing_algorithm signing_key_pass ssl verify_master_pubkey_sign",
-            master: Meaningless("They concern the keys by which masters and minions know each other. brine's are \
-                 SSH's."),
+                 always_verify_signature auth_events auth_events_autosign_grains \
+                 auth_events_pend_autosign_grains auth_mode auth_retries auth_safemode \
+                 auth_timeout auth_tries auto_accept autosign_file autoreject_file \
+                 autosign_timeout disable_aes_with_tls drop_messages_signature_fail \
+                 encryption_algorithm key_cache key_logfile key_pass keys.cache_driver keysize \
+                 master_finger master_pubkey_signature master_sign_key_name master_sign_pubkey \
+                 master_use_pubkey_signature minimum_auth_version minion_sign_messages \
+                 open_mode permissive_pki_access ping_on_rotate publish_session \
+                 publish_signing_algorithm random_reauth_delay rejected_retry \
+                 request_server_aes_session request_server_ttl require_minion_sign_messages \
+                 rotate_aes_key sign_pub_messages signing_algorithm signing_key_pass ssl \
+                 verify_master_pubkey_sign",
+            master: Meaningless("They concern the keys by which masters and minions know each other. brine's \
+                 are SSH's."),
             minion: Same,
         },
         Row {
             options: "interface ipv6 ipc_mode ipc_write_buffer transport tcp_authentication_retries \
-                 tcp_keepalive tcp_keepalive_cnt tcp_keepalive_idle tcp_keepalive_intvl tcp_master_pub_port \
-                 tcp_master_publish_pull tcp_master_pull_port tcp_master_workers tcp_pub_port tcp_pull_port \
-                 tcp_reconnect_backoff zmq_backlog zmq_filtering zmq_monitor pub_hwm pub_server_niceness \
-                 pub_server_write_queue_size publish_drain_timeout publish_port publish_timeout ret_port master \
-                 master_alive_interval master_failback master_failback_interval master_port master_shuffle \
-                 master_tries master_type master_uri_format random_master recon_default recon_max recon_randomize \
-                 request_channel_timeout request_channel_tries resolve_dns_fallback retry_dns retry_dns_count \
-                 source_address source_interface_name source_publish_port source_ret_port sock_dir sock_pool_size \
-                 serial discovery dummy_pub ping_interval max_minions detect_remote_minions remote_minions_port \
-                 enable_ssh_minions",
-            master: Meaningless("They concern the network between masters and minions, which brine does not use."),
+                 tcp_keepalive tcp_keepalive_cnt tcp_keepalive_idle tcp_keepalive_intvl \
+                 tcp_master_pub_port tcp_master_publish_pull tcp_master_pull_port \
+                 tcp_master_workers tcp_pub_port tcp_pull_port tcp_reconnect_backoff \
+                 zmq_backlog zmq_filtering zmq_monitor pub_hwm pub_server_niceness \
+                 pub_server_write_queue_size publish_drain_timeout publish_port publish_timeout \
+                 ret_port master master_alive_interval master_failback master_failback_interval \
+                 master_port master_shuffle master_tries master_type master_uri_format \
+                 random_master recon_default recon_max recon_randomize request_channel_timeout \
+                 request_channel_tries resolve_dns_fallback retry_dns retry_dns_count \
+                 source_address source_interface_name source_publish_port source_ret_port \
+                 sock_dir sock_pool_size serial discovery dummy_pub ping_interval max_minions \
+                 detect_remote_minions remote_minions_port enable_ssh_minions",
+            master: Meaningless("They concern the network between masters and minions, which brine does not \
+                 use."),
             minion: Same,
         },
         Row {
             options: "bootstrap_delay cmd_safe log_file loop_interval maintenance_interval \
-                 maintenance_niceness master_async_mworker master_mworker_max_inflight max_open_files \
-                 minion_restart_command multifunc_ordered multiprocessing mworker_niceness mworker_queue_niceness \
-                 pidfile process_count_max random_startup_delay req_server_niceness restart_on_error search sudo_user \
-                 update_restart_services update_url user verify_env worker_pools worker_pools_enabled worker_threads",
+                 maintenance_niceness master_async_mworker master_mworker_max_inflight \
+                 max_open_files minion_restart_command multifunc_ordered multiprocessing \
+                 mworker_niceness mworker_queue_niceness pidfile process_count_max \
+                 random_startup_delay req_server_niceness restart_on_error search sudo_user \
+                 update_restart_services update_url user verify_env worker_pools \
+                 worker_pools_enabled worker_threads",
             master: Meaningless("They concern the processes of a daemon, and brine starts none."),
             minion: Same,
         },

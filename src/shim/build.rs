@@ -1,6 +1,7 @@
 //! Builds the static thin from this same manifest and leaves it, compressed, for `shim` to embed.
 //!
-//! Each thin lands in `$OUT_DIR/thins` as `TARGET.ID.gz`, and its `brine-fetch` in `$OUT_DIR/fetchers`.
+//! Each thin lands in `$OUT_DIR/thins` as `TARGET.ID.gz`, and its `brine-fetch` in
+//! `$OUT_DIR/fetchers`.
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
@@ -22,7 +23,10 @@ const LINKER_SCRIPT: &str = "src/shim/thin.ld";
 const LINUX_TARGETS: [[&str; 2]; 3] = [
     ["x86_64-unknown-linux-musl", "x86_64-unknown-linux-gnu"],
     ["aarch64-unknown-linux-musl", "aarch64-unknown-linux-gnu"],
-    ["armv7-unknown-linux-musleabihf", "armv7-unknown-linux-gnueabihf"],
+    [
+        "armv7-unknown-linux-musleabihf",
+        "armv7-unknown-linux-gnueabihf",
+    ],
 ];
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -49,39 +53,67 @@ fn main() -> Result<()> {
     for input in ["Cargo.toml", "Cargo.lock", LINKER_SCRIPT] {
         println!("cargo::rerun-if-changed={input}");
     }
-    for source in
-        ["lib.rs", "bin", "data", "function", "modules", "runtime", "secrets", "sys", "template", "thin", "wire"]
-    {
+    for source in [
+        "lib.rs", "bin", "data", "function", "modules", "runtime", "secrets", "sys", "template",
+        "thin", "wire",
+    ] {
         println!("cargo::rerun-if-changed=src/{source}");
     }
     println!("cargo::rerun-if-env-changed={TARGETS_SETTING}");
     let release = env::var("PROFILE")? == "release";
     for toolchain in toolchains(release)? {
-        let (built, target) = (build_thin(&toolchain, release, &out.join("build"))?, toolchain.target);
+        let (built, target) = (
+            build_thin(&toolchain, release, &out.join("build"))?,
+            toolchain.target,
+        );
         let thin = fs::read(built.join("brine-thin"))?;
-        pack(&thin, release, &thins.join(format!("{target}.{}.gz", thin_id::of(&thin))))?;
-        pack(&fs::read(built.join("brine-fetch"))?, release, &fetchers.join(format!("{target}.gz")))?;
+        pack(
+            &thin,
+            release,
+            &thins.join(format!("{target}.{}.gz", thin_id::of(&thin))),
+        )?;
+        pack(
+            &fs::read(built.join("brine-fetch"))?,
+            release,
+            &fetchers.join(format!("{target}.gz")),
+        )?;
     }
     Ok(())
 }
 
-/// Those that the setting names; else this machine's own and, for a release, each other Linux one that is installed.
+/// Those that the setting names; else this machine's own and, for a release, each other Linux one
+/// that is installed.
 fn toolchains(release: bool) -> Result<Vec<Toolchain>> {
     let named = env::var(TARGETS_SETTING).unwrap_or_default();
     if !named.trim().is_empty() {
         let targets = named.split([',', ' ']).filter(|target| !target.is_empty());
         return targets
-            .map(|target| Ok(Toolchain::find(target).map_err(|why| format!("{TARGETS_SETTING}: {why}"))?))
+            .map(|target| {
+                Ok(Toolchain::find(target).map_err(|why| format!("{TARGETS_SETTING}: {why}"))?)
+            })
             .collect();
     }
     let own = env::var("TARGET")?;
     let processor = |target: &str| target.split('-').next().unwrap_or_default().to_owned();
     let is_own = |target: &str| own.contains("-linux-") && processor(target) == processor(&own);
-    let wanted = LINUX_TARGETS.iter().filter(|choices| release || is_own(choices[0]));
-    let mut found: Vec<_> =
-        wanted.filter_map(|choices| choices.iter().find_map(|target| Toolchain::find(target).ok())).collect();
+    let wanted = LINUX_TARGETS
+        .iter()
+        .filter(|choices| release || is_own(choices[0]));
+    let mut found: Vec<_> = wanted
+        .filter_map(|choices| {
+            choices
+                .iter()
+                .find_map(|target| Toolchain::find(target).ok())
+        })
+        .collect();
     if !found.iter().any(|toolchain| is_own(&toolchain.target)) {
-        found.insert(0, Toolchain { target: own, settings: Vec::new() });
+        found.insert(
+            0,
+            Toolchain {
+                target: own,
+                settings: Vec::new(),
+            },
+        );
     }
     Ok(found)
 }
@@ -89,19 +121,39 @@ fn toolchains(release: bool) -> Result<Vec<Toolchain>> {
 /// Returns the folder that holds the programs.
 fn build_thin(toolchain: &Toolchain, release: bool, build_dir: &Path) -> Result<PathBuf> {
     let Toolchain { target, settings } = toolchain;
-    let (profile, folder) = if release { ("thin", "thin") } else { ("dev", "debug") };
+    let (profile, folder) = if release {
+        ("thin", "thin")
+    } else {
+        ("dev", "debug")
+    };
     let mut flags = vec!["-Cstrip=symbols".to_owned()];
-    // Only Linux promises that a static program keeps working. Without relocations it is smaller, and starts sooner.
+    // Only Linux promises that a static program keeps working. Without relocations it is smaller,
+    // and starts sooner.
     if target.contains("-linux-") {
-        flags.extend(["-Ctarget-feature=+crt-static", "-Crelocation-model=static"].map(String::from));
+        flags.extend(
+            ["-Ctarget-feature=+crt-static", "-Crelocation-model=static"].map(String::from),
+        );
     }
     if release {
         // Identical functions are kept once, and similar ones lie together, where gzip finds them.
         let script = format!("--script={}", std::path::absolute(LINKER_SCRIPT)?.display());
-        flags.extend(toolchain.for_lld(&[&script, "--icf=all", "--bp-compression-sort=both", "-O2"]));
+        flags.extend(toolchain.for_lld(&[
+            &script,
+            "--icf=all",
+            "--bp-compression-sort=both",
+            "-O2",
+        ]));
     }
     let status = Command::new(env::var("CARGO")?)
-        .args(["build", "--bins", "--no-default-features", "--profile", profile, "--target", target])
+        .args([
+            "build",
+            "--bins",
+            "--no-default-features",
+            "--profile",
+            profile,
+            "--target",
+            target,
+        ])
         .env("CARGO_TARGET_DIR", build_dir)
         .env("CARGO_BUILD_BUILD_DIR", build_dir)
         .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
@@ -115,7 +167,11 @@ fn build_thin(toolchain: &Toolchain, release: bool, build_dir: &Path) -> Result<
 }
 
 fn pack(program: &[u8], release: bool, into: &Path) -> Result<()> {
-    let mut compressor = Compressor::new(if release { CompressionLvl::best() } else { CompressionLvl::default() });
+    let mut compressor = Compressor::new(if release {
+        CompressionLvl::best()
+    } else {
+        CompressionLvl::default()
+    });
     let mut packed = vec![0; compressor.gzip_compress_bound(program.len())];
     let size = compressor.gzip_compress(program, &mut packed)?;
     Ok(fs::write(into, &packed[..size])?)

@@ -36,15 +36,36 @@ pub struct PreFlight {
 
 impl PreFlight {
     pub async fn run(&self, connection: &Connection, launch: &Launch) -> Result<()> {
-        let account = launch.sudo.as_ref().map_or("", |sudo| sudo.user.as_deref().unwrap_or("root"));
-        let probe = sh(&one_line(WAS_VISITED), &[launch.thin_dir.as_deref().unwrap_or_default(), account])?;
-        if !self.always && connection.exec(&probe, false).await?.finish(Vec::new()).await?.status == 0 {
+        let account = launch
+            .sudo
+            .as_ref()
+            .map_or("", |sudo| sudo.user.as_deref().unwrap_or("root"));
+        let probe = sh(
+            &one_line(WAS_VISITED),
+            &[launch.thin_dir.as_deref().unwrap_or_default(), account],
+        )?;
+        if !self.always
+            && connection
+                .exec(&probe, false)
+                .await?
+                .finish(Vec::new())
+                .await?
+                .status
+                == 0
+        {
             return Ok(());
         }
         let name = format!("the ssh_pre_flight script {}", self.script.display());
         let script = std::fs::read(&self.script).with_context(|| format!("cannot read {name}"))?;
         // Read whole from the channel, it needs no file and stays out of the list of processes.
-        let command = sh(r#"eval "$(cat)""#, &self.arguments.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let command = sh(
+            r#"eval "$(cat)""#,
+            &self
+                .arguments
+                .iter()
+                .map(String::as_str)
+                .collect::<Vec<_>>(),
+        )?;
         must_succeed(connection, &command, script, &name).await
     }
 }
@@ -55,16 +76,32 @@ pub async fn run_pre_hook(connection: &Connection, command: &str) -> Result<()> 
 
 pub async fn deploy_key(connection: &Connection, public_key: &str) -> Result<()> {
     let command = sh(&one_line(ADD_KEY), &[])?;
-    must_succeed(connection, &command, format!("{public_key}\n").into(), "adding the key to authorized_keys").await
+    must_succeed(
+        connection,
+        &command,
+        format!("{public_key}\n").into(),
+        "adding the key to authorized_keys",
+    )
+    .await
 }
 
-async fn must_succeed(connection: &Connection, command: &str, stdin: Vec<u8>, what: &str) -> Result<()> {
+async fn must_succeed(
+    connection: &Connection,
+    command: &str,
+    stdin: Vec<u8>,
+    what: &str,
+) -> Result<()> {
     let finished = connection.exec(command, false).await?.finish(stdin).await;
-    let Finished { stdout, stderr, status } = finished.with_context(|| what.to_owned())?;
+    let Finished {
+        stdout,
+        stderr,
+        status,
+    } = finished.with_context(|| what.to_owned())?;
     ensure!(
         status == 0,
         "{}",
-        format!("{what} failed with status {status}, so nothing else was run\n{stdout}{stderr}").trim()
+        format!("{what} failed with status {status}, so nothing else was run\n{stdout}{stderr}")
+            .trim()
     );
     Ok(())
 }

@@ -29,7 +29,12 @@ pub enum Heard {
 
 impl Link {
     pub fn new(remote: Remote) -> Self {
-        Self { remote, stdout: Vec::new(), taken: 0, stderr: Vec::new() }
+        Self {
+            remote,
+            stdout: Vec::new(),
+            taken: 0,
+            stderr: Vec::new(),
+        }
     }
 
     pub fn input(&self) -> Sender<Vec<u8>> {
@@ -58,7 +63,10 @@ impl Link {
                 keep_tail(&mut self.stderr);
                 self.stderr.extend(bytes);
             }
-            Output::End(Ok(status)) => bail!("the session ended with status {status}{}", quoted(&self.stderr)),
+            Output::End(Ok(status)) => bail!(
+                "the session ended with status {status}{}",
+                quoted(&self.stderr)
+            ),
             Output::End(Err(reason)) => bail!("{reason}{}", quoted(&self.stderr)),
         }
         Ok(())
@@ -77,9 +85,12 @@ impl Link {
                     }
                 }
                 if let Some(from) = find(&self.stdout, &start).map(|at| at + start.len())
-                    && let Some(length) = find(&self.stdout[from..], "\n").filter(|length| *length < LONGEST_LINE)
+                    && let Some(length) =
+                        find(&self.stdout[from..], "\n").filter(|length| *length < LONGEST_LINE)
                 {
-                    let line = String::from_utf8_lossy(&self.stdout[from..from + length]).trim().to_owned();
+                    let line = String::from_utf8_lossy(&self.stdout[from..from + length])
+                        .trim()
+                        .to_owned();
                     self.stdout.drain(..=from + length);
                     return Ok(Heard::Line(line));
                 }
@@ -87,10 +98,23 @@ impl Link {
                 self.read_more().await?;
             }
         };
-        let silent = |_| anyhow!("the host did not answer within {limit:?}; a login script may be waiting for input");
-        let heard = tokio::time::timeout(limit, listen).await.map_err(silent).flatten();
+        let silent = |_| {
+            anyhow!(
+                "the host did not answer within {limit:?}; a login script may be waiting for input"
+            )
+        };
+        let heard = tokio::time::timeout(limit, listen)
+            .await
+            .map_err(silent)
+            .flatten();
         // On a terminal, errors come on standard output.
-        heard.map_err(|error| if self.stderr.is_empty() { anyhow!("{error}{}", quoted(&self.stdout)) } else { error })
+        heard.map_err(|error| {
+            if self.stderr.is_empty() {
+                anyhow!("{error}{}", quoted(&self.stdout))
+            } else {
+                error
+            }
+        })
     }
 
     /// The body of the next frame. Safe to cancel.
@@ -122,7 +146,9 @@ impl Link {
 }
 
 fn find(bytes: &[u8], text: &str) -> Option<usize> {
-    bytes.windows(text.len()).position(|window| window == text.as_bytes())
+    bytes
+        .windows(text.len())
+        .position(|window| window == text.as_bytes())
 }
 
 fn keep_tail(bytes: &mut Vec<u8>) {

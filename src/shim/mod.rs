@@ -24,7 +24,8 @@ pub use thins::{Fetcher, Thin};
 const MOST_SENT_AHEAD: usize = 16 << 10;
 /// The shim tries each of its folders once; a host that asks more often is not running it.
 const MOST_UPLOADS: usize = 5;
-/// Until a host has taken its thin, a piece of it lies in this program's buffers, so new hosts take turns.
+/// Until a host has taken its thin, a piece of it lies in this program's buffers, so new hosts take
+/// turns.
 static UPLOAD_TURNS: Semaphore = Semaphore::const_new(16);
 
 /// How the thin is started on a host.
@@ -49,15 +50,25 @@ pub struct Sudo {
 impl Launch {
     /// How long login scripts and sudo may take.
     fn patience(&self) -> Duration {
-        self.timeout.unwrap_or(Duration::from_secs(60)).max(Duration::from_secs(10))
+        self.timeout
+            .unwrap_or(Duration::from_secs(60))
+            .max(Duration::from_secs(10))
     }
 
     /// Starts a thin and gives it `opening`, its first frames.
     pub async fn start(&self, connection: &Connection, opening: Vec<u8>) -> Result<Link> {
         let token = random_token();
-        let mut link = Link::new(connection.exec(&script::command(self, &token, false)?, self.tty).await?);
-        // sudo would take the frames for its password, and a terminal would alter them until it is set up.
-        let wants_password = self.sudo.as_ref().is_some_and(|sudo| sudo.password.is_some());
+        let mut link = Link::new(
+            connection
+                .exec(&script::command(self, &token, false)?, self.tty)
+                .await?,
+        );
+        // sudo would take the frames for its password, and a terminal would alter them until it is
+        // set up.
+        let wants_password = self
+            .sudo
+            .as_ref()
+            .is_some_and(|sudo| sudo.password.is_some());
         let goes_ahead = !self.tty && !wants_password && opening.len() <= MOST_SENT_AHEAD;
         if goes_ahead {
             link.send(opening.as_slice()).await;
@@ -75,13 +86,23 @@ impl Launch {
         let mut uploads = 0;
         let mut _turn = None;
         loop {
-            let heard = link.hear(token, if uploads == 0 { self.patience() } else { upload::STEP_TIME }).await;
+            let heard = link
+                .hear(
+                    token,
+                    if uploads == 0 {
+                        self.patience()
+                    } else {
+                        upload::STEP_TIME
+                    },
+                )
+                .await;
             let line = match heard.with_context(|| self.what_failed(uploads))? {
                 Heard::Line(line) => line,
                 Heard::PasswordPrompt => {
                     // A wrong password is tried only once: repeating it locks accounts.
-                    let password =
-                        password.take().context("sudo refused the password; check `passwd` in the roster")?;
+                    let password = password
+                        .take()
+                        .context("sudo refused the password; check `passwd` in the roster")?;
                     link.send(format!("{password}\n")).await;
                     continue;
                 }
@@ -93,13 +114,21 @@ impl Launch {
                         _turn = Some(UPLOAD_TURNS.acquire().await?);
                     }
                     uploads += 1;
-                    let sent = upload::send(link, token, Thin::for_host(system, machine)?, unpacker == "gzip").await;
+                    let sent = upload::send(
+                        link,
+                        token,
+                        Thin::for_host(system, machine)?,
+                        unpacker == "gzip",
+                    )
+                    .await;
                     sent.with_context(|| self.what_failed(uploads))?;
                 }
                 ["homeless"] => bail!(
-                    "the thin could not be installed in {}; set `thin_dir` in the roster to a folder that is \
-                     writable, has room and is not mounted noexec{}",
-                    self.thin_dir.as_deref().unwrap_or("/var/tmp, /tmp, the home folder, /dev/shm or /run"),
+                    "the thin could not be installed in {}; set `thin_dir` in the roster to a \
+                     folder that is writable, has room and is not mounted noexec{}",
+                    self.thin_dir
+                        .as_deref()
+                        .unwrap_or("/var/tmp, /tmp, the home folder, /dev/shm or /run"),
                     link.complaints()
                 ),
                 _ => bail!("the shim said {line:?}, which makes no sense here"),
@@ -111,7 +140,8 @@ impl Launch {
         match &self.sudo {
             _ if uploads > 0 => "cannot install the thin",
             Some(Sudo { password: None, .. }) => {
-                "cannot start the thin through sudo (the roster's `passwd` and `tty: true` give sudo what it may want)"
+                "cannot start the thin through sudo (the roster's `passwd` and `tty: true` \
+                 give sudo what it may want)"
             }
             Some(_) => "cannot start the thin through sudo",
             None => "cannot start the thin",

@@ -1,4 +1,5 @@
-//! The thins that this controller carries, and those that were built elsewhere and dropped into its folder.
+//! The thins that this controller carries, and those that were built elsewhere and dropped into its
+//! folder.
 
 use std::borrow::Cow;
 use std::io::{Read, Write};
@@ -31,9 +32,13 @@ pub struct Fetcher {
 
 impl Fetcher {
     pub fn for_target(target: &str) -> Result<Fetcher> {
-        let file = EmbeddedFetchers::get(&format!("{target}.gz"))
-            .with_context(|| format!("this brine has none for {target}; build that thin with `scripts/build-thin`"))?;
-        Ok(Fetcher { id: hex::encode(&file.metadata.sha256_hash()[..12]), gzipped: file.data })
+        let file = EmbeddedFetchers::get(&format!("{target}.gz")).with_context(|| {
+            format!("this brine has none for {target}; build that thin with `scripts/build-thin`")
+        })?;
+        Ok(Fetcher {
+            id: hex::encode(&file.metadata.sha256_hash()[..12]),
+            gzipped: file.data,
+        })
     }
 }
 
@@ -50,18 +55,37 @@ pub struct Thin {
 static ALL: LazyLock<Vec<Thin>> = LazyLock::new(|| {
     let embedded = |name: Cow<str>| {
         let (target, id) = name.strip_suffix(".gz")?.rsplit_once('.')?;
-        Some(Thin { target: target.to_owned(), id: id.to_owned(), file: None })
+        Some(Thin {
+            target: target.to_owned(),
+            id: id.to_owned(),
+            file: None,
+        })
     };
-    let mut files: Vec<_> =
-        std::fs::read_dir(folder()).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut files: Vec<_> = std::fs::read_dir(folder())
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     files.sort();
-    let dropped =
-        |file: &PathBuf| Thin::dropped(file).inspect_err(|error| log::warn!("{}: {error:#}", file.display())).ok();
-    files.iter().filter_map(dropped).chain(Embedded::iter().filter_map(embedded)).collect()
+    let dropped = |file: &PathBuf| {
+        Thin::dropped(file)
+            .inspect_err(|error| log::warn!("{}: {error:#}", file.display()))
+            .ok()
+    };
+    files
+        .iter()
+        .filter_map(dropped)
+        .chain(Embedded::iter().filter_map(embedded))
+        .collect()
 });
 
 fn folder() -> PathBuf {
-    let usual = || std::env::home_dir().unwrap_or("/".into()).join(".local/share/brine/thins");
+    let usual = || {
+        std::env::home_dir()
+            .unwrap_or("/".into())
+            .join(".local/share/brine/thins")
+    };
     std::env::var_os(FOLDER_SETTING).map_or_else(usual, PathBuf::from)
 }
 
@@ -71,15 +95,24 @@ impl Thin {
     }
 
     fn dropped(file: &Path) -> Result<Thin> {
-        let program = std::fs::read(file).context("this thin cannot be read, and is passed over")?;
+        let program =
+            std::fs::read(file).context("this thin cannot be read, and is passed over")?;
         let is_of_this_release = String::from_utf8_lossy(&program).contains(RELEASE_MARK);
         ensure!(
             is_of_this_release,
             "this is not {}, and is passed over; build it from this release",
             RELEASE_MARK.trim()
         );
-        let target = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Thin { target, id: thin_id::of(&program), file: Some(file.to_owned()) })
+        let target = file
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        Ok(Thin {
+            target,
+            id: thin_id::of(&program),
+            file: Some(file.to_owned()),
+        })
     }
 
     /// `system` and `machine` are what `uname -sm` prints.
@@ -93,15 +126,19 @@ impl Thin {
             other => other,
         };
         let system_name = system.to_lowercase();
-        let fits =
-            |thin: &&Thin| thin.target.starts_with(&format!("{processor}-")) && thin.target.contains(&system_name);
+        let fits = |thin: &&Thin| {
+            thin.target.starts_with(&format!("{processor}-")) && thin.target.contains(&system_name)
+        };
         ALL.iter().find(fits).cloned().with_context(|| {
             let built: Vec<_> = ALL.iter().map(|thin| thin.target.as_str()).collect();
             format!(
-                "this brine has no thin for {system} {machine}, only for {}. On such a machine, run `scripts/build-thin` \
-                 in brine's source, and save the program here as {}. `-r` works without one",
+                "this brine has no thin for {system} {machine}, only for {}. On such a \
+                 machine, run `scripts/build-thin` in brine's source, and save the program here \
+                 as {}. `-r` works without one",
                 built.join(", "),
-                folder().join(format!("{processor}-unknown-{system_name}")).display()
+                folder()
+                    .join(format!("{processor}-unknown-{system_name}"))
+                    .display()
             )
         })
     }
@@ -112,7 +149,9 @@ impl Thin {
             packed.write_all(&self.unpacked()?)?;
             return Ok(packed.finish()?.into());
         }
-        Ok(Embedded::get(&format!("{}.{}.gz", self.target, self.id)).context("the thin is not embedded")?.data)
+        Ok(Embedded::get(&format!("{}.{}.gz", self.target, self.id))
+            .context("the thin is not embedded")?
+            .data)
     }
 
     pub fn unpacked(&self) -> Result<Vec<u8>> {

@@ -33,7 +33,8 @@ pub struct Connection {
     route: Route,
 }
 
-/// `via` overrides the route that the settings give. The future is boxed because a jump host connects the same way.
+/// `via` overrides the route that the settings give. The future is boxed because a jump host
+/// connects the same way.
 pub fn connect<'a>(
     client: &'a Arc<Client>,
     destination: &'a Destination,
@@ -46,10 +47,25 @@ pub fn connect<'a>(
             Some(jump) => Route::Through(jump),
             None => Route::find(client, &settings, destination, depth).await?,
         };
-        let forwards = if depth == 0 { Forward::all(&settings)? } else { Vec::new() };
-        let timeout = settings.duration("connecttimeout")?.unwrap_or(DEFAULT_TIMEOUT);
-        let Settings { hostname, port, user, .. } = &*settings;
-        let timed_out = |step| Unreachable(format!("{hostname} port {port} timed out after {timeout:?} {step}"));
+        let forwards = if depth == 0 {
+            Forward::all(&settings)?
+        } else {
+            Vec::new()
+        };
+        let timeout = settings
+            .duration("connecttimeout")?
+            .unwrap_or(DEFAULT_TIMEOUT);
+        let Settings {
+            hostname,
+            port,
+            user,
+            ..
+        } = &*settings;
+        let timed_out = |step| {
+            Unreachable(format!(
+                "{hostname} port {port} timed out after {timeout:?} {step}"
+            ))
+        };
 
         let _turn = client.pace.turn(&route.server_name(&settings)).await;
         let seen = Arc::<Mutex<Seen>>::default();
@@ -59,13 +75,25 @@ pub fn connect<'a>(
             forwards: forwards.clone(),
             seen: seen.clone(),
         };
-        let greeted = client.within(timeout, exchange_keys(client, &settings, &route, handler)).await;
-        let mut handle = greeted.ok_or_else(|| timed_out("before it answered as an SSH server"))??;
+        let greeted = client
+            .within(timeout, exchange_keys(client, &settings, &route, handler))
+            .await;
+        let mut handle =
+            greeted.ok_or_else(|| timed_out("before it answered as an SSH server"))??;
         log::debug!("{hostname}: the host key is accepted");
 
         let may_send_secrets = !seen.lock().unwrap().is_suspect;
-        let login = Login::new(client, &settings, destination, &mut handle, may_send_secrets);
-        let logged_in = client.within(timeout, login.run()).await.ok_or_else(|| timed_out("during the login"))?;
+        let login = Login::new(
+            client,
+            &settings,
+            destination,
+            &mut handle,
+            may_send_secrets,
+        );
+        let logged_in = client
+            .within(timeout, login.run())
+            .await
+            .ok_or_else(|| timed_out("during the login"))?;
         logged_in.map_err(|error| match seen.lock().unwrap().why_closed.take() {
             Some(why) => error.context(format!("{why} during the login")),
             None => error,
@@ -73,20 +101,34 @@ pub fn connect<'a>(
         log::debug!("{hostname}: logged in as {user}");
 
         for Forward { bind, port, .. } in forwards {
-            let asked = tokio::time::timeout(timeout, handle.tcpip_forward(bind, port.into())).await;
+            let asked =
+                tokio::time::timeout(timeout, handle.tcpip_forward(bind, port.into())).await;
             if !matches!(asked, Ok(Ok(_))) {
-                let message = format!("{hostname} refused to forward its port {port}; it may be in use");
+                let message =
+                    format!("{hostname} refused to forward its port {port}; it may be in use");
                 if settings.is_on("exitonforwardfailure", false) {
                     bail!(message);
                 }
                 log::warn!("{message}");
             }
         }
-        let keys = settings.identity_files().into_iter().chain(destination.spare_key.clone());
-        let keys =
-            keys.flat_map(|key| [with_suffix(&key, "-cert.pub"), key]).chain(settings.paths("certificatefile", &[]));
+        let keys = settings
+            .identity_files()
+            .into_iter()
+            .chain(destination.spare_key.clone());
+        let keys = keys
+            .flat_map(|key| [with_suffix(&key, "-cert.pub"), key])
+            .chain(settings.paths("certificatefile", &[]));
         let credentials = keys.map(|path| (path.clone(), modified(&path))).collect();
-        Ok(Arc::new(Connection { client: client.clone(), handle, settings, seen, timeout, credentials, route }))
+        Ok(Arc::new(Connection {
+            client: client.clone(),
+            handle,
+            settings,
+            seen,
+            timeout,
+            credentials,
+            route,
+        }))
     })
 }
 
@@ -105,8 +147,11 @@ async fn exchange_keys(
     let mut config = Config::default();
     config.preferred = settings.algorithms(&known.key_types(), known.trusts_an_authority());
     config.keepalive_interval = settings.duration("serveraliveinterval")?;
-    config.keepalive_max =
-        settings.text("serveralivecountmax").unwrap_or("3").parse().context("bad ServerAliveCountMax")?;
+    config.keepalive_max = settings
+        .text("serveralivecountmax")
+        .unwrap_or("3")
+        .parse()
+        .context("bad ServerAliveCountMax")?;
     let config = Arc::new(config);
     let Settings { hostname, port, .. } = settings;
     for attempt in 0..pace::ATTEMPTS {
@@ -122,7 +167,11 @@ async fn exchange_keys(
             Some(russh::Error::Disconnect | russh::Error::IO(_) | russh::Error::HUP) => {
                 log::debug!("{hostname}: {error}")
             }
-            Some(_) => return Err(error.context(format!("cannot agree on a connection with {hostname} port {port}"))),
+            Some(_) => {
+                return Err(error.context(format!(
+                    "cannot agree on a connection with {hostname} port {port}"
+                )));
+            }
             None => return Err(error),
         }
     }
@@ -130,37 +179,64 @@ async fn exchange_keys(
         Route::Command(command) => format!("the ProxyCommand `{}`", settings.expand(command)),
         _ => format!("{hostname} port {port}"),
     };
-    bail!(Unreachable(format!("{culprit} closed the connection before the login, {} times", pace::ATTEMPTS)))
+    bail!(Unreachable(format!(
+        "{culprit} closed the connection before the login, {} times",
+        pace::ATTEMPTS
+    )))
 }
 
 impl Connection {
-    /// Whether it is still open, its key files are unchanged, and known_hosts still trusts every key on the way.
+    /// Whether it is still open, its key files are unchanged, and known_hosts still trusts every
+    /// key on the way.
     pub fn is_reusable(&self) -> bool {
         let known = self.client.known_hosts.about(&self.settings);
-        let verdict = self.seen.lock().unwrap().host_key.as_ref().map(|key| known.judge(key));
-        let takes_any =
-            ["no", "off", "false", "accept-new"].map(Some).contains(&self.settings.text("stricthostkeychecking"));
+        let verdict = self
+            .seen
+            .lock()
+            .unwrap()
+            .host_key
+            .as_ref()
+            .map(|key| known.judge(key));
+        let takes_any = ["no", "off", "false", "accept-new"]
+            .map(Some)
+            .contains(&self.settings.text("stricthostkeychecking"));
         !self.handle.is_closed()
-            && self.credentials.iter().all(|(path, then)| modified(path) == *then)
+            && self
+                .credentials
+                .iter()
+                .all(|(path, then)| modified(path) == *then)
             && (verdict == Some(Verdict::Trusted) || takes_any && verdict == Some(Verdict::Unknown))
             && !matches!(&self.route, Route::Through(jump) if !jump.is_reusable())
     }
 
     pub async fn open_tunnel(&self, host: &str, port: u16) -> Result<Box<dyn Stream>> {
-        let opened = self.handle.channel_open_direct_tcpip(host, port.into(), "127.0.0.1", 0).await;
-        Ok(Box::new(opened.with_context(|| format!("from the jump host {}", self.settings.hostname))?.into_stream()))
+        let opened = self
+            .handle
+            .channel_open_direct_tcpip(host, port.into(), "127.0.0.1", 0)
+            .await;
+        Ok(Box::new(
+            opened
+                .with_context(|| format!("from the jump host {}", self.settings.hostname))?
+                .into_stream(),
+        ))
     }
 
     pub async fn exec(self: &Arc<Self>, command: &str, tty: bool) -> Result<Remote> {
         let opened = tokio::time::timeout(self.timeout, self.handle.channel_open_session()).await;
-        let channel = opened.map_err(|_| anyhow!("timed out")).and_then(|opened| Ok(opened?));
-        let (reader, writer) = channel.context("the host would not open a session")?.split();
+        let channel = opened
+            .map_err(|_| anyhow!("timed out"))
+            .and_then(|opened| Ok(opened?));
+        let (reader, writer) = channel
+            .context("the host would not open a session")?
+            .split();
         // No request waits for its reply, so that they travel together with the first input.
         if self.settings.forwarded_agent().is_some() {
             writer.agent_forward(false).await?;
         }
         if tty {
-            writer.request_pty(false, "dumb", 200, 50, 0, 0, &[]).await?;
+            writer
+                .request_pty(false, "dumb", 200, 50, 0, 0, &[])
+                .await?;
         }
         for (name, value) in self.settings.environment() {
             writer.set_env(false, name, value).await?;
@@ -194,11 +270,14 @@ impl Connection {
         while let Some(message) = reader.wait().await {
             match message {
                 ChannelMsg::Data { data } => drop(received.send(Output::Stdout(data.into())).await),
-                ChannelMsg::ExtendedData { data, .. } => drop(received.send(Output::Stderr(data.into())).await),
-                ChannelMsg::ExitStatus { exit_status } => end = Some(Ok(exit_status)),
-                ChannelMsg::ExitSignal { signal_name: Sig::Custom(name), .. } => {
-                    end = Some(Err(format!("SIG{name} ended the session")))
+                ChannelMsg::ExtendedData { data, .. } => {
+                    drop(received.send(Output::Stderr(data.into())).await)
                 }
+                ChannelMsg::ExitStatus { exit_status } => end = Some(Ok(exit_status)),
+                ChannelMsg::ExitSignal {
+                    signal_name: Sig::Custom(name),
+                    ..
+                } => end = Some(Err(format!("SIG{name} ended the session"))),
                 ChannelMsg::ExitSignal { signal_name, .. } => {
                     end = Some(Err(format!("SIG{signal_name:?} ended the session")))
                 }
@@ -210,7 +289,18 @@ impl Connection {
                 _ => {}
             }
         }
-        let lost = || Err(self.seen.lock().unwrap().why_closed.clone().unwrap_or("the connection was lost".into()));
-        received.send(Output::End(end.unwrap_or_else(lost))).await.ok();
+        let lost = || {
+            Err(self
+                .seen
+                .lock()
+                .unwrap()
+                .why_closed
+                .clone()
+                .unwrap_or("the connection was lost".into()))
+        };
+        received
+            .send(Output::End(end.unwrap_or_else(lost)))
+            .await
+            .ok();
     }
 }

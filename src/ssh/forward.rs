@@ -22,7 +22,10 @@ impl Forward {
         }
         let forwards = settings.all("remoteforward").map(|line| {
             Self::parse(&line.words).with_context(|| {
-                format!("{}: write a remote forward as [BIND:]PORT:HOST:PORT, or {USE_OPENSSH}", line.origin)
+                format!(
+                    "{}: write a remote forward as [BIND:]PORT:HOST:PORT, or {USE_OPENSSH}",
+                    line.origin
+                )
             })
         });
         forwards.collect()
@@ -34,7 +37,11 @@ impl Forward {
         let (host, host_port) = to.rsplit_once(':')?;
         let bare = |address: &str| address.trim_matches(['[', ']', '*']).to_owned();
         let port = port.parse().ok().filter(|port| *port != 0)?;
-        Some(Self { bind: bare(bind), port, to: (bare(host), host_port.parse().ok()?) })
+        Some(Self {
+            bind: bare(bind),
+            port,
+            to: (bare(host), host_port.parse().ok()?),
+        })
     }
 }
 

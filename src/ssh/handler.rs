@@ -16,7 +16,8 @@ use super::{Client, Echo};
 #[derive(Default)]
 pub struct Seen {
     pub host_key: Option<PublicKeyOrCertificate>,
-    /// The key has changed and the user has said to go on: no password may be sent, and nothing forwarded.
+    /// The key has changed and the user has said to go on: no password may be sent, and nothing
+    /// forwarded.
     pub is_suspect: bool,
     pub why_closed: Option<String>,
 }
@@ -39,30 +40,46 @@ impl Handler {
         let known = files.about(&self.settings);
         let (name, key) = (&known.name, presented.public_key());
         let described = format!("{} {}", key.algorithm(), key.fingerprint(HashAlg::Sha256));
-        let strictness = self.settings.text("stricthostkeychecking").unwrap_or("ask").to_lowercase();
+        let strictness = self
+            .settings
+            .text("stricthostkeychecking")
+            .unwrap_or("ask")
+            .to_lowercase();
         let is_lax = ["no", "off", "false"].contains(&strictness.as_str());
         match known.judge(presented) {
             Verdict::Trusted => {}
-            Verdict::Revoked(origin) => bail!("the host key of {name} ({described}) is revoked by {origin}"),
+            Verdict::Revoked(origin) => {
+                bail!("the host key of {name} ({described}) is revoked by {origin}")
+            }
             Verdict::Changed(origin) if is_lax => {
-                log::warn!("the host key of {name} differs from {origin}; going on without passwords or forwarding");
+                log::warn!(
+                    "the host key of {name} differs from {origin}; going on without passwords \
+                     or forwarding"
+                );
                 self.seen.lock().unwrap().is_suspect = true;
             }
             Verdict::Changed(origin) => bail!(
-                "Host key verification failed: the key of {name} has changed to {described}, so someone may be \
-                 intercepting the connection. If the change is expected, remove {origin}"
+                "Host key verification failed: the key of {name} has changed to {described}, \
+                 so someone may be intercepting the connection. If the change is expected, \
+                 remove {origin}"
             ),
             Verdict::Unknown => {
                 let may_ask = strictness == "ask" && !self.settings.is_on("batchmode", false);
-                let question = format!("The host key of {name} is not known: {described}\nTrust it? (yes/no) ");
+                let question = format!(
+                    "The host key of {name} is not known: {described}\nTrust it? (yes/no) "
+                );
                 let is_accepted = is_lax
                     || strictness == "accept-new"
                     || may_ask
-                        && self.client.ask(question, Echo::Shown).await.is_some_and(|answer| answer.trim() == "yes");
+                        && self
+                            .client
+                            .ask(question, Echo::Shown)
+                            .await
+                            .is_some_and(|answer| answer.trim() == "yes");
                 if !is_accepted {
                     bail!(
-                        "Host key verification failed: the key of {name} is not known ({described}). \
-                         Add it to known_hosts, or pass -i to accept it"
+                        "Host key verification failed: the key of {name} is not known \
+                         ({described}). Add it to known_hosts, or pass -i to accept it"
                     );
                 }
                 if let Err(error) = files.remember(&self.settings, name, &key) {
@@ -85,7 +102,10 @@ impl russh::client::Handler for Handler {
         self.check(presented).await?;
         self.seen.lock().unwrap().host_key = Some(match presented.certificate() {
             Some(certificate) => PublicKeyOrCertificate::Certificate(certificate.clone()),
-            None => PublicKeyOrCertificate::PublicKey { key: presented.public_key(), hash_alg: None },
+            None => PublicKeyOrCertificate::PublicKey {
+                key: presented.public_key(),
+                hash_alg: None,
+            },
         });
         Ok(true)
     }
@@ -96,8 +116,16 @@ impl russh::client::Handler for Handler {
         reply: ChannelOpenHandle,
         _: &mut Session,
     ) -> Result<()> {
-        if let Some(socket) = self.settings.forwarded_agent().filter(|_| self.may_forward()) {
-            tokio::spawn(forward::relay(tokio::net::UnixStream::connect(socket), channel, reply));
+        if let Some(socket) = self
+            .settings
+            .forwarded_agent()
+            .filter(|_| self.may_forward())
+        {
+            tokio::spawn(forward::relay(
+                tokio::net::UnixStream::connect(socket),
+                channel,
+                reply,
+            ));
         }
         Ok(())
     }
@@ -112,19 +140,29 @@ impl russh::client::Handler for Handler {
         reply: ChannelOpenHandle,
         _: &mut Session,
     ) -> Result<()> {
-        if let Some(forward) =
-            self.forwards.iter().find(|forward| u32::from(forward.port) == port && self.may_forward())
+        if let Some(forward) = self
+            .forwards
+            .iter()
+            .find(|forward| u32::from(forward.port) == port && self.may_forward())
         {
-            tokio::spawn(forward::relay(tokio::net::TcpStream::connect(forward.to.clone()), channel, reply));
+            tokio::spawn(forward::relay(
+                tokio::net::TcpStream::connect(forward.to.clone()),
+                channel,
+                reply,
+            ));
         }
         Ok(())
     }
 
     async fn disconnected(&mut self, reason: DisconnectReason<Self::Error>) -> Result<()> {
         let why = match reason {
-            DisconnectReason::ReceivedDisconnect(info) => format!("the host closed the connection ({})", info.message),
+            DisconnectReason::ReceivedDisconnect(info) => {
+                format!("the host closed the connection ({})", info.message)
+            }
             DisconnectReason::Error(error) => match error.downcast_ref() {
-                Some(russh::Error::KeepaliveTimeout) => "the host stopped answering keepalive probes".to_owned(),
+                Some(russh::Error::KeepaliveTimeout) => {
+                    "the host stopped answering keepalive probes".to_owned()
+                }
                 _ => format!("the connection was lost ({error})"),
             },
         };

@@ -34,7 +34,9 @@ impl Cache {
         };
         let mut decoded = self.decoded.lock().await;
         let entry = decoded.entry((text, passphrase.map(str::to_owned)));
-        entry.or_insert_with_key(|(text, passphrase)| decode(text, passphrase.as_deref())).clone()
+        entry
+            .or_insert_with_key(|(text, passphrase)| decode(text, passphrase.as_deref()))
+            .clone()
     }
 
     /// Asks for the key's passphrase, once for all hosts.
@@ -44,8 +46,12 @@ impl Cache {
             let _terminal = client.terminal.lock().await;
             let mut loaded = Loaded::NeedsPassphrase;
             for _ in 0..3 {
-                let answer = client.ask(format!("Passphrase for {}: ", path.display()), Echo::Hidden).await;
-                let Some(passphrase) = answer.filter(|answer| !answer.is_empty()) else { break };
+                let answer = client
+                    .ask(format!("Passphrase for {}: ", path.display()), Echo::Hidden)
+                    .await;
+                let Some(passphrase) = answer.filter(|answer| !answer.is_empty()) else {
+                    break;
+                };
                 loaded = self.load(path, Some(&passphrase)).await;
                 if matches!(loaded, Loaded::Key(_)) {
                     break;
@@ -78,18 +84,38 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// The public half of a key, where that can be had without a passphrase. `path` may itself be a public key.
+/// The public half of a key, where that can be had without a passphrase. `path` may itself be a
+/// public key.
 pub fn public_half(path: &Path) -> Option<PublicKey> {
-    let from_private = || Some(PrivateKey::read_openssh_file(path).ok()?.public_key().clone());
-    from_private().or_else(|| load_public_key(with_suffix(path, ".pub")).or_else(|_| load_public_key(path)).ok())
+    let from_private = || {
+        Some(
+            PrivateKey::read_openssh_file(path)
+                .ok()?
+                .public_key()
+                .clone(),
+        )
+    };
+    from_private().or_else(|| {
+        load_public_key(with_suffix(path, ".pub"))
+            .or_else(|_| load_public_key(path))
+            .ok()
+    })
 }
 
 /// The authorized_keys line for the private key at `path`. If there is no such key, one is made.
 pub fn public_key_line(path: &Path) -> Result<String> {
     if !path.exists() {
-        generate(path).with_context(|| format!("cannot make the key {}; name one with --priv", path.display()))?;
+        generate(path).with_context(|| {
+            format!(
+                "cannot make the key {}; name one with --priv",
+                path.display()
+            )
+        })?;
     }
-    let public = match (public_half(path), decode(&std::fs::read_to_string(path)?, None)) {
+    let public = match (
+        public_half(path),
+        decode(&std::fs::read_to_string(path)?, None),
+    ) {
         (Some(public), _) => public,
         (None, Loaded::Key(key)) => key.public_key().clone(),
         _ => bail!("cannot read the public key {}.pub", path.display()),
@@ -100,8 +126,18 @@ pub fn public_key_line(path: &Path) -> Result<String> {
 fn generate(path: &Path) -> Result<()> {
     let mut key = PrivateKey::random(&mut russh::keys::key::safe_rng(), Algorithm::Ed25519)?;
     key.set_comment("brine");
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
-    let mut file = std::fs::File::options().write(true).create_new(true).mode(0o600).open(path)?;
+    std::fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path.parent().unwrap_or(path))?;
+    let mut file = std::fs::File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)?;
     file.write_all(key.to_openssh(LineEnding::LF)?.as_bytes())?;
-    Ok(std::fs::write(with_suffix(path, ".pub"), key.public_key().to_openssh()? + "\n")?)
+    Ok(std::fs::write(
+        with_suffix(path, ".pub"),
+        key.public_key().to_openssh()? + "\n",
+    )?)
 }

@@ -9,7 +9,9 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
-use russh::keys::{Algorithm, Certificate, HashAlg, PublicKey, PublicKeyOrCertificate, parse_public_key_base64};
+use russh::keys::{
+    Algorithm, Certificate, HashAlg, PublicKey, PublicKeyOrCertificate, parse_public_key_base64,
+};
 
 use super::config::{Settings, matches_list};
 
@@ -58,13 +60,29 @@ impl Files {
         let alias = settings.text("hostkeyalias");
         let principal = alias.unwrap_or(&settings.hostname).to_lowercase();
         let has_port = alias.is_none() && settings.port != 22;
-        let name = if has_port { format!("[{principal}]:{}", settings.port) } else { principal.clone() };
+        let name = if has_port {
+            format!("[{principal}]:{}", settings.port)
+        } else {
+            principal.clone()
+        };
         let mut paths = settings.paths("userknownhostsfile", &USER_FILES);
         paths.extend(settings.paths("globalknownhostsfile", &GLOBAL_FILES));
         let find = |name: &str| -> Vec<Entry> {
-            paths.iter().flat_map(|path| entries_for(name, path, &self.text(path).unwrap_or_default())).collect()
+            paths
+                .iter()
+                .flat_map(|path| entries_for(name, path, &self.text(path).unwrap_or_default()))
+                .collect()
         };
-        Known { entries: find(&name), portless: if has_port { find(&principal) } else { Vec::new() }, name, principal }
+        Known {
+            entries: find(&name),
+            portless: if has_port {
+                find(&principal)
+            } else {
+                Vec::new()
+            },
+            name,
+            principal,
+        }
     }
 
     fn text(&self, path: &Path) -> std::io::Result<Arc<str>> {
@@ -72,14 +90,26 @@ impl Files {
         let version = (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
         let mut texts = self.0.lock().unwrap();
         if texts.get(path).is_none_or(|(read, _)| *read != version) {
-            texts.insert(path.to_owned(), (version, String::from_utf8_lossy(&std::fs::read(path)?).into()));
+            texts.insert(
+                path.to_owned(),
+                (
+                    version,
+                    String::from_utf8_lossy(&std::fs::read(path)?).into(),
+                ),
+            );
         }
         Ok(texts[path].1.clone())
     }
 
     /// Appends `key` to the user's first file.
     pub fn remember(&self, settings: &Settings, name: &str, key: &PublicKey) -> Result<()> {
-        let Some(path) = settings.paths("userknownhostsfile", &USER_FILES).into_iter().next() else { return Ok(()) };
+        let Some(path) = settings
+            .paths("userknownhostsfile", &USER_FILES)
+            .into_iter()
+            .next()
+        else {
+            return Ok(());
+        };
         let name = if settings.is_on("hashknownhosts", false) {
             let mut salt = [0; 20];
             getrandom::fill(&mut salt)?;
@@ -87,11 +117,24 @@ impl Files {
         } else {
             name.to_owned()
         };
-        let lacks_newline = self.text(&path).is_ok_and(|text| !text.is_empty() && !text.ends_with('\n'));
-        let line = format!("{}{name} {}\n", if lacks_newline { "\n" } else { "" }, key.to_openssh()?);
+        let lacks_newline = self
+            .text(&path)
+            .is_ok_and(|text| !text.is_empty() && !text.ends_with('\n'));
+        let line = format!(
+            "{}{name} {}\n",
+            if lacks_newline { "\n" } else { "" },
+            key.to_openssh()?
+        );
         let append = || {
-            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(&path))?;
-            std::fs::File::options().append(true).create(true).open(&path)?.write_all(line.as_bytes())
+            std::fs::DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(path.parent().unwrap_or(&path))?;
+            std::fs::File::options()
+                .append(true)
+                .create(true)
+                .open(&path)?
+                .write_all(line.as_bytes())
         };
         append().with_context(|| format!("cannot add the host key to {}", path.display()))
     }
@@ -112,20 +155,36 @@ fn entries_for(name: &str, path: &Path, text: &str) -> Vec<Entry> {
             first if first.starts_with(['#', '@']) => return None,
             names => (Kind::Key, names),
         };
-        let is_named = match names.strip_prefix("|1|").and_then(|hashed| hashed.split_once('|')) {
+        let is_named = match names
+            .strip_prefix("|1|")
+            .and_then(|hashed| hashed.split_once('|'))
+        {
             Some((salt, hashed)) => hash(&BASE64_STANDARD.decode(salt).ok()?, name) == hashed,
             None if names.contains(['*', '?', '!']) => matches_list(names.split(','), name),
-            None => names.split(',').any(|listed| listed.eq_ignore_ascii_case(name)),
+            None => names
+                .split(',')
+                .any(|listed| listed.eq_ignore_ascii_case(name)),
         };
         let key = parse_public_key_base64(words.nth(1).filter(|_| is_named)?).ok()?;
-        Some(Entry { kind, key, origin: format!("{}:{}", path.display(), index + 1) })
+        Some(Entry {
+            kind,
+            key,
+            origin: format!("{}:{}", path.display(), index + 1),
+        })
     };
-    text.trim_start_matches('\u{feff}').lines().enumerate().filter_map(entry).collect()
+    text.trim_start_matches('\u{feff}')
+        .lines()
+        .enumerate()
+        .filter_map(entry)
+        .collect()
 }
 
 impl Known {
     fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().chain(&self.portless).filter(move |entry| entry.kind == kind)
+        self.entries
+            .iter()
+            .chain(&self.portless)
+            .filter(move |entry| entry.kind == kind)
     }
 
     fn expected(&self) -> impl Iterator<Item = &Entry> {
@@ -134,7 +193,11 @@ impl Known {
 
     pub fn key_types(&self) -> Vec<Algorithm> {
         let has_own = self.expected().next().is_some();
-        let keys: Vec<_> = if has_own { self.expected().collect() } else { self.of_kind(Kind::Key).collect() };
+        let keys: Vec<_> = if has_own {
+            self.expected().collect()
+        } else {
+            self.of_kind(Kind::Key).collect()
+        };
         keys.iter().map(|entry| entry.key.algorithm()).collect()
     }
 
@@ -145,12 +208,20 @@ impl Known {
     pub fn judge(&self, presented: &PublicKeyOrCertificate) -> Verdict {
         let key = presented.public_key();
         let is_presented = |entry: &Entry| entry.key.key_data() == key.key_data();
-        let is_signer =
-            |entry: &Entry| presented.certificate().is_some_and(|c| c.signature_key() == entry.key.key_data());
-        if let Some(entry) = self.of_kind(Kind::Revoked).find(|entry| is_presented(entry) || is_signer(entry)) {
+        let is_signer = |entry: &Entry| {
+            presented
+                .certificate()
+                .is_some_and(|c| c.signature_key() == entry.key.key_data())
+        };
+        if let Some(entry) = self
+            .of_kind(Kind::Revoked)
+            .find(|entry| is_presented(entry) || is_signer(entry))
+        {
             return Verdict::Revoked(entry.origin.clone());
         }
-        if presented.certificate().is_some_and(|certificate| self.accepts(certificate))
+        if presented
+            .certificate()
+            .is_some_and(|certificate| self.accepts(certificate))
             || self.expected().any(is_presented)
         {
             return Verdict::Trusted;
@@ -163,11 +234,15 @@ impl Known {
     }
 
     fn accepts(&self, certificate: &Certificate) -> bool {
-        let authorities: Vec<_> = self.of_kind(Kind::Authority).map(|ca| ca.key.fingerprint(HashAlg::Sha256)).collect();
+        let authorities: Vec<_> = self
+            .of_kind(Kind::Authority)
+            .map(|ca| ca.key.fingerprint(HashAlg::Sha256))
+            .collect();
         let principals = certificate.valid_principals();
         certificate.cert_type().is_host()
             && certificate.critical_options().is_empty()
-            && (principals.is_empty() || matches_list(principals.iter().map(String::as_str), &self.principal))
+            && (principals.is_empty()
+                || matches_list(principals.iter().map(String::as_str), &self.principal))
             && certificate.validate(&authorities).is_ok()
     }
 }

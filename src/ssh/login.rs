@@ -1,4 +1,5 @@
-//! Proves to a server who we are: keys, certificates, the agent, passwords and keyboard-interactive.
+//! Proves to a server who we are: keys, certificates, the agent, passwords and
+//! keyboard-interactive.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,7 +8,9 @@ use anyhow::{Result, bail};
 use russh::client::{AuthResult, Handle, KeyboardInteractiveAuthResponse as Reply};
 use russh::keys::agent::AgentIdentity;
 use russh::keys::agent::client::AgentClient;
-use russh::keys::{Certificate, HashAlg, PrivateKey, PrivateKeyWithHashAlg, PublicKey, load_openssh_certificate};
+use russh::keys::{
+    Certificate, HashAlg, PrivateKey, PrivateKeyWithHashAlg, PublicKey, load_openssh_certificate,
+};
 use russh::{MethodKind, MethodSet};
 use tokio::net::UnixStream;
 
@@ -74,15 +77,30 @@ impl<'a> Login<'a> {
                 break;
             }
         }
-        let offered: Vec<&str> = self.offered.iter().flat_map(|set| set.iter()).map(<&str>::from).collect();
+        let offered: Vec<&str> = self
+            .offered
+            .iter()
+            .flat_map(|set| set.iter())
+            .map(<&str>::from)
+            .collect();
         let mut advice = "Check `user`, `priv` and `passwd` in the roster".to_owned();
-        if offered.iter().any(|method| method.starts_with("gssapi") || *method == "hostbased") {
+        if offered
+            .iter()
+            .any(|method| method.starts_with("gssapi") || *method == "hostbased")
+        {
             advice += &format!("; for Kerberos or host-based logins, {USE_OPENSSH}");
         }
         self.notes.dedup();
-        let tried = if self.notes.is_empty() { "no key or password to try".to_owned() } else { self.notes.join("; ") };
+        let tried = if self.notes.is_empty() {
+            "no key or password to try".to_owned()
+        } else {
+            self.notes.join("; ")
+        };
         let Settings { user, hostname, .. } = self.settings;
-        bail!("Permission denied for {user}@{hostname} ({}): {tried}. {advice}", offered.join(","))
+        bail!(
+            "Permission denied for {user}@{hostname} ({}): {tried}. {advice}",
+            offered.join(",")
+        )
     }
 
     async fn try_each_method(&mut self) -> Result<()> {
@@ -93,10 +111,19 @@ impl<'a> Login<'a> {
             let result = self.handle.authenticate_none(&self.settings.user).await?;
             self.record(result, None);
         }
-        let password = self.destination.password.as_deref().filter(|_| self.may_send_secrets);
-        if let Some(password) = password.filter(|_| self.wants(MethodKind::Password) && !self.has_sent_password) {
+        let password = self
+            .destination
+            .password
+            .as_deref()
+            .filter(|_| self.may_send_secrets);
+        if let Some(password) =
+            password.filter(|_| self.wants(MethodKind::Password) && !self.has_sent_password)
+        {
             self.has_sent_password = true;
-            let result = self.handle.authenticate_password(&self.settings.user, password).await?;
+            let result = self
+                .handle
+                .authenticate_password(&self.settings.user, password)
+                .await?;
             self.record(result, Some("the password".into()));
         }
         for path in std::mem::take(&mut self.locked) {
@@ -109,13 +136,16 @@ impl<'a> Login<'a> {
                 match loaded {
                     Loaded::Key(key) => self.try_key(&path, key).await?,
                     Loaded::Unusable(why) => self.notes.push(format!("{}: {why}", path.display())),
-                    Loaded::NeedsPassphrase => self.notes.push(format!("{} needs `priv_passwd`", path.display())),
+                    Loaded::NeedsPassphrase => self
+                        .notes
+                        .push(format!("{} needs `priv_passwd`", path.display())),
                 }
             }
         }
         // A password that was refused is not sent a second way: repeating it locks accounts.
         let password = password.filter(|_| !self.has_sent_password);
-        let has_answers = password.is_some() || self.may_ask() && (self.passed > 0 || !self.has_sent_password);
+        let has_answers =
+            password.is_some() || self.may_ask() && (self.passed > 0 || !self.has_sent_password);
         if self.wants(MethodKind::KeyboardInteractive) && self.may_send_secrets && has_answers {
             self.answer_questions(password).await?;
         }
@@ -136,30 +166,49 @@ impl<'a> Login<'a> {
         !self.is_done
             && !self.handle.is_closed()
             && self.settings.is_on(keyword, true)
-            && preferred.is_none_or(|list| list.split(',').any(|name| name == <&str>::from(&method)))
-            && self.offered.as_ref().is_none_or(|offered| offered.contains(&method))
+            && preferred
+                .is_none_or(|list| list.split(',').any(|name| name == <&str>::from(&method)))
+            && self
+                .offered
+                .as_ref()
+                .is_none_or(|offered| offered.contains(&method))
     }
 
     fn wants_another_key(&self) -> bool {
         let saves_a_try = self.destination.password.is_some() && self.wants(MethodKind::Password);
-        self.wants(MethodKind::PublicKey) && !(saves_a_try && self.keys_tried >= KEYS_BEFORE_A_PASSWORD)
+        self.wants(MethodKind::PublicKey)
+            && !(saves_a_try && self.keys_tried >= KEYS_BEFORE_A_PASSWORD)
     }
 
     fn record(&mut self, result: AuthResult, what: Option<String>) {
         match result {
             AuthResult::Success => self.is_done = true,
-            AuthResult::Failure { remaining_methods, partial_success } => {
+            AuthResult::Failure {
+                remaining_methods,
+                partial_success,
+            } => {
                 self.offered = Some(remaining_methods);
                 self.passed += usize::from(partial_success);
-                let outcome = if partial_success { "was not enough" } else { "was refused" };
-                self.notes.extend(what.map(|what| format!("{what} {outcome}")));
+                let outcome = if partial_success {
+                    "was not enough"
+                } else {
+                    "was refused"
+                };
+                self.notes
+                    .extend(what.map(|what| format!("{what} {outcome}")));
             }
         }
     }
 
     async fn try_keys(&mut self) -> Result<()> {
         let is_named = self.settings.line("identityfile").is_some();
-        let files: Vec<_> = self.destination.spare_key.iter().cloned().chain(self.settings.identity_files()).collect();
+        let files: Vec<_> = self
+            .destination
+            .spare_key
+            .iter()
+            .cloned()
+            .chain(self.settings.identity_files())
+            .collect();
         let mut left_to_the_agent = Vec::new();
         for path in &files {
             if !self.wants_another_key() {
@@ -168,23 +217,41 @@ impl<'a> Login<'a> {
             if !path.exists() && (!is_named || Some(path) == self.destination.spare_key.as_ref()) {
                 continue;
             }
-            match self.client.keys.load(path, self.destination.passphrase.as_deref()).await {
-                // The private half of a security key's file is only a handle, which the agent can use.
-                Loaded::Key(key) if !key.algorithm().as_str().starts_with("sk-") => self.try_key(path, key).await?,
+            match self
+                .client
+                .keys
+                .load(path, self.destination.passphrase.as_deref())
+                .await
+            {
+                // The private half of a security key's file is only a handle, which the agent can
+                // use.
+                Loaded::Key(key) if !key.algorithm().as_str().starts_with("sk-") => {
+                    self.try_key(path, key).await?
+                }
                 unusable => {
                     left_to_the_agent.extend(public_half(path));
                     match unusable {
-                        Loaded::Unusable(why) => self.notes.push(format!("{}: {why}", path.display())),
+                        Loaded::Unusable(why) => {
+                            self.notes.push(format!("{}: {why}", path.display()))
+                        }
                         Loaded::NeedsPassphrase => self.locked.push(path.clone()),
-                        Loaded::Key(_) => self.notes.push(format!("{} must be added to the agent", path.display())),
+                        Loaded::Key(_) => self
+                            .notes
+                            .push(format!("{} must be added to the agent", path.display())),
                     }
                 }
             }
         }
-        if let Some(socket) = self.settings.agent_socket().filter(|_| self.wants_another_key()) {
+        if let Some(socket) = self
+            .settings
+            .agent_socket()
+            .filter(|_| self.wants_another_key())
+        {
             match AgentClient::connect_uds(&socket).await {
                 Ok(agent) => self.try_agent(agent, &left_to_the_agent).await?,
-                Err(error) => self.notes.push(format!("no agent at {}: {error}", socket.display())),
+                Err(error) => self
+                    .notes
+                    .push(format!("no agent at {}: {error}", socket.display())),
             }
         }
         Ok(())
@@ -193,22 +260,33 @@ impl<'a> Login<'a> {
     /// The key is used without asking first whether the server takes it, which saves a round trip.
     async fn try_key(&mut self, path: &Path, key: Arc<PrivateKey>) -> Result<()> {
         let user = &self.settings.user;
-        let signer = PrivateKeyWithHashAlg::new(key.clone(), self.hash_for(key.public_key()).await?);
+        let signer =
+            PrivateKeyWithHashAlg::new(key.clone(), self.hash_for(key.public_key()).await?);
         for certificate in self.certificates(key.public_key(), Some(path)) {
-            let result = self.handle.authenticate_openssh_cert(user, signer.clone(), certificate).await?;
-            self.record(result, Some(format!("the certificate of {}", path.display())));
+            let result = self
+                .handle
+                .authenticate_openssh_cert(user, signer.clone(), certificate)
+                .await?;
+            self.record(
+                result,
+                Some(format!("the certificate of {}", path.display())),
+            );
             if !self.wants(MethodKind::PublicKey) {
                 return Ok(());
             }
         }
         // Older sshds announce SHA-512 even when they are set to take only SHA-256.
-        let weaker = signer.hash_alg() == Some(HashAlg::Sha512) && self.settings.line("identityfile").is_some();
+        let weaker = signer.hash_alg() == Some(HashAlg::Sha512)
+            && self.settings.line("identityfile").is_some();
         let weaker = weaker.then(|| PrivateKeyWithHashAlg::new(key, Some(HashAlg::Sha256)));
         let passed = self.passed;
         for signer in [signer].into_iter().chain(weaker) {
             if self.wants_another_key() && self.passed == passed {
                 self.keys_tried += 1;
-                let result = self.handle.authenticate_publickey_direct(user, signer).await?;
+                let result = self
+                    .handle
+                    .authenticate_publickey_direct(user, signer)
+                    .await?;
                 self.record(result, Some(path.display().to_string()));
             }
         }
@@ -219,32 +297,53 @@ impl<'a> Login<'a> {
         let paths = self.settings.paths("certificatefile", &[]).into_iter();
         let paths = paths.chain(beside.map(|path| with_suffix(path, "-cert.pub")));
         let found = paths.filter_map(|path| load_openssh_certificate(path).ok());
-        found.filter(|certificate| certificate.public_key() == key.key_data()).collect()
+        found
+            .filter(|certificate| certificate.public_key() == key.key_data())
+            .collect()
     }
 
-    async fn try_agent(&mut self, mut agent: AgentClient<UnixStream>, named: &[PublicKey]) -> Result<()> {
+    async fn try_agent(
+        &mut self,
+        mut agent: AgentClient<UnixStream>,
+        named: &[PublicKey],
+    ) -> Result<()> {
         let mut identities = Vec::new();
         for identity in agent.request_identities().await.unwrap_or_default() {
-            identities.extend(self.certificates(&identity.public_key(), None).into_iter().map(AgentIdentity::from));
+            identities.extend(
+                self.certificates(&identity.public_key(), None)
+                    .into_iter()
+                    .map(AgentIdentity::from),
+            );
             identities.push(identity);
         }
-        let is_named =
-            |identity: &AgentIdentity| named.iter().any(|key| key.key_data() == identity.public_key().key_data());
+        let is_named = |identity: &AgentIdentity| {
+            named
+                .iter()
+                .any(|key| key.key_data() == identity.public_key().key_data())
+        };
         identities.sort_by_key(|identity| !is_named(identity));
-        identities.retain(|identity| is_named(identity) || !self.settings.is_on("identitiesonly", false));
+        identities
+            .retain(|identity| is_named(identity) || !self.settings.is_on("identitiesonly", false));
         for identity in identities {
             if !self.wants_another_key() {
                 break;
             }
             self.keys_tried += 1;
             let what = format!("the agent's key {:?}", identity.comment());
-            let (user, hash) = (&self.settings.user, self.hash_for(&identity.public_key()).await?);
+            let (user, hash) = (
+                &self.settings.user,
+                self.hash_for(&identity.public_key()).await?,
+            );
             let result = match identity {
                 AgentIdentity::PublicKey { key, .. } => {
-                    self.handle.authenticate_publickey_with(user, key, hash, &mut agent).await
+                    self.handle
+                        .authenticate_publickey_with(user, key, hash, &mut agent)
+                        .await
                 }
                 AgentIdentity::Certificate { certificate, .. } => {
-                    self.handle.authenticate_certificate_with(user, certificate, hash, &mut agent).await
+                    self.handle
+                        .authenticate_certificate_with(user, certificate, hash, &mut agent)
+                        .await
                 }
             };
             match result {
@@ -262,16 +361,24 @@ impl<'a> Login<'a> {
         Ok(self.handle.best_supported_rsa_hash().await?.flatten())
     }
 
-    /// The first hidden question gets the password; the others, such as a one-time code, go to the operator.
+    /// The first hidden question gets the password; the others, such as a one-time code, go to the
+    /// operator.
     async fn answer_questions(&mut self, mut password: Option<&str>) -> Result<()> {
         let Settings { user, hostname, .. } = self.settings;
-        let mut reply = self.handle.authenticate_keyboard_interactive_start(user, None).await?;
+        let mut reply = self
+            .handle
+            .authenticate_keyboard_interactive_start(user, None)
+            .await?;
         for _ in 0..INTERACTIVE_ROUNDS {
             let result = match reply {
                 Reply::Success => AuthResult::Success,
-                Reply::Failure { remaining_methods, partial_success } => {
-                    AuthResult::Failure { remaining_methods, partial_success }
-                }
+                Reply::Failure {
+                    remaining_methods,
+                    partial_success,
+                } => AuthResult::Failure {
+                    remaining_methods,
+                    partial_success,
+                },
                 Reply::InfoRequest { prompts, .. } => {
                     let mut answers = Vec::new();
                     for prompt in prompts {
@@ -279,18 +386,29 @@ impl<'a> Login<'a> {
                         self.has_sent_password |= answer.is_some();
                         if answer.is_none() && self.may_ask() {
                             let _terminal = self.client.terminal.lock().await;
-                            let echo = if prompt.echo { Echo::Shown } else { Echo::Hidden };
-                            answer = self.client.ask(format!("({user}@{hostname}) {}", prompt.prompt), echo).await;
+                            let echo = if prompt.echo {
+                                Echo::Shown
+                            } else {
+                                Echo::Hidden
+                            };
+                            answer = self
+                                .client
+                                .ask(format!("({user}@{hostname}) {}", prompt.prompt), echo)
+                                .await;
                         }
                         let Some(answer) = answer else {
                             bail!(
-                                "Permission denied for {user}@{hostname}: it asks {:?}, which needs a terminal",
+                                "Permission denied for {user}@{hostname}: it asks {:?}, which \
+                                 needs a terminal",
                                 prompt.prompt
                             )
                         };
                         answers.push(answer);
                     }
-                    reply = self.handle.authenticate_keyboard_interactive_respond(answers).await?;
+                    reply = self
+                        .handle
+                        .authenticate_keyboard_interactive_respond(answers)
+                        .await?;
                     continue;
                 }
             };

@@ -33,7 +33,8 @@ pub struct Destination {
     pub host: String,
     /// As given to `ssh -o`: the first to set a keyword wins, and all come before the config files.
     pub options: Vec<String>,
-    /// Options that count only where the config files are silent. Jump hosts inherit all but `User`.
+    /// Options that count only where the config files are silent. Jump hosts inherit all but
+    /// `User`.
     pub fallbacks: Vec<String>,
     /// Tried beside the user's own keys when no `IdentityFile` option is given.
     pub spare_key: Option<PathBuf>,
@@ -107,12 +108,19 @@ impl Client {
     pub async fn connect(self: &Arc<Self>, destination: &Destination) -> Result<Connection> {
         // The name reaches a shell through `%h` in a ProxyCommand.
         let is_safe = |c: char| c.is_alphanumeric() || "._-:%[]@/+=".contains(c);
-        if destination.host.is_empty() || destination.host.starts_with('-') || !destination.host.chars().all(is_safe) {
+        if destination.host.is_empty()
+            || destination.host.starts_with('-')
+            || !destination.host.chars().all(is_safe)
+        {
             bail!("{:?} is not a host name or address", destination.host);
         }
         Ok(match destination.transport {
-            Transport::Builtin => Connection::Builtin(builtin::connect(self, destination, None, 0).await?),
-            Transport::OpenSsh => Connection::OpenSsh(Box::new(openssh::Connection::new(self, destination).await?)),
+            Transport::Builtin => {
+                Connection::Builtin(builtin::connect(self, destination, None, 0).await?)
+            }
+            Transport::OpenSsh => {
+                Connection::OpenSsh(Box::new(openssh::Connection::new(self, destination).await?))
+            }
         })
     }
 

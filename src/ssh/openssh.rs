@@ -23,7 +23,8 @@ const NOISE_LIMIT: u64 = 1 << 20;
 pub struct Connection {
     client: Arc<Client>,
     destination: Destination,
-    /// The destination's options, and those of its fallbacks on which `ssh` has no setting of its own.
+    /// The destination's options, and those of its fallbacks on which `ssh` has no setting of its
+    /// own.
     options: Vec<String>,
     account: String,
     first_hop: String,
@@ -31,15 +32,24 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Only asks `ssh` for its settings: each command logs in anew, unless the user has set up a ControlMaster.
+    /// Only asks `ssh` for its settings: each command logs in anew, unless the user has set up a
+    /// ControlMaster.
     pub async fn new(client: &Arc<Client>, destination: &Destination) -> Result<Self> {
-        let asked = ssh(&destination.options).args(["-G", "--", &destination.host]).output().await;
-        let asked = asked.context("cannot run ssh; install OpenSSH's client, or leave `ssh_transport` unset")?;
+        let asked = ssh(&destination.options)
+            .args(["-G", "--", &destination.host])
+            .output()
+            .await;
+        let asked = asked
+            .context("cannot run ssh; install OpenSSH's client, or leave `ssh_transport` unset")?;
         if !asked.status.success() {
             bail!("ssh: {}", String::from_utf8_lossy(&asked.stderr).trim());
         }
         let listing = String::from_utf8_lossy(&asked.stdout);
-        let setting = |keyword: &str| listing.lines().find_map(|line| line.strip_prefix(keyword)?.strip_prefix(' '));
+        let setting = |keyword: &str| {
+            listing
+                .lines()
+                .find_map(|line| line.strip_prefix(keyword)?.strip_prefix(' '))
+        };
         let local_user = nix::unistd::User::from_uid(nix::unistd::getuid())?.map(|user| user.name);
 
         let mut options = destination.options.clone();
@@ -57,15 +67,23 @@ impl Connection {
             }
             options.push(fallback.clone());
         }
-        options
-            .extend(destination.spare_key.iter().filter(|key| key.exists()).map(|key| format!("IdentityFile={key:?}")));
+        options.extend(
+            destination
+                .spare_key
+                .iter()
+                .filter(|key| key.exists())
+                .map(|key| format!("IdentityFile={key:?}")),
+        );
         let hostname = setting("hostname").unwrap_or_default();
         Ok(Self {
             client: client.clone(),
             destination: destination.clone(),
             options,
             account: format!("{user}@{}", setting("hostkeyalias").unwrap_or(hostname)),
-            first_hop: setting("proxyjump").or(setting("proxycommand")).unwrap_or(hostname).to_owned(),
+            first_hop: setting("proxyjump")
+                .or(setting("proxycommand"))
+                .unwrap_or(hostname)
+                .to_owned(),
             timeout: Duration::from_secs(timeout.unwrap_or(60)),
         })
     }
@@ -78,38 +96,67 @@ impl Connection {
             let token = random_token();
             let mut child = self.spawn(&format!("echo {token}; {command}"), tty)?;
             let mut stdout = BufReader::new(child.stdout.take().expect("piped"));
-            let waited = tokio::time::timeout(self.timeout * 2, read_past(&mut stdout, &token)).await;
-            if waited.map_err(|_| Unreachable(format!("ssh timed out logging in to {}", self.account)))?? {
+            let waited =
+                tokio::time::timeout(self.timeout * 2, read_past(&mut stdout, &token)).await;
+            if waited.map_err(|_| {
+                Unreachable(format!("ssh timed out logging in to {}", self.account))
+            })?? {
                 return Ok(serve(child, stdout));
             }
-            let said = String::from_utf8_lossy(&child.wait_with_output().await?.stderr).trim().replace('\r', "");
+            let said = String::from_utf8_lossy(&child.wait_with_output().await?.stderr)
+                .trim()
+                .replace('\r', "");
             attempt += 1;
             if !said.contains("kex_exchange_identification") || attempt == pace::ATTEMPTS {
                 let message = format!("the system's ssh could not log in: {said}");
-                let may_pass =
-                    ["connect to host", "exchange", "resolve hostname"].iter().any(|sign| said.contains(sign));
-                return Err(if may_pass { Unreachable(message).into() } else { anyhow::Error::msg(message) });
+                let may_pass = ["connect to host", "exchange", "resolve hostname"]
+                    .iter()
+                    .any(|sign| said.contains(sign));
+                return Err(if may_pass {
+                    Unreachable(message).into()
+                } else {
+                    anyhow::Error::msg(message)
+                });
             }
             pace::back_off(attempt).await;
         }
     }
 
     fn spawn(&self, command: &str, tty: bool) -> Result<Child> {
-        let Destination { host, password, passphrase, .. } = &self.destination;
+        let Destination {
+            host,
+            password,
+            passphrase,
+            ..
+        } = &self.destination;
         let mut ssh = ssh(&self.options);
         if password.is_some() || passphrase.is_some() {
             ssh.args(["-o", "NumberOfPasswordPrompts=1"]);
-            ssh.env("SSH_ASKPASS", std::env::current_exe()?).env("SSH_ASKPASS_REQUIRE", "force");
+            ssh.env("SSH_ASKPASS", std::env::current_exe()?)
+                .env("SSH_ASKPASS_REQUIRE", "force");
             ssh.env(ASKPASS_ACCOUNT, &self.account);
             ssh.envs(password.iter().map(|secret| (ASKPASS_PASSWORD, secret)));
             ssh.envs(passphrase.iter().map(|secret| (ASKPASS_PASSPHRASE, secret)));
         } else {
             ssh.args(["-o", "BatchMode=yes"]);
         }
-        ssh.args([if tty { "-tt" } else { "-T" }, "-e", "none", "-o", "RemoteCommand=none", "--", host, command]);
+        ssh.args([
+            if tty { "-tt" } else { "-T" },
+            "-e",
+            "none",
+            "-o",
+            "RemoteCommand=none",
+            "--",
+            host,
+            command,
+        ]);
         // Its own process group keeps Ctrl-C from cutting the link while states end.
         ssh.process_group(0).kill_on_drop(true);
-        ssh.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context("cannot run ssh")
+        ssh.stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .context("cannot run ssh")
     }
 }
 
@@ -117,8 +164,12 @@ fn ssh(options: &[String]) -> Command {
     let mut ssh = Command::new("ssh");
     // ssh takes the home folder from the account, where brine takes it from $HOME.
     let config = expand_home("~/.ssh/config");
-    let account = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
-    if config.exists() && account.is_some_and(|account| !config.starts_with(account.dir.join(".ssh"))) {
+    let account = nix::unistd::User::from_uid(nix::unistd::getuid())
+        .ok()
+        .flatten();
+    if config.exists()
+        && account.is_some_and(|account| !config.starts_with(account.dir.join(".ssh")))
+    {
         ssh.arg("-F").arg(config);
     }
     ssh.args(options.iter().flat_map(|option| ["-o", option]));
@@ -142,7 +193,10 @@ async fn read_past(stdout: &mut BufReader<ChildStdout>, token: &str) -> Result<b
 
 fn serve(mut child: Child, stdout: BufReader<ChildStdout>) -> Remote {
     let (remote, mut to_send, received) = Remote::new();
-    let (mut stdin, stderr) = (child.stdin.take().expect("piped"), child.stderr.take().expect("piped"));
+    let (mut stdin, stderr) = (
+        child.stdin.take().expect("piped"),
+        child.stderr.take().expect("piped"),
+    );
     tokio::spawn(async move {
         while let Some(bytes) = to_send.recv().await
             && stdin.write_all(&bytes).await.is_ok()
@@ -153,9 +207,18 @@ fn serve(mut child: Child, stdout: BufReader<ChildStdout>) -> Remote {
             // A ControlMaster that stays behind keeps standard error open.
             let errors = tokio::spawn(copy(stderr, Output::Stderr, received.clone()));
             copy(stdout, Output::Stdout, received.clone()).await;
-            let status = child.wait().await.ok().and_then(|status| status.code()).map(i32::unsigned_abs);
-            tokio::time::timeout(Duration::from_millis(200), errors).await.ok();
-            let end = status.filter(|status| *status != SSH_FAILED).ok_or("the connection was lost".to_owned());
+            let status = child
+                .wait()
+                .await
+                .ok()
+                .and_then(|status| status.code())
+                .map(i32::unsigned_abs);
+            tokio::time::timeout(Duration::from_millis(200), errors)
+                .await
+                .ok();
+            let end = status
+                .filter(|status| *status != SSH_FAILED)
+                .ok_or("the connection was lost".to_owned());
             received.send(Output::End(end)).await.ok();
         };
         tokio::select! {
@@ -166,22 +229,29 @@ fn serve(mut child: Child, stdout: BufReader<ChildStdout>) -> Remote {
     remote
 }
 
-async fn copy(mut pipe: impl AsyncRead + Unpin, wrap: fn(Vec<u8>) -> Output, received: Sender<Output>) {
+async fn copy(
+    mut pipe: impl AsyncRead + Unpin,
+    wrap: fn(Vec<u8>) -> Output,
+    received: Sender<Output>,
+) {
     let mut buffer = vec![0; 64 << 10];
     while let Ok(count @ 1..) = pipe.read(&mut buffer).await
         && received.send(wrap(buffer[..count].to_vec())).await.is_ok()
     {}
 }
 
-/// When `ssh` has started this process to put a question, the answer: `Some(None)` if there is none to give.
+/// When `ssh` has started this process to put a question, the answer: `Some(None)` if there is none
+/// to give.
 pub fn answer_askpass() -> Option<Option<String>> {
     let account = std::env::var(ASKPASS_ACCOUNT).ok()?;
     let question = std::env::args().nth(1).unwrap_or_default();
     // A jump host's question comes here too, and must not get the target's password.
-    let is_targets =
-        question.starts_with(&format!("{account}'s password")) || question.starts_with(&format!("({account}) "));
+    let is_targets = question.starts_with(&format!("{account}'s password"))
+        || question.starts_with(&format!("({account}) "));
     Some(match () {
-        () if question.starts_with("Enter passphrase for key") => std::env::var(ASKPASS_PASSPHRASE).ok(),
+        () if question.starts_with("Enter passphrase for key") => {
+            std::env::var(ASKPASS_PASSPHRASE).ok()
+        }
         () if is_targets => std::env::var(ASKPASS_PASSWORD).ok(),
         () => None,
     })

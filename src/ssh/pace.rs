@@ -19,9 +19,14 @@ impl Pace {
     pub async fn turn(&self, server: &str) -> OwnedSemaphorePermit {
         let gate = {
             let mut gates = self.0.lock().unwrap();
-            gates.entry(server.to_owned()).or_insert_with(|| Arc::new(Semaphore::new(LOGINS_AT_ONCE))).clone()
+            gates
+                .entry(server.to_owned())
+                .or_insert_with(|| Arc::new(Semaphore::new(LOGINS_AT_ONCE)))
+                .clone()
         };
-        gate.acquire_owned().await.expect("the semaphore is never closed")
+        gate.acquire_owned()
+            .await
+            .expect("the semaphore is never closed")
     }
 }
 

@@ -37,7 +37,10 @@ impl Remote {
     }
 
     pub async fn next(&mut self) -> Output {
-        self.output.recv().await.unwrap_or_else(|| Output::End(Err("the connection was lost".into())))
+        self.output
+            .recv()
+            .await
+            .unwrap_or_else(|| Output::End(Err("the connection was lost".into())))
     }
 
     /// Gives the command all of its input and waits for its end.
@@ -55,10 +58,17 @@ impl Remote {
                 Output::End(Err(reason)) => bail!("{reason} while the command ran"),
                 Output::End(Ok(status)) => {
                     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-                    return Ok(Finished { stdout: text(&stdout), stderr: text(&stderr), status });
+                    return Ok(Finished {
+                        stdout: text(&stdout),
+                        stderr: text(&stderr),
+                        status,
+                    });
                 }
             }
         }
-        bail!("the command printed more than {} MB; send its output to a file", OUTPUT_LIMIT >> 20)
+        bail!(
+            "the command printed more than {} MB; send its output to a file",
+            OUTPUT_LIMIT >> 20
+        )
     }
 }

@@ -42,10 +42,15 @@ impl Route {
         destination: &Destination,
         depth: usize,
     ) -> Result<Self> {
-        if let Some(command) = settings.text("proxycommand").filter(|command| *command != "none") {
+        if let Some(command) = settings
+            .text("proxycommand")
+            .filter(|command| *command != "none")
+        {
             return Ok(Self::Command(command.to_owned()));
         }
-        let Some(hops) = settings.text("proxyjump").filter(|hops| *hops != "none") else { return Ok(Self::Direct) };
+        let Some(hops) = settings.text("proxyjump").filter(|hops| *hops != "none") else {
+            return Ok(Self::Direct);
+        };
         if depth == LONGEST_CHAIN {
             bail!("ProxyJump {hops} leads back to itself");
         }
@@ -53,7 +58,13 @@ impl Route {
         for hop in settings.expand(hops).split(',') {
             // The depth keeps a jump host that is its own jump host from waiting for itself.
             chain += &format!("{depth} {hop} ");
-            let jump = client.jumps.lock().unwrap().entry(chain.clone()).or_default().clone();
+            let jump = client
+                .jumps
+                .lock()
+                .unwrap()
+                .entry(chain.clone())
+                .or_default()
+                .clone();
             let mut jump = jump.lock().await;
             let is_current = match &*jump {
                 Some(Ok(connection)) => connection.is_reusable(),
@@ -61,7 +72,9 @@ impl Route {
                 None => false,
             };
             if !is_current {
-                let connected = builtin::connect(client, &hop_destination(hop, destination), via, depth + 1).await;
+                let connected =
+                    builtin::connect(client, &hop_destination(hop, destination), via, depth + 1)
+                        .await;
                 *jump = Some(connected.map_err(|error| (Instant::now(), error)));
             }
             via = match jump.as_ref().expect("it was just set") {
@@ -87,26 +100,43 @@ impl Route {
         let Settings { hostname, port, .. } = settings;
         let opened: Result<Box<dyn Stream>> = match self {
             Self::Command(template) => return spawn_proxy(&settings.expand(template)),
-            Self::Direct => connect_tcp(settings).await.map(|socket| Box::new(socket) as _),
+            Self::Direct => connect_tcp(settings)
+                .await
+                .map(|socket| Box::new(socket) as _),
             Self::Through(jump) => jump.open_tunnel(hostname, *port).await,
         };
-        opened.map_err(|error| anyhow!(Unreachable(format!("connect to host {hostname} port {port}: {error:#}"))))
+        opened.map_err(|error| {
+            anyhow!(Unreachable(format!(
+                "connect to host {hostname} port {port}: {error:#}"
+            )))
+        })
     }
 }
 
-/// As with OpenSSH, a jump host gets the config files' settings for it, not the target's options or password.
+/// As with OpenSSH, a jump host gets the config files' settings for it, not the target's options or
+/// password.
 fn hop_destination(hop: &str, target: &Destination) -> Destination {
     let hop = hop.trim_start_matches("ssh://");
-    let (user, address) = hop.rsplit_once('@').map_or((None, hop), |(user, address)| (Some(user), address));
+    let (user, address) = hop
+        .rsplit_once('@')
+        .map_or((None, hop), |(user, address)| (Some(user), address));
     let (host, port) = match address.rsplit_once(':') {
         Some((host, port)) if host.ends_with(']') || !host.contains(':') => (host, Some(port)),
         _ => (address, None),
     };
-    let options = [user.map(|user| format!("User={user}")), port.map(|port| format!("Port={port}"))];
+    let options = [
+        user.map(|user| format!("User={user}")),
+        port.map(|port| format!("Port={port}")),
+    ];
     Destination {
         host: host.to_owned(),
         options: options.into_iter().flatten().collect(),
-        fallbacks: target.fallbacks.iter().filter(|option| !option.starts_with("User=")).cloned().collect(),
+        fallbacks: target
+            .fallbacks
+            .iter()
+            .filter(|option| !option.starts_with("User="))
+            .cloned()
+            .collect(),
         passphrase: target.passphrase.clone(),
         ..Destination::default()
     }
@@ -115,7 +145,8 @@ fn hop_destination(hop: &str, target: &Destination) -> Destination {
 async fn connect_tcp(settings: &Settings) -> Result<Socket> {
     let family = settings.text("addressfamily");
     let addresses = tokio::net::lookup_host((settings.hostname.as_str(), settings.port)).await?;
-    let mut addresses = addresses.filter(|address| family != Some(if address.is_ipv4() { "inet6" } else { "inet" }));
+    let mut addresses = addresses
+        .filter(|address| family != Some(if address.is_ipv4() { "inet6" } else { "inet" }));
     let mut attempts = JoinSet::new();
     let mut failure = anyhow!("it has no address of the family that AddressFamily names");
     loop {
@@ -139,10 +170,19 @@ async fn connect_tcp(settings: &Settings) -> Result<Socket> {
 fn spawn_proxy(command: &str) -> Result<Box<dyn Stream>> {
     let mut proxy = tokio::process::Command::new("/bin/sh");
     // Its own process group keeps Ctrl-C from cutting the link while states end.
-    proxy.args(["-c", &format!("exec {command}")]).process_group(0).kill_on_drop(true);
-    proxy.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    proxy
+        .args(["-c", &format!("exec {command}")])
+        .process_group(0)
+        .kill_on_drop(true);
+    proxy
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut child = proxy.spawn().context("cannot start the ProxyCommand")?;
-    let pipes = tokio::io::join(child.stdout.take().expect("piped"), child.stdin.take().expect("piped"));
+    let pipes = tokio::io::join(
+        child.stdout.take().expect("piped"),
+        child.stdin.take().expect("piped"),
+    );
     let mut complaints = BufReader::new(child.stderr.take().expect("piped")).lines();
     tokio::spawn(async move {
         while let Ok(Some(line)) = complaints.next_line().await {
@@ -153,12 +193,16 @@ fn spawn_proxy(command: &str) -> Result<Box<dyn Stream>> {
     Ok(Box::new(pipes))
 }
 
-/// Acknowledges at once all that it reads. sshd leaves Nagle's algorithm on for commands without a terminal, so
-/// each delayed acknowledgement would hold its next small packet back for 40 ms.
+/// Acknowledges at once all that it reads. sshd leaves Nagle's algorithm on for commands without a
+/// terminal, so each delayed acknowledgement would hold its next small packet back for 40 ms.
 struct Socket(TcpStream);
 
 impl AsyncRead for Socket {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut TaskContext, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut TaskContext,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         let polled = Pin::new(&mut self.0).poll_read(cx, buffer);
         #[cfg(target_os = "linux")]
         if polled.is_pending() {
@@ -169,7 +213,11 @@ impl AsyncRead for Socket {
 }
 
 impl AsyncWrite for Socket {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut TaskContext, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut TaskContext,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.0).poll_write(cx, bytes)
     }
 
@@ -188,7 +236,10 @@ mod tests {
 
     #[test]
     fn a_hop_may_name_a_user_a_port_and_an_ipv6_address() {
-        let target = Destination { password: Some("secret".into()), ..Destination::default() };
+        let target = Destination {
+            password: Some("secret".into()),
+            ..Destination::default()
+        };
         for (hop, host, options) in [
             ("gate", "gate", vec![]),
             ("ops@gate:2222", "gate", vec!["User=ops", "Port=2222"]),
@@ -196,7 +247,10 @@ mod tests {
             ("fe80::1", "fe80::1", vec![]),
         ] {
             let destination = hop_destination(hop, &target);
-            assert_eq!((destination.host.as_str(), destination.password), (host, None));
+            assert_eq!(
+                (destination.host.as_str(), destination.password),
+                (host, None)
+            );
             assert_eq!(destination.options, options);
         }
     }

@@ -1,4 +1,5 @@
-//! The one door to the machine: nothing else on a host names the file system, a process or a system call.
+//! The one door to the machine: nothing else on a host names the file system, a process or a system
+//! call.
 
 #[cfg(test)]
 mod bare;

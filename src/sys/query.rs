@@ -61,11 +61,17 @@ impl Output {
 
     /// The same for a program whose status alone does not tell "no" from a failure.
     pub fn answer_unless(self, means_no: impl FnOnce(&Output) -> bool) -> Result<Option<String>> {
-        if !self.succeeded() && !self.timed_out && means_no(&self) { Ok(None) } else { self.checked().map(Some) }
+        if !self.succeeded() && !self.timed_out && means_no(&self) {
+            Ok(None)
+        } else {
+            self.checked().map(Some)
+        }
     }
 
     pub fn complains_of(&self, phrases: &[&str]) -> bool {
-        phrases.iter().any(|phrase| self.complaint().contains(phrase))
+        phrases
+            .iter()
+            .any(|phrase| self.complaint().contains(phrase))
     }
 }
 
@@ -90,10 +96,15 @@ impl<C: Caller> Host<C> {
         Ok(self.probe(&query)?.answer(no)?.is_some())
     }
 
-    /// The rows of a program such as `df`, which lists what it can and then fails if one row could not be read.
+    /// The rows of a program such as `df`, which lists what it can and then fails if one row could
+    /// not be read.
     pub fn readable_rows(&self, query: Query) -> Result<String> {
         let output = self.probe(&query)?;
-        if output.retcode > 0 && !output.stdout.is_empty() { Ok(output.stdout) } else { output.checked() }
+        if output.retcode > 0 && !output.stdout.is_empty() {
+            Ok(output.stdout)
+        } else {
+            output.checked()
+        }
     }
 }
 
@@ -107,7 +118,12 @@ mod tests {
         let confirms = |line| bare::live().confirms(Query::new("sh").args(["-c", line]), &[1]);
         assert!(confirms("exit 0").unwrap());
         assert!(!confirms("exit 1").unwrap());
-        assert!(confirms("echo broken >&2; exit 2").unwrap_err().to_string().ends_with("status 2: broken"));
+        assert!(
+            confirms("echo broken >&2; exit 2")
+                .unwrap_err()
+                .to_string()
+                .ends_with("status 2: broken")
+        );
         assert!(confirms("kill -9 $$").is_err());
     }
 }

@@ -1,4 +1,5 @@
-//! The process's one minijinja environment. A template is translated and compiled once, however many hosts use it.
+//! The process's one minijinja environment. A template is translated and compiled once, however
+//! many hosts use it.
 
 use std::collections::HashMap;
 use std::error::Error as _;
@@ -21,10 +22,17 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     let mut environment = Environment::empty();
     environment.set_debug(false);
     environment.set_fuel(Some(MAX_STEPS));
-    environment.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build().expect("the default syntax"));
+    environment.set_syntax(
+        SyntaxConfig::builder()
+            .keep_trailing_newline(true)
+            .build()
+            .expect("the default syntax"),
+    );
     environment.set_auto_escape_callback(|_| AutoEscape::None);
-    environment.set_loader(|key| Ok(Template::find(key).map(|template| template.translated.clone())));
-    environment.set_formatter(|out, _, value| Ok(out.write_str(&value.printed().map_err(to_engine)?)?));
+    environment
+        .set_loader(|key| Ok(Template::find(key).map(|template| template.translated.clone())));
+    environment
+        .set_formatter(|out, _, value| Ok(out.write_str(&value.printed().map_err(to_engine)?)?));
     for &(name, operation) in runtime::OPERATIONS.iter().chain(session::OPERATIONS) {
         runtime::install(&mut environment, name, operation);
     }
@@ -41,7 +49,8 @@ struct Known {
 static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
 
 pub struct Template {
-    /// Its name in the environment. Its path would not do: one path has other text in another saltenv.
+    /// Its name in the environment. Its path would not do: one path has other text in another
+    /// saltenv.
     pub key: String,
     pub file: Arc<str>,
     pub imports: Vec<Option<String>>,
@@ -59,7 +68,11 @@ impl Template {
             return Ok(template.clone());
         }
         let translation = translate(text, syntax.config()?).map_err(|mistake| {
-            let place = Place { file: file.clone(), line: mistake.line, source: source.clone() };
+            let place = Place {
+                file: file.clone(),
+                line: mistake.line,
+                source: source.clone(),
+            };
             Failure::at(place, format!("Jinja syntax error: {}", mistake.message))
         })?;
         let template = Arc::new(Template {
@@ -67,7 +80,11 @@ impl Template {
             file,
             imports: translation.imports,
             source,
-            line_ends: translation.source.match_indices('\n').map(|(at, _)| at).collect(),
+            line_ends: translation
+                .source
+                .match_indices('\n')
+                .map(|(at, _)| at)
+                .collect(),
             translated: translation.source,
         });
         known.by_key.push(template.clone());
@@ -76,7 +93,10 @@ impl Template {
     }
 
     pub fn find(key: &str) -> Option<Arc<Template>> {
-        locked(&KNOWN).by_key.get(key.parse::<usize>().ok()?).cloned()
+        locked(&KNOWN)
+            .by_key
+            .get(key.parse::<usize>().ok()?)
+            .cloned()
     }
 
     /// The line of an offset into the translation, which is the same line of the source.
@@ -85,11 +105,17 @@ impl Template {
     }
 
     pub fn place(&self, line: usize) -> Place {
-        Place { file: self.file.clone(), line, source: self.source.clone() }
+        Place {
+            file: self.file.clone(),
+            line,
+            source: self.source.clone(),
+        }
     }
 
     pub fn render(&self, variables: Py) -> Result<(String, Vec<OutputSpan>), Failure> {
-        let rendered = ENVIRONMENT.get_template(&self.key).and_then(|template| template.render_with_spans(variables));
+        let rendered = ENVIRONMENT
+            .get_template(&self.key)
+            .and_then(|template| template.render_with_spans(variables));
         rendered.map_err(|error| self.explain(&error))
     }
 
@@ -97,32 +123,54 @@ impl Template {
         let (mut places, mut error) = (Vec::<Place>::new(), outermost);
         loop {
             let place = error.name().and_then(Template::find).map(|template| {
-                template.place(error.range().map_or(error.line().unwrap_or(1), |range| template.line_at(range.start)))
+                template.place(error.range().map_or(error.line().unwrap_or(1), |range| {
+                    template.line_at(range.start)
+                }))
             });
             // Recursion would list the same few lines many times.
-            places
-                .retain(|seen| place.as_ref().is_none_or(|place| (&seen.file, seen.line) != (&place.file, place.line)));
+            places.retain(|seen| {
+                place
+                    .as_ref()
+                    .is_none_or(|place| (&seen.file, seen.line) != (&place.file, place.line))
+            });
             places.extend(place);
             match error.source().and_then(|source| source.downcast_ref()) {
                 Some(inner) => error = inner,
                 None => break,
             }
         }
-        let detail = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
-        let unknown = error.source().and_then(|source| source.downcast_ref::<Unknown>());
-        let mut failure = match error.source().and_then(|source| source.downcast_ref::<Failure>()) {
+        let detail = error
+            .detail()
+            .map_or_else(|| error.kind().to_string(), str::to_owned);
+        let unknown = error
+            .source()
+            .and_then(|source| source.downcast_ref::<Unknown>());
+        let mut failure = match error
+            .source()
+            .and_then(|source| source.downcast_ref::<Failure>())
+        {
             Some(inner) => Failure::at(inner.place.clone(), inner.message.clone()),
             None => {
                 let (message, is_discreet) = match (error.kind(), unknown) {
                     (_, Some(unknown)) => (format!("Jinja variable {unknown}"), unknown.is_literal),
-                    (ErrorKind::OutOfFuel, _) => (format!("rendering takes more than {MAX_STEPS} steps"), true),
-                    _ if detail == "recursion limit exceeded" => {
-                        ("macros, includes or loops go too deep; does one call itself without end?".into(), true)
+                    (ErrorKind::OutOfFuel, _) => {
+                        (format!("rendering takes more than {MAX_STEPS} steps"), true)
                     }
+                    _ if detail == "recursion limit exceeded" => (
+                        "macros, includes or loops go too deep; does one call itself without end?"
+                            .into(),
+                        true,
+                    ),
                     (ErrorKind::SyntaxError, _) => (format!("Jinja syntax error: {detail}"), true),
-                    (kind, _) => (format!("Jinja error: {detail}"), kind == ErrorKind::TemplateNotFound),
+                    (kind, _) => (
+                        format!("Jinja error: {detail}"),
+                        kind == ErrorKind::TemplateNotFound,
+                    ),
                 };
-                Failure { is_discreet, ..Failure::at(places.pop().unwrap_or_else(|| self.place(1)), message) }
+                Failure {
+                    is_discreet,
+                    ..Failure::at(places.pop().unwrap_or_else(|| self.place(1)), message)
+                }
             }
         };
         failure.reached_from = places.into_iter().rev().collect();
@@ -132,7 +180,8 @@ impl Template {
 
 /// Carries an error through the engine, which adds the place.
 pub fn to_engine(error: anyhow::Error) -> Error {
-    // An error from inside a macro is only wrapped. Printing it at each level would double its length each time.
+    // An error from inside a macro is only wrapped. Printing it at each level would double its
+    // length each time.
     let error = match error.downcast::<Error>() {
         Ok(inner) => return Error::from(ErrorKind::InvalidOperation).with_source(inner),
         Err(other) => other,

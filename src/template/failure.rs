@@ -16,11 +16,20 @@ pub struct Place {
 impl Place {
     /// The line with a marker, between its neighbours.
     pub fn excerpt(&self) -> String {
-        let nearby =
-            (1..).zip(self.source.lines()).skip(self.line.saturating_sub(2)).take_while(|(n, _)| *n <= self.line + 1);
+        let nearby = (1..)
+            .zip(self.source.lines())
+            .skip(self.line.saturating_sub(2))
+            .take_while(|(n, _)| *n <= self.line + 1);
         let show = |(number, text): (usize, &str)| {
-            let marker = if number == self.line { "    <======================" } else { "" };
-            format!("\n{number:>5} | {}{marker}", text.chars().take(MAX_SHOWN).collect::<String>())
+            let marker = if number == self.line {
+                "    <======================"
+            } else {
+                ""
+            };
+            format!(
+                "\n{number:>5} | {}{marker}",
+                text.chars().take(MAX_SHOWN).collect::<String>()
+            )
         };
         nearby.map(show).collect()
     }
@@ -46,17 +55,35 @@ pub struct Failure {
 
 impl Failure {
     pub fn at(place: Place, message: String) -> Failure {
-        Failure { place, message, rendered: None, is_discreet: true, reached_from: Vec::new() }
+        Failure {
+            place,
+            message,
+            rendered: None,
+            is_discreet: true,
+            reached_from: Vec::new(),
+        }
     }
 }
 
 impl Display for Failure {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        write!(out, "{}: {}{}", self.place, self.message, self.place.excerpt())?;
+        write!(
+            out,
+            "{}: {}{}",
+            self.place,
+            self.message,
+            self.place.excerpt()
+        )?;
         if let Some(rendered) = &self.rendered {
-            write!(out, "\n  rendered as: {}", rendered.trim().chars().take(MAX_SHOWN).collect::<String>())?;
+            write!(
+                out,
+                "\n  rendered as: {}",
+                rendered.trim().chars().take(MAX_SHOWN).collect::<String>()
+            )?;
         }
-        self.reached_from.iter().try_for_each(|place| write!(out, "\n  reached from {place}"))
+        self.reached_from
+            .iter()
+            .try_for_each(|place| write!(out, "\n  reached from {place}"))
     }
 }
 

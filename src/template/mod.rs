@@ -35,12 +35,17 @@ thread_local! {
     static HAS_ROOM: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Starts a thread that renders on its own stack. Any other starts one per template, which costs as much as a small one.
-pub fn spawn_renderer(work: impl FnOnce() + Send + 'static) -> std::io::Result<std::thread::JoinHandle<()>> {
-    std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| {
-        HAS_ROOM.set(true);
-        work()
-    })
+/// Starts a thread that renders on its own stack. Any other starts one per template, which costs as
+/// much as a small one.
+pub fn spawn_renderer(
+    work: impl FnOnce() + Send + 'static,
+) -> std::io::Result<std::thread::JoinHandle<()>> {
+    std::thread::Builder::new()
+        .stack_size(STACK_SIZE)
+        .spawn(|| {
+            HAS_ROOM.set(true);
+            work()
+        })
 }
 
 /// Reads a file that a template imports. `None` if there is none.
@@ -52,9 +57,22 @@ pub fn served_files(surroundings: &dyn Surroundings) -> Files {
     Arc::new(move |path| surroundings.served_file(path))
 }
 
-/// Renders with `salt`, `grains`, `pillar`, `opts`, `saltenv` and the variables. `file` is a `salt://` path or a label.
-pub fn render(surroundings: &dyn Surroundings, file: &str, text: &str, variables: Map) -> Result<String> {
-    Ok(render_from(&served_files(surroundings), surroundings, file, text, variables)?.text)
+/// Renders with `salt`, `grains`, `pillar`, `opts`, `saltenv` and the variables. `file` is a
+/// `salt://` path or a label.
+pub fn render(
+    surroundings: &dyn Surroundings,
+    file: &str,
+    text: &str,
+    variables: Map,
+) -> Result<String> {
+    Ok(render_from(
+        &served_files(surroundings),
+        surroundings,
+        file,
+        text,
+        variables,
+    )?
+    .text)
 }
 
 /// A mistake in a template is a [`Failure`].
@@ -68,10 +86,16 @@ pub fn render_from(
     let syntax = syntax::Syntax::of(surroundings.opts(), variables.is_set("sls"));
     let (syntax, text) = syntax.with_header(text.replace("\r\n", "\n"));
     if syntax.is_plain(&text) {
-        return Ok(Rendered { text, pieces: Vec::new() });
+        return Ok(Rendered {
+            text,
+            pieces: Vec::new(),
+        });
     }
     let depth = NESTED_RENDERS.get() + 1;
-    ensure!(depth <= MAX_NESTED_RENDERS, "{file}: templates render one another more than {MAX_NESTED_RENDERS} deep");
+    ensure!(
+        depth <= MAX_NESTED_RENDERS,
+        "{file}: templates render one another more than {MAX_NESTED_RENDERS} deep"
+    );
     let session = Session::new(surroundings.share(), files.clone(), syntax, &variables);
     if HAS_ROOM.get() && depth == 1 {
         NESTED_RENDERS.set(depth);
@@ -81,11 +105,16 @@ pub fn render_from(
         return rendered;
     }
     std::thread::scope(|threads| {
-        let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(threads, || {
-            NESTED_RENDERS.set(depth);
-            run(session, file, &text)
-        });
-        worker.context("cannot start a thread")?.join().map_err(|_| anyhow!("{file}: the template engine failed"))?
+        let worker = std::thread::Builder::new()
+            .stack_size(STACK_SIZE)
+            .spawn_scoped(threads, || {
+                NESTED_RENDERS.set(depth);
+                run(session, file, &text)
+            });
+        worker
+            .context("cannot start a thread")?
+            .join()
+            .map_err(|_| anyhow!("{file}: the template engine failed"))?
     })
 }
 
@@ -98,20 +127,50 @@ fn run(session: Arc<Session>, file: &str, text: &str) -> Result<Rendered> {
     // Jinja drops a template's last newline, and Salt puts it back.
     output.extend(text.ends_with('\n').then_some('\n'));
     let pieces = spans.iter().filter_map(|span| {
-        let template =
-            if span.name() == template.key { template.clone() } else { engine::Template::find(span.name())? };
-        let (line, is_verbatim) = (template.line_at(span.source_range().start), span.kind() == OutputSpanKind::Raw);
-        Some(Piece { start: span.output_range().start, template, line, is_verbatim })
+        let template = if span.name() == template.key {
+            template.clone()
+        } else {
+            engine::Template::find(span.name())?
+        };
+        let (line, is_verbatim) = (
+            template.line_at(span.source_range().start),
+            span.kind() == OutputSpanKind::Raw,
+        );
+        Some(Piece {
+            start: span.output_range().start,
+            template,
+            line,
+            is_verbatim,
+        })
     });
-    Ok(Rendered { text: output, pieces: pieces.collect() })
+    Ok(Rendered {
+        text: output,
+        pieces: pieces.collect(),
+    })
 }
 
-/// The paths of the files that a template imports or includes; `None` for one whose name is computed.
+/// The paths of the files that a template imports or includes; `None` for one whose name is
+/// computed.
 pub fn imports(opts: &Map, file: &str, text: &str) -> Vec<Option<String>> {
     let (syntax, text) = syntax::Syntax::of(opts, false).with_header(text.replace("\r\n", "\n"));
-    let template = (!syntax.is_plain(&text)).then(|| engine::Template::load(file, &text, &syntax).ok()).flatten();
-    let path = |name: &String| join(if name.starts_with('.') { folder(file) } else { "" }, name);
-    template.iter().flat_map(|template| &template.imports).map(|name| name.as_ref().and_then(path)).collect()
+    let template = (!syntax.is_plain(&text))
+        .then(|| engine::Template::load(file, &text, &syntax).ok())
+        .flatten();
+    let path = |name: &String| {
+        join(
+            if name.starts_with('.') {
+                folder(file)
+            } else {
+                ""
+            },
+            name,
+        )
+    };
+    template
+        .iter()
+        .flat_map(|template| &template.imports)
+        .map(|name| name.as_ref().and_then(path))
+        .collect()
 }
 
 /// Fails if a template does not parse.
@@ -140,13 +199,18 @@ pub struct Rendered {
 }
 
 impl Rendered {
-    /// For each line of the output, the file and line that wrote its first word. Empty if the text had no Jinja.
+    /// For each line of the output, the file and line that wrote its first word. Empty if the text
+    /// had no Jinja.
     pub fn origins(&self) -> Vec<Place> {
         let mut start = 0;
         let origin = |line: &str| {
-            let at = start + line.trim_end_matches('\n').len() - line.trim_end_matches('\n').trim_start().len();
+            let at = start + line.trim_end_matches('\n').len()
+                - line.trim_end_matches('\n').trim_start().len();
             start += line.len();
-            let piece = &self.pieces[self.pieces.partition_point(|piece| piece.start <= at).checked_sub(1)?];
+            let piece = &self.pieces[self
+                .pieces
+                .partition_point(|piece| piece.start <= at)
+                .checked_sub(1)?];
             Some((piece, at))
         };
         // Counting on from the last line keeps this linear in a long stretch of plain text.
@@ -157,9 +221,14 @@ impl Rendered {
             }
             newlines += self.text[counted..at].matches('\n').count();
             counted = at;
-            piece.template.place(piece.line + if piece.is_verbatim { newlines } else { 0 })
+            piece
+                .template
+                .place(piece.line + if piece.is_verbatim { newlines } else { 0 })
         };
-        self.text.split_inclusive('\n').filter_map(origin).map(place).collect()
+        self.text
+            .split_inclusive('\n')
+            .filter_map(origin)
+            .map(place)
+            .collect()
     }
 }
-

@@ -20,22 +20,40 @@ pub struct Document {
 impl Document {
     /// For data that no file holds.
     pub fn given(label: &str, value: Value) -> Document {
-        let start = Place { file: label.into(), line: 0, source: "".into() };
-        Document { value, outline: Outline::default(), origins: Vec::new(), start }
+        let start = Place {
+            file: label.into(),
+            line: 0,
+            source: "".into(),
+        };
+        Document {
+            value,
+            outline: Outline::default(),
+            origins: Vec::new(),
+            start,
+        }
     }
 
     /// Where the user wrote a line of the outline.
     pub fn place(&self, line: usize) -> Place {
-        let origin = line.checked_sub(1).and_then(|index| self.origins.get(index).or(self.origins.last()));
-        origin.cloned().unwrap_or_else(|| Place { line, ..self.start.clone() })
+        let origin = line
+            .checked_sub(1)
+            .and_then(|index| self.origins.get(index).or(self.origins.last()));
+        origin.cloned().unwrap_or_else(|| Place {
+            line,
+            ..self.start.clone()
+        })
     }
 
     fn failure(&self, format: &str, mistake: Mistake, parsed: &str) -> Failure {
         let place = self.place(mistake.line);
-        let line = |text: &str, number: usize| Some(text.lines().nth(number.checked_sub(1)?)?.to_owned());
-        let rendered =
-            line(parsed, mistake.line).filter(|rendered| Some(rendered) != line(&place.source, place.line).as_ref());
-        Failure { rendered, ..Failure::at(place, format!("{format} error: {}", mistake.message)) }
+        let line =
+            |text: &str, number: usize| Some(text.lines().nth(number.checked_sub(1)?)?.to_owned());
+        let rendered = line(parsed, mistake.line)
+            .filter(|rendered| Some(rendered) != line(&place.source, place.line).as_ref());
+        Failure {
+            rendered,
+            ..Failure::at(place, format!("{format} error: {}", mistake.message))
+        }
     }
 }
 
@@ -48,17 +66,31 @@ pub fn read(
     variables: Map,
     default: &str,
 ) -> Result<Document> {
-    let text = str::from_utf8(bytes).ok().with_context(|| format!("{file} is not UTF-8 text; save it as UTF-8"))?;
+    let text = str::from_utf8(bytes)
+        .ok()
+        .with_context(|| format!("{file} is not UTF-8 text; save it as UTF-8"))?;
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let start = Place { file: file.into(), line: 1, source: text.as_str().into() };
-    let shebang = text.lines().next().and_then(|line| line.strip_prefix("#!")).filter(|line| !line.starts_with('/'));
+    let start = Place {
+        file: file.into(),
+        line: 1,
+        source: text.as_str().into(),
+    };
+    let shebang = text
+        .lines()
+        .next()
+        .and_then(|line| line.strip_prefix("#!"))
+        .filter(|line| !line.starts_with('/'));
     let stages = match shebang.unwrap_or(default).trim() {
         "yaml_jinja" => DEFAULT,
         "json_jinja" => "jinja|json",
         stages => stages,
     };
-    let mut document =
-        Document { value: text.as_str().into(), outline: Outline::default(), origins: Vec::new(), start };
+    let mut document = Document {
+        value: text.as_str().into(),
+        outline: Outline::default(),
+        origins: Vec::new(),
+        start,
+    };
     for stage in stages.split('|').map(str::trim) {
         if let Some(option) = forbidding_option(surroundings.opts(), stage) {
             bail!(Failure::at(
@@ -69,32 +101,44 @@ pub fn read(
         let value = std::mem::take(&mut document.value);
         document.value = match (stage, value) {
             ("jinja", Value::Str(text)) => {
-                let rendered = super::render_from(files, surroundings, file, &text, variables.clone())?;
+                let rendered =
+                    super::render_from(files, surroundings, file, &text, variables.clone())?;
                 document.origins = rendered.origins();
                 rendered.text.into()
             }
             ("yaml", Value::Str(text)) => {
-                let (value, outline) =
-                    yaml::load_outlined(&text).map_err(|mistake| document.failure("YAML", mistake, &text))?;
+                let (value, outline) = yaml::load_outlined(&text)
+                    .map_err(|mistake| document.failure("YAML", mistake, &text))?;
                 document.outline = outline;
-                if value.is_truthy() { value } else { Map::new().into() }
+                if value.is_truthy() {
+                    value
+                } else {
+                    Map::new().into()
+                }
             }
             ("json", Value::Str(text)) => {
-                let body = if text.starts_with("#!") { text.find('\n').map_or("", |end| &text[end..]) } else { &text };
+                let body = if text.starts_with("#!") {
+                    text.find('\n').map_or("", |end| &text[end..])
+                } else {
+                    &text
+                };
                 let body = if body.trim().is_empty() { "{}" } else { body };
                 json::load(body).map_err(|mistake| document.failure("JSON", mistake, &text))?
             }
-            ("py", Value::Str(text)) => {
-                surroundings.render_python(file, &text, variables.clone()).map_err(|error| Failure {
+            ("py", Value::Str(text)) => surroundings
+                .render_python(file, &text, variables.clone())
+                .map_err(|error| Failure {
                     is_discreet: false,
                     ..Failure::at(document.start.clone(), format!("{error:#}"))
-                })?
-            }
+                })?,
             ("gpg", value) => surroundings
                 .decrypt(value)
                 .map_err(|error| Failure::at(document.start.clone(), format!("{error:#}")))?,
             ("jinja" | "yaml" | "json" | "py", _) => {
-                bail!(Failure::at(document.start, format!("{stage} needs text, so it must come earlier")))
+                bail!(Failure::at(
+                    document.start,
+                    format!("{stage} needs text, so it must come earlier")
+                ))
             }
             _ => bail!(Failure::at(
                 document.start,
@@ -109,10 +153,12 @@ pub fn read(
 }
 
 fn forbidding_option(opts: &Map, renderer: &str) -> Option<&'static str> {
-    [("renderer_blacklist", true), ("renderer_whitelist", false)].into_iter().find_map(|(option, forbids_listed)| {
-        let names = opts.get(option).filter(|names| names.is_truthy())?.items();
-        (names.contains(&renderer.into()) == forbids_listed).then_some(option)
-    })
+    [("renderer_blacklist", true), ("renderer_whitelist", false)]
+        .into_iter()
+        .find_map(|(option, forbids_listed)| {
+            let names = opts.get(option).filter(|names| names.is_truthy())?.items();
+            (names.contains(&renderer.into()) == forbids_listed).then_some(option)
+        })
 }
 
 fn mark_ordered(value: &mut Value) {

@@ -9,16 +9,21 @@ use minijinja::{Environment, State};
 use super::engine::to_engine;
 use super::library;
 use super::python::{
-    Args, Cursor, Dict, Function, Kind, Macro, Namespace, Py, Python, Undefined, access, list, none, operators, tuple,
+    Args, Cursor, Dict, Function, Kind, Macro, Namespace, Py, Python, Undefined, access, list,
+    none, operators, tuple,
 };
 
-/// Gets the value before the `|`, then the arguments, in the number that the translation gives them.
+/// Gets the value before the `|`, then the arguments, in the number that the translation gives
+/// them.
 pub type Operation = fn(&mut State, &Py, &[Py]) -> Result<Py>;
 
 pub fn install(environment: &mut Environment<'static>, name: &'static str, operation: Operation) {
-    environment.add_filter(name, move |state: &mut State, value: &Py, given: Rest<Py>| {
-        operation(state, value, &given).map_err(to_engine)
-    });
+    environment.add_filter(
+        name,
+        move |state: &mut State, value: &Py, given: Rest<Py>| {
+            operation(state, value, &given).map_err(to_engine)
+        },
+    );
 }
 
 pub const OPERATIONS: &[(&str, Operation)] = &[
@@ -26,17 +31,31 @@ pub const OPERATIONS: &[(&str, Operation)] = &[
         if !value.is_undefined() {
             return Ok(value.clone());
         }
-        Ok(lenient_if_allowed(state, Undefined::because(format!("'{}' is undefined", given[0]), true)))
+        Ok(lenient_if_allowed(
+            state,
+            Undefined::because(format!("'{}' is undefined", given[0]), true),
+        ))
     }),
     ("absent", |_, value, _| Ok(value.is_undefined().into())),
     ("known", |_, value, _| value.known().cloned()),
-    ("no_else", |_, _, _| Ok(Undefined::lenient("an inline 'if' was false and has no 'else'".into()))),
-    ("negate", |_, value, _| Ok((!value.truth()?).into())),
-    ("sign", |_, value, given| match (value.view(), given[0].expect_text()?) {
-        (Kind::Float(number), "-") => Ok((-number).into()),
-        (_, sign) => operators::operate(&0.into(), sign, value),
+    ("no_else", |_, _, _| {
+        Ok(Undefined::lenient(
+            "an inline 'if' was false and has no 'else'".into(),
+        ))
     }),
-    ("operate", |state, value, given| charged(state, operators::operate(value, given[0].expect_text()?, &given[1])?)),
+    ("negate", |_, value, _| Ok((!value.truth()?).into())),
+    ("sign", |_, value, given| {
+        match (value.view(), given[0].expect_text()?) {
+            (Kind::Float(number), "-") => Ok((-number).into()),
+            (_, sign) => operators::operate(&0.into(), sign, value),
+        }
+    }),
+    ("operate", |state, value, given| {
+        charged(
+            state,
+            operators::operate(value, given[0].expect_text()?, &given[1])?,
+        )
+    }),
     ("compare", |_, value, given| {
         let mut left = value.clone();
         for step in given[0].elements()?.chunks(2) {
@@ -48,38 +67,69 @@ pub const OPERATIONS: &[(&str, Operation)] = &[
         Ok(true.into())
     }),
     ("attribute", |state, value, given| {
-        Ok(lenient_if_allowed(state, access::attribute(value, given[0].expect_text()?)?))
+        Ok(lenient_if_allowed(
+            state,
+            access::attribute(value, given[0].expect_text()?)?,
+        ))
     }),
-    ("item", |state, value, given| Ok(lenient_if_allowed(state, access::item(value, &given[0])?))),
-    ("slice", |state, value, given| charged(state, access::slice(value, given)?)),
+    ("item", |state, value, given| {
+        Ok(lenient_if_allowed(state, access::item(value, &given[0])?))
+    }),
+    ("slice", |state, value, given| {
+        charged(state, access::slice(value, given)?)
+    }),
     ("assign", |_, value, given| {
-        let Namespace(attributes) = value.downcast_object_ref().context("only a namespace() has attributes to set")?;
-        attributes.insert(given[0].clone(), given[1].clone()).map(|()| none())
+        let Namespace(attributes) = value
+            .downcast_object_ref()
+            .context("only a namespace() has attributes to set")?;
+        attributes
+            .insert(given[0].clone(), given[1].clone())
+            .map(|()| none())
     }),
     ("list", |_, items, _| Ok(list(items.elements()?))),
     ("dict", |_, parts, _| {
         let dict = Dict::default();
-        parts.elements()?.chunks(2).try_for_each(|pair| dict.insert(pair[0].clone(), pair[1].clone()))?;
+        parts
+            .elements()?
+            .chunks(2)
+            .try_for_each(|pair| dict.insert(pair[0].clone(), pair[1].clone()))?;
         Ok(Py::from_object(dict))
     }),
     ("iterate", |_, value, _| match value.downcast_object() {
         Some(list) => Ok(Py::from_object(Cursor(list))),
         None => Ok(value.elements()?.into()),
     }),
-    ("spread", |_, items, given| Ok(tuple([items.elements()?, given[0].elements()?].concat()))),
+    ("spread", |_, items, given| {
+        Ok(tuple([items.elements()?, given[0].elements()?].concat()))
+    }),
     ("spread_keywords", |_, parts, given| {
-        let more = given[0].expect_dict()?.pairs().into_iter().flat_map(|(key, value)| [key, value]);
+        let more = given[0]
+            .expect_dict()?
+            .pairs()
+            .into_iter()
+            .flat_map(|(key, value)| [key, value]);
         Ok(tuple(parts.elements()?.into_iter().chain(more)))
     }),
     ("macro", |_, body, given| {
-        let (name, parameters, extras) = (given[0].text()?, given[1].elements()?, given[2].elements()?);
-        Ok(Py::from_object(Macro { name, parameters, extras, body: body.clone() }))
+        let (name, parameters, extras) =
+            (given[0].text()?, given[1].elements()?, given[2].elements()?);
+        Ok(Py::from_object(Macro {
+            name,
+            parameters,
+            extras,
+            body: body.clone(),
+        }))
     }),
     ("call", call),
     ("filter", |state, value, given| {
-        charged(state, library::filter(given[0].expect_text()?, value, unpack(&given[1..])?)?)
+        charged(
+            state,
+            library::filter(given[0].expect_text()?, value, unpack(&given[1..])?)?,
+        )
     }),
-    ("test", |_, value, given| Ok(library::test(given[0].expect_text()?, value, unpack(&given[1..])?)?.into())),
+    ("test", |_, value, given| {
+        Ok(library::test(given[0].expect_text()?, value, unpack(&given[1..])?)?.into())
+    }),
 ];
 
 thread_local! {
@@ -89,7 +139,13 @@ thread_local! {
 
 fn call(state: &mut State, callee: &Py, given: &[Py]) -> Result<Py> {
     if let Some(Function(body)) = callee.downcast_object_ref() {
-        CALL_SITE.set(state.name().parse().ok().zip(given.get(2).and_then(Py::as_usize)));
+        CALL_SITE.set(
+            state
+                .name()
+                .parse()
+                .ok()
+                .zip(given.get(2).and_then(Py::as_usize)),
+        );
         return charged(state, body(unpack(given)?)?);
     }
     match (callee.downcast_object_ref::<Macro>(), callee.view()) {
@@ -101,8 +157,15 @@ fn call(state: &mut State, callee: &Py, given: &[Py]) -> Result<Py> {
 
 fn unpack(given: &[Py]) -> Result<Args> {
     let keyword = |pair: &[Py]| Ok((pair[0].expect_text()?.to_owned(), pair[1].clone()));
-    let keywords = given[1].elements()?.chunks(2).map(keyword).collect::<Result<_>>()?;
-    Ok(Args { positional: given[0].elements()?, keywords })
+    let keywords = given[1]
+        .elements()?
+        .chunks(2)
+        .map(keyword)
+        .collect::<Result<_>>()?;
+    Ok(Args {
+        positional: given[0].elements()?,
+        keywords,
+    })
 }
 
 /// The engine counts the text that an operation makes, but cannot see into our lists.

@@ -10,7 +10,8 @@ use super::Surroundings;
 use super::python::{Args, Dict, Function, Held, Kind, Py, Python, from_data};
 use crate::data::{Arguments, Map};
 
-/// Functions that pass their values on without looking at them, so that one which is undefined does no harm.
+/// Functions that pass their values on without looking at them, so that one which is undefined does
+/// no harm.
 const MOVERS: [&str; 8] = [
     "pillar.get",
     "grains.get",
@@ -42,7 +43,10 @@ impl Object for Functions {
 
 impl Functions {
     pub fn new(surroundings: Arc<dyn Surroundings>) -> Functions {
-        Functions { surroundings, prefix: String::new() }
+        Functions {
+            surroundings,
+            prefix: String::new(),
+        }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -55,12 +59,21 @@ impl Functions {
             "get" => Function::value(move |args| {
                 let [name, default] = args.bind(["key", "default"])?;
                 let functions = Functions::new(surroundings.clone());
-                Ok(if functions.has(name.text()?) { functions.member(name.text()?) } else { default.or(()) })
+                Ok(if functions.has(name.text()?) {
+                    functions.member(name.text()?)
+                } else {
+                    default.or(())
+                })
             }),
             // Salt gives templates the form that runs a shell, but only under this spelling.
             "cmd.run" if self.prefix.is_empty() => self.member("cmd.shell"),
-            _ if name.contains('.') => Function::value(move |args| call(&*surroundings, &name, &args)),
-            _ => Py::from_object(Functions { surroundings, prefix: name + "." }),
+            _ if name.contains('.') => {
+                Function::value(move |args| call(&*surroundings, &name, &args))
+            }
+            _ => Py::from_object(Functions {
+                surroundings,
+                prefix: name + ".",
+            }),
         }
     }
 }
@@ -68,62 +81,117 @@ impl Functions {
 fn call(surroundings: &dyn Surroundings, function: &str, args: &Args) -> Result<Py> {
     let mut held = Held::default();
     let only_moves = MOVERS.contains(&function);
-    let mut data = |value: &Py| if only_moves { held.data(value) } else { value.data() };
+    let mut data = |value: &Py| {
+        if only_moves {
+            held.data(value)
+        } else {
+            value.data()
+        }
+    };
     let arguments = Arguments {
-        positional: args.positional.iter().map(&mut data).collect::<Result<_>>()?,
-        keywords: args.keywords.iter().map(|(keyword, value)| Ok((keyword, data(value)?))).collect::<Result<_>>()?,
+        positional: args
+            .positional
+            .iter()
+            .map(&mut data)
+            .collect::<Result<_>>()?,
+        keywords: args
+            .keywords
+            .iter()
+            .map(|(keyword, value)| Ok((keyword, data(value)?)))
+            .collect::<Result<_>>()?,
     };
     // The first argument says what to look up or merge, and a token would silently match nothing.
     args.positional.first().map(Py::known).transpose()?;
-    let result = surroundings.call(function, arguments).with_context(|| format!("salt['{function}'] failed"))?;
+    let result = surroundings
+        .call(function, arguments)
+        .with_context(|| format!("salt['{function}'] failed"))?;
     let changed = changed_in_place(surroundings, function, args)?;
     match (changed.as_ref().map(Py::view), held.restore(&result)) {
-        (Some(Kind::Dict(dict)), result) if result.expect_dict().is_ok() => absorb(dict, result.expect_dict()?)?,
+        (Some(Kind::Dict(dict)), result) if result.expect_dict().is_ok() => {
+            absorb(dict, result.expect_dict()?)?
+        }
         (_, result) => return Ok(result),
     }
     Ok(changed.unwrap_or_default())
 }
 
-/// Functions get copies. For those of Salt's that change an argument and return it, this finds that argument.
-fn changed_in_place(surroundings: &dyn Surroundings, function: &str, args: &Args) -> Result<Option<Py>> {
+/// Functions get copies. For those of Salt's that change an argument and return it, this finds that
+/// argument.
+fn changed_in_place(
+    surroundings: &dyn Surroundings,
+    function: &str,
+    args: &Args,
+) -> Result<Option<Py>> {
     let given = |position: usize, name: &str| {
-        let by_name = args.keywords.iter().find(|(keyword, _)| keyword == name).map(|(_, value)| value);
+        let by_name = args
+            .keywords
+            .iter()
+            .find(|(keyword, _)| keyword == name)
+            .map(|(_, value)| value);
         args.positional.get(position).or(by_name).cloned()
     };
     let is_set = |position, name| given(position, name).map(|flag| flag.is_true());
     Ok(match function {
         "slsutil.update" => given(0, "dest"),
-        "defaults.merge" | "defaults.update" if is_set(3, "in_place") != Some(false) => given(0, "dest"),
-        "pillar.get" if is_set(2, "merge") == Some(true) && is_set(3, "delimiter").is_none() => given(1, "default"),
+        "defaults.merge" | "defaults.update" if is_set(3, "in_place") != Some(false) => {
+            given(0, "dest")
+        }
+        "pillar.get" if is_set(2, "merge") == Some(true) && is_set(3, "delimiter").is_none() => {
+            given(1, "default")
+        }
         "grains.filter_by" | "pillar.filter_by" => {
-            // Asked about a table whose values are its own keys, the function tells which entry it chose.
-            let Some(table) = given(0, "lookup_dict") else { return Ok(None) };
+            // Asked about a table whose values are its own keys, the function tells which entry it
+            // chose.
+            let Some(table) = given(0, "lookup_dict") else {
+                return Ok(None);
+            };
             let table = table.expect_dict()?;
-            let keys = table.pairs().into_iter().filter(|(_, value)| !value.is_none()).map(|(key, _)| key.data());
-            let keys: Map = keys.map(|key| key.map(|key| (key.clone(), key))).collect::<Result<_>>()?;
+            let keys = table
+                .pairs()
+                .into_iter()
+                .filter(|(_, value)| !value.is_none())
+                .map(|(key, _)| key.data());
+            let keys: Map = keys
+                .map(|key| key.map(|key| (key.clone(), key)))
+                .collect::<Result<_>>()?;
             let mut arguments = Arguments::from(vec![keys.into()]);
-            for (position, name) in [(1, function.trim_end_matches(".filter_by").trim_end_matches('s')), (3, "default")]
-            {
+            for (position, name) in [
+                (
+                    1,
+                    function
+                        .trim_end_matches(".filter_by")
+                        .trim_end_matches('s'),
+                ),
+                (3, "default"),
+            ] {
                 if let Some(value) = given(position, name) {
                     arguments.keywords.insert(name, value.data()?);
                 }
             }
             let chosen = table.get(&from_data(&surroundings.call(function, arguments)?));
             // Merging the two makes a new dict.
-            chosen.xor(given(4, "base").filter(Py::is_true).and_then(|base| table.get(&base)))
+            chosen.xor(
+                given(4, "base")
+                    .filter(Py::is_true)
+                    .and_then(|base| table.get(&base)),
+            )
         }
         _ => None,
     })
 }
 
-/// Makes a dict equal to one that grew out of a copy of it, keeping the lists and dicts in it that others may hold too.
+/// Makes a dict equal to one that grew out of a copy of it, keeping the lists and dicts in it that
+/// others may hold too.
 fn absorb(dict: &Dict, grown: &Dict) -> Result<()> {
     let keys = |dict: &Dict| Vec::from_iter(dict.entries().keys().cloned());
     for (key, value) in grown.pairs() {
         let present = dict.get(&key).unwrap_or_default();
         match (present.view(), value.view()) {
-            (Kind::Dict(inner), Kind::Dict(more)) if keys(more).starts_with(&keys(inner)) => absorb(inner, more)?,
-            (Kind::List(_) | Kind::Tuple(_), Kind::List(_)) if present.data().ok() == value.data().ok() => {}
+            (Kind::Dict(inner), Kind::Dict(more)) if keys(more).starts_with(&keys(inner)) => {
+                absorb(inner, more)?
+            }
+            (Kind::List(_) | Kind::Tuple(_), Kind::List(_))
+                if present.data().ok() == value.data().ok() => {}
             _ => dict.insert(key, value)?,
         }
     }

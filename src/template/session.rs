@@ -51,7 +51,9 @@ impl Object for Session {
         }
         let mut variables = locked(&self.variables);
         if !variables.contains_key(name) {
-            let value = self.standard(name).map_err(|error| *locked(&self.trouble) = Some(error));
+            let value = self
+                .standard(name)
+                .map_err(|error| *locked(&self.trouble) = Some(error));
             variables.insert(name.into(), value.ok()??);
         }
         variables.get(name).cloned()
@@ -59,13 +61,25 @@ impl Object for Session {
 }
 
 impl Session {
-    pub fn new(surroundings: Arc<dyn Surroundings>, files: Files, syntax: Syntax, variables: &Map) -> Arc<Session> {
+    pub fn new(
+        surroundings: Arc<dyn Surroundings>,
+        files: Files,
+        syntax: Syntax,
+        variables: &Map,
+    ) -> Arc<Session> {
         Arc::new(Session {
             surroundings,
             files,
             syntax,
-            place: Mutex::new(PLACE.map(|name| variables.get(name).map(from_data).unwrap_or_default())),
-            variables: Mutex::new(variables.iter().map(|(name, value)| (name.to_string(), from_data(value))).collect()),
+            place: Mutex::new(
+                PLACE.map(|name| variables.get(name).map(from_data).unwrap_or_default()),
+            ),
+            variables: Mutex::new(
+                variables
+                    .iter()
+                    .map(|(name, value)| (name.to_string(), from_data(value)))
+                    .collect(),
+            ),
             loaded: Mutex::default(),
             modules: Mutex::default(),
             trouble: Arc::default(),
@@ -98,9 +112,15 @@ impl Session {
         let (surroundings, trouble) = (self.surroundings.clone(), self.trouble.clone());
         let slow = move |wanted: Option<&str>| {
             let found = surroundings.slow_grains(wanted);
-            found.map(|map| entries(&map)).map_err(|error| *locked(&trouble) = Some(error)).unwrap_or_default()
+            found
+                .map(|map| entries(&map))
+                .map_err(|error| *locked(&trouble) = Some(error))
+                .unwrap_or_default()
         };
-        Ok(Py::from_object(Dict::partial(entries(&*self.surroundings.quick_grains()?), Box::new(slow))))
+        Ok(Py::from_object(Dict::partial(
+            entries(&*self.surroundings.quick_grains()?),
+            Box::new(slow),
+        )))
     }
 
     /// The key of the template that a name stands for, if there is one.
@@ -110,7 +130,8 @@ impl Session {
         }
         let is_relative = matches!(name.split('/').next(), Some("." | ".."));
         let last_folder = locked(&self.place)[0].as_str().map(str::to_owned);
-        // Salt starts from the folder of whichever file it loaded last, and fails if that is not the one meant.
+        // Salt starts from the folder of whichever file it loaded last, and fails if that is not
+        // the one meant.
         let paths = match is_relative {
             true => last_folder
                 .iter()
@@ -121,11 +142,17 @@ impl Session {
             false => Vec::from_iter(join("", name)),
         };
         for path in paths {
-            let Some(bytes) = (self.files)(&path)? else { continue };
-            let text = str::from_utf8(&bytes).with_context(|| format!("{path} is not UTF-8 text"))?;
+            let Some(bytes) = (self.files)(&path)? else {
+                continue;
+            };
+            let text =
+                str::from_utf8(&bytes).with_context(|| format!("{path} is not UTF-8 text"))?;
             let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
             let key = Py::from(Template::load(&path, &text, &self.syntax)?.key.as_str());
-            let folder = last_folder.as_deref().filter(|_| is_relative).unwrap_or(folder(&path));
+            let folder = last_folder
+                .as_deref()
+                .filter(|_| is_relative)
+                .unwrap_or(folder(&path));
             let tpldir = if folder.is_empty() { "." } else { folder };
             *locked(&self.place) = [tpldir.into(), name.into(), folder.replace('/', ".").into()];
             locked(&self.loaded).insert(name.into(), key.clone());
@@ -136,7 +163,9 @@ impl Session {
 }
 
 fn entries(map: &Map) -> indexmap::IndexMap<Py, Py> {
-    map.iter().map(|(key, value)| (from_data(key), from_data(value))).collect()
+    map.iter()
+        .map(|(key, value)| (from_data(key), from_data(value)))
+        .collect()
 }
 
 pub fn folder(path: &str) -> &str {
@@ -157,33 +186,62 @@ pub fn join(folder: &str, relative: &str) -> Option<String> {
 }
 
 fn session(value: &Py) -> Result<&Session> {
-    value.downcast_object_ref().context("names that begin with _b_ are brine's own")
+    value
+        .downcast_object_ref()
+        .context("names that begin with _b_ are brine's own")
 }
 
 /// Takes a name, or a list of names to try.
 fn find(state: &mut State, names: &Py, given: &[Py]) -> Result<Py> {
     let importer = Template::find(state.name()).context("the template is unknown")?;
-    let names = if names.as_str().is_some() { vec![names.clone()] } else { names.elements()? };
-    let names = names.iter().map(Py::expect_text).collect::<Result<Vec<_>>>()?;
+    let names = if names.as_str().is_some() {
+        vec![names.clone()]
+    } else {
+        names.elements()?
+    };
+    let names = names
+        .iter()
+        .map(Py::expect_text)
+        .collect::<Result<Vec<_>>>()?;
     for name in &names {
         if let Some(key) = session(&given[0])?.find(name, &importer.file)? {
             return Ok(key);
         }
     }
-    let missing = format!("there is no file {} to import; paths start at the roots, or with ./", names.join(" or "));
-    if given[1].is_true() { Ok(none()) } else { Err(Error::new(ErrorKind::TemplateNotFound, missing).into()) }
+    let missing = format!(
+        "there is no file {} to import; paths start at the roots, or with ./",
+        names.join(" or ")
+    );
+    if given[1].is_true() {
+        Ok(none())
+    } else {
+        Err(Error::new(ErrorKind::TemplateNotFound, missing).into())
+    }
 }
 
 pub const OPERATIONS: &[(&str, Operation)] = &[
     ("find", find),
-    ("place", |_, value, _| Ok(tuple(locked(&session(value)?.place).clone()))),
+    ("place", |_, value, _| {
+        Ok(tuple(locked(&session(value)?.place).clone()))
+    }),
     ("module", |_, exports, given| {
-        let file = Template::find(given[0].expect_text()?).context("the template is unknown")?.file.to_string();
-        Ok(Py::from_object(Module { file, exports: exports.clone() }))
+        let file = Template::find(given[0].expect_text()?)
+            .context("the template is unknown")?
+            .file
+            .to_string();
+        Ok(Py::from_object(Module {
+            file,
+            exports: exports.clone(),
+        }))
     }),
     ("keep", |_, module, given| {
         locked(&session(&given[0])?.modules).insert(given[1].clone(), module.clone());
         Ok("".into())
     }),
-    ("kept", |_, key, given| Ok(locked(&session(&given[0])?.modules).get(key).cloned().unwrap_or_default())),
+    ("kept", |_, key, given| {
+        Ok(locked(&session(&given[0])?.modules)
+            .get(key)
+            .cloned()
+            .unwrap_or_default())
+    }),
 ];

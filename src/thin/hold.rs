@@ -1,4 +1,5 @@
-//! The thin on a held connection. It forks for each job and reads no frame itself, so no job sees anything of another.
+//! The thin on a held connection. It forks for each job and reads no frame itself, so no job sees
+//! anything of another.
 
 use anyhow::Result;
 

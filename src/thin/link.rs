@@ -33,12 +33,19 @@ pub struct Link {
 
 impl Link {
     pub fn new() -> Link {
-        Link { outbox: Outbox::new(LINGER), waiting: Mutex::new(Some(HashMap::new())), asked: AtomicU32::new(0) }
+        Link {
+            outbox: Outbox::new(LINGER),
+            waiting: Mutex::new(Some(HashMap::new())),
+            asked: AtomicU32::new(0),
+        }
     }
 
     /// Fails only for a message that is too large. The reader is the one to notice a lost link.
     pub fn send(&self, message: &FromThin) -> Result<()> {
-        let may_wait = matches!(message, FromThin::StateStarted { .. } | FromThin::StateEnded { .. });
+        let may_wait = matches!(
+            message,
+            FromThin::StateStarted { .. } | FromThin::StateEnded { .. }
+        );
         self.outbox.add(&wire::encode(message)?, !may_wait);
         Ok(())
     }
@@ -46,9 +53,13 @@ impl Link {
     /// Hands part of an answer to whoever asked, unless they have given up.
     pub fn deliver(&self, ask: u32, piece: Piece) {
         let last = matches!(piece, Piece::Answer(_));
-        let asker = locked(&self.waiting)
-            .as_mut()
-            .and_then(|waiting| if last { waiting.remove(&ask) } else { waiting.get(&ask).cloned() });
+        let asker = locked(&self.waiting).as_mut().and_then(|waiting| {
+            if last {
+                waiting.remove(&ask)
+            } else {
+                waiting.get(&ask).cloned()
+            }
+        });
         if let Some(asker) = asker {
             let _ = asker.send(piece);
         }
@@ -62,7 +73,10 @@ impl Link {
     fn ask_into(&self, ask: Ask, into: &mut dyn Write) -> Result<Answer> {
         let number = self.asked.fetch_add(1, Ordering::Relaxed);
         let (sender, pieces) = sync_channel(PIECES_IN_HAND);
-        locked(&self.waiting).as_mut().context(LOST)?.insert(number, sender);
+        locked(&self.waiting)
+            .as_mut()
+            .context(LOST)?
+            .insert(number, sender);
         self.send(&FromThin::Ask(number, ask))?;
         loop {
             match pieces.recv().ok().context(LOST)? {
@@ -77,19 +91,25 @@ impl Link {
     }
 
     fn ask_value(&self, ask: Ask) -> Result<Value> {
-        let Answer::Value(value) = self.ask(ask)? else { bail!("the controller did not answer with a value") };
+        let Answer::Value(value) = self.ask(ask)? else {
+            bail!("the controller did not answer with a value")
+        };
         Ok(value)
     }
 }
 
 impl Controller for Link {
     fn pillar(&self) -> Result<Map> {
-        let Value::Map(pillar) = self.ask_value(Ask::Pillar)? else { bail!("the pillar is not a dict") };
+        let Value::Map(pillar) = self.ask_value(Ask::Pillar)? else {
+            bail!("the pillar is not a dict")
+        };
         Ok(pillar)
     }
 
     fn info(&self, file: &FileRef) -> Result<Option<FileInfo>> {
-        let Answer::Info(info) = self.ask(Ask::Info(file.clone()))? else { bail!("the controller described no file") };
+        let Answer::Info(info) = self.ask(Ask::Info(file.clone()))? else {
+            bail!("the controller described no file")
+        };
         Ok(info)
     }
 

@@ -11,7 +11,8 @@ use std::io::Write;
 use crate::sys::ExitCode;
 use crate::wire::RELEASE_MARK;
 
-/// `brine-thin serve TOKEN` speaks to a controller for one job, and `hold TOKEN` for one after another.
+/// `brine-thin serve TOKEN` speaks to a controller for one job, and `hold TOKEN` for one after
+/// another.
 /// `brine-thin call …`, or a link named `salt-call`, runs one function.
 ///
 /// # Safety
@@ -19,21 +20,29 @@ use crate::wire::RELEASE_MARK;
 /// The process must have no other thread, since a held thin forks.
 #[expect(unsafe_code)]
 pub unsafe fn main() -> ExitCode {
-    let words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<String> = std::env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
     let done = match words.as_slice() {
-        [program, rest @ ..] if program.rsplit('/').next() == Some("salt-call") => salt_call::run(rest),
-        [_, verb, rest @ ..] if verb == "call" => salt_call::run(rest),
-        [_, verb, token] if verb == "serve" => {
-            session::prepare().and_then(|()| session::serve(token, false)).map(|_| ExitCode::SUCCESS)
+        [program, rest @ ..] if program.rsplit('/').next() == Some("salt-call") => {
+            salt_call::run(rest)
         }
+        [_, verb, rest @ ..] if verb == "call" => salt_call::run(rest),
+        [_, verb, token] if verb == "serve" => session::prepare()
+            .and_then(|()| session::serve(token, false))
+            .map(|_| ExitCode::SUCCESS),
         // SAFETY: `prepare` starts no thread.
-        [_, verb, token] if verb == "hold" => session::prepare().and_then(|()| unsafe { hold::serve_jobs(token) }),
+        [_, verb, token] if verb == "hold" => {
+            session::prepare().and_then(|()| unsafe { hold::serve_jobs(token) })
+        }
         [program, verb] if verb == "checksum" => session::print_checksum(program),
         [_, flag] if flag == "--version" => std::io::stdout()
             .write_all(std::hint::black_box(RELEASE_MARK).as_bytes())
             .map(|()| ExitCode::SUCCESS)
             .map_err(Into::into),
-        _ => Err(anyhow::anyhow!("brine starts this program on hosts; to try a function: brine-thin call FUNCTION")),
+        _ => Err(anyhow::anyhow!(
+            "brine starts this program on hosts; to try a function: brine-thin call FUNCTION"
+        )),
     };
     done.unwrap_or_else(|error| {
         eprintln!("brine-thin: {error:#}");

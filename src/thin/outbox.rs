@@ -1,4 +1,5 @@
-//! Frames on their way to the controller. A thread of its own writes them, so that a dead link never blocks a state.
+//! Frames on their way to the controller. A thread of its own writes them, so that a dead link
+//! never blocks a state.
 
 use std::io::Write;
 use std::sync::{Condvar, Mutex, PoisonError};
@@ -9,8 +10,8 @@ use crate::data::locked;
 pub struct Outbox {
     queue: Mutex<Queue>,
     changed: Condvar,
-    /// How long a frame that is not urgent waits for company. Each write wakes sshd and the controller, which costs
-    /// more than a quick state does.
+    /// How long a frame that is not urgent waits for company. Each write wakes sshd and the
+    /// controller, which costs more than a quick state does.
     linger: Duration,
 }
 
@@ -23,7 +24,11 @@ struct Queue {
 
 impl Outbox {
     pub fn new(linger: Duration) -> Outbox {
-        Outbox { queue: Mutex::default(), changed: Condvar::new(), linger }
+        Outbox {
+            queue: Mutex::default(),
+            changed: Condvar::new(),
+            linger,
+        }
     }
 
     pub fn add(&self, frame: &[u8], is_urgent: bool) {
@@ -53,11 +58,16 @@ impl Outbox {
     pub fn write_into(&self, mut output: impl Write) {
         let mut is_broken = false;
         loop {
-            let queue =
-                self.changed.wait_while(locked(&self.queue), |queue| queue.bytes.is_empty() && !queue.is_closed);
+            let queue = self.changed.wait_while(locked(&self.queue), |queue| {
+                queue.bytes.is_empty() && !queue.is_closed
+            });
             let queue = queue.unwrap_or_else(PoisonError::into_inner);
-            let waited = self.changed.wait_timeout_while(queue, self.linger, |queue| !queue.is_urgent);
-            let Queue { bytes, is_closed, .. } = std::mem::take(&mut *waited.unwrap_or_else(PoisonError::into_inner).0);
+            let waited = self
+                .changed
+                .wait_timeout_while(queue, self.linger, |queue| !queue.is_urgent);
+            let Queue {
+                bytes, is_closed, ..
+            } = std::mem::take(&mut *waited.unwrap_or_else(PoisonError::into_inner).0);
             is_broken = is_broken || output.write_all(&bytes).is_err();
             if is_closed {
                 return;
@@ -110,8 +120,12 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         for _ in 0..100 {
             let (outbox, mut reader) = start(FOREVER);
-            let frames: Vec<_> = (0..random.u8(..20)).map(|n| vec![n; random.usize(..20_000)]).collect();
-            frames.iter().for_each(|frame| outbox.add(frame, random.bool()));
+            let frames: Vec<_> = (0..random.u8(..20))
+                .map(|n| vec![n; random.usize(..20_000)])
+                .collect();
+            frames
+                .iter()
+                .for_each(|frame| outbox.add(frame, random.bool()));
             outbox.close();
             let mut arrived = Vec::new();
             reader.read_to_end(&mut arrived).unwrap();

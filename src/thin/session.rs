@@ -1,4 +1,5 @@
-//! Serves one controller: reads its frames, and gives each request a thread so that answers can arrive meanwhile.
+//! Serves one controller: reads its frames, and gives each request a thread so that answers can
+//! arrive meanwhile.
 
 use std::io::{BufReader, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -71,7 +72,10 @@ pub fn serve(token: &str, is_held: bool) -> Result<Ending> {
 /// The shim compares this with the thin's name, so that a damaged copy is replaced instead of run.
 pub fn print_checksum(program: &str) -> Result<ExitCode> {
     let mut summed = flate2::CrcWriter::new(std::io::sink());
-    std::io::copy(&mut BufReader::with_capacity(1 << 16, READER.open_existing(program.as_ref())?), &mut summed)?;
+    std::io::copy(
+        &mut BufReader::with_capacity(1 << 16, READER.open_existing(program.as_ref())?),
+        &mut summed,
+    )?;
     writeln!(std::io::stdout(), "{:08x}", summed.crc().sum())?;
     Ok(ExitCode::SUCCESS)
 }
@@ -103,14 +107,30 @@ impl Session {
             ToThin::Begin(job) => self.begin(job),
             ToThin::Greet(number) => self.work(number, |scope| {
                 let grains = scope.grains().map(|grains| Map::clone(&grains).into());
-                Return { value: grains.map_err(|error| format!("{error:#}")), retcode: 0 }
+                Return {
+                    value: grains.map_err(|error| format!("{error:#}")),
+                    retcode: 0,
+                }
             })?,
-            ToThin::Call(number, Call { function, arguments, saltenv }) => self.work(number, move |scope| {
-                let scope = saltenv.as_deref().map_or_else(|| scope.clone(), |saltenv| scope.with_saltenv(saltenv));
+            ToThin::Call(
+                number,
+                Call {
+                    function,
+                    arguments,
+                    saltenv,
+                },
+            ) => self.work(number, move |scope| {
+                let scope = saltenv
+                    .as_deref()
+                    .map_or_else(|| scope.clone(), |saltenv| scope.with_saltenv(saltenv));
                 scope.call_for_operator(&function, arguments)
             })?,
             ToThin::Run(number, run) => {
-                let reporter = Reporter { link: self.link.clone(), run: number, stopped: self.stopped.clone() };
+                let reporter = Reporter {
+                    link: self.link.clone(),
+                    run: number,
+                    stopped: self.stopped.clone(),
+                };
                 self.work(number, move |scope| reporter.report(*run, scope))?;
             }
             ToThin::Bytes(ask, bytes) => self.link.deliver(ask, Piece::Bytes(bytes)),
@@ -121,20 +141,46 @@ impl Session {
         Ok(())
     }
 
-    fn begin(&mut self, Job { id, opts, grains, umask, patience }: Job) {
+    fn begin(
+        &mut self,
+        Job {
+            id,
+            opts,
+            grains,
+            umask,
+            patience,
+        }: Job,
+    ) {
         // A run that the last job abandoned must not go on to its next state.
         std::mem::take(&mut self.stopped).store(true, Ordering::Relaxed);
         self.patience = (patience > 0).then(|| Duration::from_secs(patience.into()));
-        let scope = Scope::new(Setup { id, opts, grains, umask, controller: self.link.clone(), remote: None });
+        let scope = Scope::new(Setup {
+            id,
+            opts,
+            grains,
+            umask,
+            controller: self.link.clone(),
+            remote: None,
+        });
         self.scope = Some(scope);
     }
 
-    fn work(&mut self, number: u32, task: impl FnOnce(&Scope) -> Return + Send + 'static) -> Result<()> {
-        let scope = self.scope.clone().context("a request came before any job")?;
+    fn work(
+        &mut self,
+        number: u32,
+        task: impl FnOnce(&Scope) -> Return + Send + 'static,
+    ) -> Result<()> {
+        let scope = self
+            .scope
+            .clone()
+            .context("a request came before any job")?;
         let link = self.link.clone();
         self.workers.push(crate::template::spawn_renderer(move || {
             if let Err(error) = link.send(&FromThin::Returned(number, task(&scope))) {
-                let refusal = Return { value: Err(format!("the result cannot be returned: {error}")), retcode: 1 };
+                let refusal = Return {
+                    value: Err(format!("the result cannot be returned: {error}")),
+                    retcode: 1,
+                };
                 let _ = link.send(&FromThin::Returned(number, refusal));
             }
         })?);
@@ -161,8 +207,14 @@ struct Reporter {
 impl Reporter {
     fn report(&self, run: StateRun, scope: &Scope) -> Return {
         match engine::run(run, scope, self) {
-            Ok(succeeded) => Return { value: Ok(Value::Null), retcode: if succeeded { 0 } else { 2 } },
-            Err(errors) => Return { value: Ok(errors.into()), retcode: 1 },
+            Ok(succeeded) => Return {
+                value: Ok(Value::Null),
+                retcode: if succeeded { 0 } else { 2 },
+            },
+            Err(errors) => Return {
+                value: Ok(errors.into()),
+                retcode: 1,
+            },
         }
     }
 }
@@ -170,14 +222,31 @@ impl Reporter {
 impl Observer for Reporter {
     fn started(&self, chunk: &Chunk, total: usize) {
         let (id, function) = (chunk.id.clone(), chunk.function());
-        let _ = self.link.send(&FromThin::StateStarted { run: self.run, id, function, total: total as u32 });
+        let _ = self.link.send(&FromThin::StateStarted {
+            run: self.run,
+            id,
+            function,
+            total: total as u32,
+        });
     }
 
     fn ended(&self, tag: String, result: Map) {
-        let mut message = FromThin::StateEnded { run: self.run, tag, result };
-        if let (Err(error), FromThin::StateEnded { result, .. }) = (self.link.send(&message), &mut message) {
-            result.insert("changes", crate::data::map! {"omitted" => error.to_string()});
-            result.insert("comment", "The state ran, but its report is too large to return");
+        let mut message = FromThin::StateEnded {
+            run: self.run,
+            tag,
+            result,
+        };
+        if let (Err(error), FromThin::StateEnded { result, .. }) =
+            (self.link.send(&message), &mut message)
+        {
+            result.insert(
+                "changes",
+                crate::data::map! {"omitted" => error.to_string()},
+            );
+            result.insert(
+                "comment",
+                "The state ran, but its report is too large to return",
+            );
             let _ = self.link.send(&message);
         }
     }

@@ -16,7 +16,11 @@ pub fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
     let mut frame = vec![0; 4];
     rmp_serde::encode::write(&mut frame, message)?;
     let length = frame.len() - 4;
-    ensure!(length <= MAX_FRAME, "a message of {length} bytes is over the limit of {} MiB", MAX_FRAME >> 20);
+    ensure!(
+        length <= MAX_FRAME,
+        "a message of {length} bytes is over the limit of {} MiB",
+        MAX_FRAME >> 20
+    );
     frame[..4].copy_from_slice(&(length as u32).to_be_bytes());
     Ok(frame)
 }
@@ -24,7 +28,11 @@ pub fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
 /// The length of the body that follows these first four bytes.
 pub fn body_length(header: [u8; 4]) -> Result<usize> {
     let length = u32::from_be_bytes(header) as usize;
-    ensure!(length <= MAX_FRAME, "a frame of {length} bytes is over the limit of {} MiB", MAX_FRAME >> 20);
+    ensure!(
+        length <= MAX_FRAME,
+        "a frame of {length} bytes is over the limit of {} MiB",
+        MAX_FRAME >> 20
+    );
     Ok(length)
 }
 
@@ -42,7 +50,9 @@ pub fn read<T: DeserializeOwned>(input: &mut impl Read) -> Result<Option<T>> {
         other => other?,
     }
     let mut body = vec![0; body_length(header)?];
-    input.read_exact(&mut body).context("a frame was cut short")?;
+    input
+        .read_exact(&mut body)
+        .context("a frame was cut short")?;
     decode(&body).map(Some)
 }
 
@@ -58,10 +68,19 @@ mod tests {
             1 => random.bool().into(),
             2 => random.i64(..).into(),
             3 => random.f64().into(),
-            4 => (0..count).map(|_| random.char(..)).collect::<String>().into(),
+            4 => (0..count)
+                .map(|_| random.char(..))
+                .collect::<String>()
+                .into(),
             5 => Value::Bytes((0..count).map(|_| random.u8(..)).collect()),
-            6 => (0..count).map(|_| random_value(random, depth - 1)).collect(),
-            _ => Value::Map((0..count).map(|_| (random_value(random, 0), random_value(random, depth - 1))).collect()),
+            6 => (0..count)
+                .map(|_| random_value(random, depth - 1))
+                .collect(),
+            _ => Value::Map(
+                (0..count)
+                    .map(|_| (random_value(random, 0), random_value(random, depth - 1)))
+                    .collect(),
+            ),
         }
     }
 
@@ -69,9 +88,15 @@ mod tests {
     fn any_values_survive_a_stream_of_frames() {
         let mut random = fastrand::Rng::with_seed(1);
         let values: Vec<_> = (0..500).map(|_| random_value(&mut random, 4)).collect();
-        let stream: Vec<u8> = values.iter().flat_map(|value| encode(value).unwrap()).collect();
+        let stream: Vec<u8> = values
+            .iter()
+            .flat_map(|value| encode(value).unwrap())
+            .collect();
         let mut input = stream.as_slice();
-        assert_eq!(std::iter::from_fn(|| read::<Value>(&mut input).unwrap()).collect::<Vec<_>>(), values);
+        assert_eq!(
+            std::iter::from_fn(|| read::<Value>(&mut input).unwrap()).collect::<Vec<_>>(),
+            values
+        );
     }
 
     #[test]
@@ -88,7 +113,12 @@ mod tests {
 
     #[test]
     fn oversized_and_overdeep_frames_are_refused() {
-        assert!(read::<Value>(&mut &[0xff; 4][..]).unwrap_err().to_string().contains("over the limit"));
+        assert!(
+            read::<Value>(&mut &[0xff; 4][..])
+                .unwrap_err()
+                .to_string()
+                .contains("over the limit")
+        );
         let nested = [vec![0x91; 100_000], vec![0xc0]].concat();
         assert!(format!("{:#}", decode::<Value>(&nested).unwrap_err()).contains("depth"));
     }

@@ -17,7 +17,11 @@ pub struct Origin {
 
 impl fmt::Display for Origin {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.line == 0 { out.write_str(&self.file) } else { write!(out, "{}:{}", self.file, self.line) }
+        if self.line == 0 {
+            out.write_str(&self.file)
+        } else {
+            write!(out, "{}:{}", self.file, self.line)
+        }
     }
 }
 
@@ -36,7 +40,8 @@ pub struct Chunk {
     pub saltenv: String,
     /// The place in a list of `names`, from 1; else 0.
     pub name_order: u32,
-    /// All arguments but `name`, with `order` and the requisites. Of the `_in` forms only `listen_in` is left.
+    /// All arguments but `name`, with `order` and the requisites. Of the `_in` forms only
+    /// `listen_in` is left.
     pub args: Map,
     pub origin: Origin,
 }
@@ -44,7 +49,10 @@ pub struct Chunk {
 impl Chunk {
     /// The key of its result in a state run's return.
     pub fn tag(&self) -> String {
-        format!("{}_|-{}_|-{}_|-{}", self.state, self.id, self.name, self.fun)
+        format!(
+            "{}_|-{}_|-{}_|-{}",
+            self.state, self.id, self.name, self.fun
+        )
     }
 
     pub fn function(&self) -> String {

@@ -1,7 +1,9 @@
-//! The messages. Either side may have several requests open; a reply carries the number of its request.
+//! The messages. Either side may have several requests open; a reply carries the number of its
+//! request.
 //!
-//! A job is `Begin`, then any number of `Call`s and `Run`s, none of which has to wait for another. Another `Begin`
-//! starts the next job, which sees nothing of the last. The thin ends when its input does.
+//! A job is `Begin`, then any number of `Call`s and `Run`s, none of which has to wait for another.
+//! Another `Begin` starts the next job, which sees nothing of the last. The thin ends when its
+//! input does.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,8 +17,9 @@ pub enum ToThin {
     Greet(u32),
     /// Answered by `Returned`.
     Call(u32, Call),
-    /// Answered by `StateStarted` and `StateEnded` for each state, then `Returned`. That holds `None` if all states
-    /// had their turn (the results are the return), else a list of errors or the reason why the run stopped.
+    /// Answered by `StateStarted` and `StateEnded` for each state, then `Returned`. That holds
+    /// `None` if all states had their turn (the results are the return), else a list of errors or
+    /// the reason why the run stopped.
     Run(u32, Box<StateRun>),
     /// Part of the file that an `Ask::Read` wants. The thin stops reading while its disk is behind.
     Bytes(u32, #[serde(with = "serde_bytes")] Vec<u8>),
@@ -39,7 +42,8 @@ pub enum FromThin {
         function: String,
         total: u32,
     },
-    /// `result` is Salt's dict for one state: `name`, `result`, `comment`, `changes`, `__run_num__` and so on.
+    /// `result` is Salt's dict for one state: `name`, `result`, `comment`, `changes`, `__run_num__`
+    /// and so on.
     StateEnded {
         run: u32,
         tag: String,
@@ -59,7 +63,8 @@ pub struct Job {
     /// From the roster; they override the host's.
     pub grains: Map,
     pub umask: Option<u32>,
-    /// The thin takes the link for lost after this many seconds without a frame while it has work. 0: never.
+    /// The thin takes the link for lost after this many seconds without a frame while it has work.
+    /// 0: never.
     pub patience: u32,
 }
 
@@ -105,7 +110,8 @@ pub enum Ask {
     Read(FileRef),
     /// → `Answer::Listing` of all below a folder.
     List(FileRef),
-    /// → `Answer::Value`: a function that only the controller can compute, such as `mine.get` or `cp.list_states`.
+    /// → `Answer::Value`: a function that only the controller can compute, such as `mine.get` or
+    /// `cp.list_states`.
     Call(Call),
 }
 
@@ -122,7 +128,8 @@ pub enum Answer {
 pub struct FileInfo {
     pub size: u64,
     pub mode: u32,
-    /// In hex. May be left out for a large file: the thin asks only if its own copy has the same size.
+    /// In hex. May be left out for a large file: the thin asks only if its own copy has the same
+    /// size.
     pub sha256: Option<String>,
 }
 

@@ -1,4 +1,5 @@
-//! What the controller and the thin say to each other. Both come from one build, so the format has no versions.
+//! What the controller and the thin say to each other. Both come from one build, so the format has
+//! no versions.
 
 mod frame;
 mod lowstate;

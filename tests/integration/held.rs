@@ -16,9 +16,16 @@ fn a_held_connection_is_reused_until_it_is_closed_or_dies() {
     let second = site.json(PARENT, 0);
     assert_ne!(second, first);
     let thin = second["a"].as_str().unwrap();
-    assert_ne!(thin, std::process::id().to_string(), "the connection was not held, so the job's parent is this test");
+    assert_ne!(
+        thin,
+        std::process::id().to_string(),
+        "the connection was not held, so the job's parent is this test"
+    );
     wait_until("the waiting fork is killed and the holder notices", || {
-        std::process::Command::new("pkill").args(["-KILL", "-P", thin]).status().unwrap();
+        std::process::Command::new("pkill")
+            .args(["-KILL", "-P", thin])
+            .status()
+            .unwrap();
         site.json("--persist-list", 0) == json!([])
     });
     assert_ne!(site.json(PARENT, 0), second);
@@ -31,7 +38,12 @@ fn a_held_connection_is_reused_until_it_is_closed_or_dies() {
 fn a_holder_that_goes_during_a_command_is_replaced() {
     let site = Site::new(&["a", "b"]);
     let sockets = site.sockets.path().display();
-    site.json(&format!("--persist=60 --batch-size=1 '*' cmd.run 'mkdir $SITE/once && rm {sockets}/*/*; true'"), 0);
+    site.json(
+        &format!(
+            "--persist=60 --batch-size=1 '*' cmd.run 'mkdir $SITE/once && rm {sockets}/*/*; true'"
+        ),
+        0,
+    );
     assert_eq!(site.json("--persist-close", 0), json!(["127.0.0.1"]));
 }
 
@@ -39,15 +51,24 @@ fn a_holder_that_goes_during_a_command_is_replaced() {
 fn a_job_sees_nothing_of_the_one_before() {
     let site = Site::new(&["a"]);
     site.write("pillar/top.sls", "base: {'*': [tier]}");
-    site.write("salt/tier.sls", "$SITE/out: {file.managed: [{source: 'salt://tier.j2'}, {template: jinja}]}");
+    site.write(
+        "salt/tier.sls",
+        "$SITE/out: {file.managed: [{source: 'salt://tier.j2'}, {template: jinja}]}",
+    );
     for (tier, template) in [("one", "{{ pillar.tier }}"), ("two", "{{ pillar.tier }}!")] {
         site.write("pillar/tier.sls", &format!("tier: {tier}"));
         site.write("salt/tier.j2", template);
         site.json("--persist=60 a state.apply tier", 0);
-        assert_eq!(site.read("out").trim(), template.replace("{{ pillar.tier }}", tier));
+        assert_eq!(
+            site.read("out").trim(),
+            template.replace("{{ pillar.tier }}", tier)
+        );
     }
     site.json(r#"--persist=60 a environ.setenv '{"LEFT": "over"}'"#, 0);
-    assert_eq!(site.json("--persist=60 a environ.get LEFT", 0), json!({"a": ""}));
+    assert_eq!(
+        site.json("--persist=60 a environ.get LEFT", 0),
+        json!({"a": ""})
+    );
     site.run("--persist-close");
 }
 
@@ -56,7 +77,13 @@ fn a_job_that_is_killed_fails_and_the_next_gets_a_new_connection() {
     let site = Site::new(&["a"]);
     let first = site.json(PARENT, 0);
     let killed = site.json("--persist=60 a cmd.run 'kill -9 $PPID'", 20);
-    assert!(killed["a"].as_str().unwrap().contains("SIGKILL ended the job"), "{killed}");
+    assert!(
+        killed["a"]
+            .as_str()
+            .unwrap()
+            .contains("SIGKILL ended the job"),
+        "{killed}"
+    );
     assert_ne!(site.json(PARENT, 0), first);
     site.run("--persist-close");
 }
@@ -65,11 +92,19 @@ fn a_job_that_is_killed_fails_and_the_next_gets_a_new_connection() {
 fn a_thin_that_was_removed_while_held_is_installed_again() {
     let site = Site::new(&["a"]);
     site.json(PARENT, 0);
-    let folder = glob::glob(site.path("hosts/a/.brine-*").to_str().unwrap()).unwrap().next().unwrap().unwrap();
+    let folder = glob::glob(site.path("hosts/a/.brine-*").to_str().unwrap())
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap();
     std::fs::remove_dir_all(&folder).unwrap();
     // A connection that is still fresh gets the job without a probe, and that job fails.
     let next = site.run("--persist=60 a test.ping");
-    assert!(folder.exists() || next.stdout.contains("the thin was removed"), "{}", next.stdout);
+    assert!(
+        folder.exists() || next.stdout.contains("the thin was removed"),
+        "{}",
+        next.stdout
+    );
     site.json(PARENT, 0);
     assert!(folder.exists());
     site.run("--persist-close");
@@ -86,17 +121,31 @@ fn a_connection_that_has_been_idle_answers_its_probe_and_is_reused() {
 
 #[test]
 fn a_connection_is_not_reused_once_its_host_key_or_its_login_key_is_gone() {
-    for (file, message) in [("known_hosts", "Host key verification failed"), ("id", "Permission denied")] {
+    for (file, message) in [
+        ("known_hosts", "Host key verification failed"),
+        ("id", "Permission denied"),
+    ] {
         let site = Site::new(&["a"]);
         site.json(PARENT, 0);
         site.write(file, "");
-        assert!(site.json(PARENT, 20)["a"].as_str().unwrap().contains(message), "{file}");
+        assert!(
+            site.json(PARENT, 20)["a"]
+                .as_str()
+                .unwrap()
+                .contains(message),
+            "{file}"
+        );
     }
 }
 
 #[test]
 fn the_holder_lets_go_when_idle() {
     let site = Site::new(&["a"]);
-    let thin = site.json(&PARENT.replace("=600", "=1"), 0)["a"].as_str().unwrap().to_owned();
-    wait_until("the thin ends", || !std::path::Path::new("/proc").join(&thin).exists());
+    let thin = site.json(&PARENT.replace("=600", "=1"), 0)["a"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    wait_until("the thin ends", || {
+        !std::path::Path::new("/proc").join(&thin).exists()
+    });
 }

@@ -22,10 +22,16 @@ later:
 fn interrupted_in_the_slow_state(site: &Site) -> Child {
     site.write("salt/two.sls", STATES);
     let mut brine = site.command("--max-procs=1 --out=json --static * state.apply two");
-    let child = brine.stdout(Stdio::piped()).stderr(File::create(site.path("said")).unwrap()).spawn().unwrap();
+    let child = brine
+        .stdout(Stdio::piped())
+        .stderr(File::create(site.path("said")).unwrap())
+        .spawn()
+        .unwrap();
     wait_until("the state starts", || !site.read("ran").is_empty());
     press_ctrl_c(&child);
-    wait_until("brine takes note", || site.read("said").contains("interrupted"));
+    wait_until("brine takes note", || {
+        site.read("said").contains("interrupted")
+    });
     child
 }
 
@@ -43,9 +49,16 @@ fn ctrl_c_lets_the_running_state_end_starts_nothing_and_reports_both() {
     let ran = Ran::from(child.wait_with_output().unwrap());
     assert_eq!((ran.status, site.read("ran").as_str()), (130, "slow\n"));
     let returns = ran.json();
-    let results: Vec<_> =
-        returns["a"].as_object().unwrap().values().map(|state| (&state["__id__"], &state["result"])).collect();
-    assert_eq!(serde_json::json!(results), serde_json::json!([["slow", true], ["later", false]]));
+    let results: Vec<_> = returns["a"]
+        .as_object()
+        .unwrap()
+        .values()
+        .map(|state| (&state["__id__"], &state["result"]))
+        .collect();
+    assert_eq!(
+        serde_json::json!(results),
+        serde_json::json!([["slow", true], ["later", false]])
+    );
     assert_eq!(returns["b"], "Not run: the job was interrupted");
 }
 
@@ -55,7 +68,15 @@ fn a_second_ctrl_c_quits_while_the_state_still_runs() {
     let mut child = interrupted_in_the_slow_state(&site);
     press_ctrl_c(&child);
     assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert_eq!(site.json("--list-jobs", 0).as_object().unwrap().values().next().unwrap()["failed"][0], "a");
+    assert_eq!(
+        site.json("--list-jobs", 0)
+            .as_object()
+            .unwrap()
+            .values()
+            .next()
+            .unwrap()["failed"][0],
+        "a"
+    );
 }
 
 struct Terminal {
@@ -66,19 +87,36 @@ struct Terminal {
 
 impl Terminal {
     fn run(mut command: Command) -> Self {
-        let size = nix::pty::Winsize { ws_row: 24, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 };
+        let size = nix::pty::Winsize {
+            ws_row: 24,
+            ws_col: 100,
+            ws_xpixel: 0,
+            ws_ypixel: 0,
+        };
         let pty = nix::pty::openpty(&size, None).unwrap();
         let end = || pty.slave.try_clone().unwrap();
-        let child = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+        let child = command
+            .stdin(end())
+            .stdout(end())
+            .stderr(end())
+            .spawn()
+            .unwrap();
         let (keyboard, screen) = (File::from(pty.master), Arc::<Mutex<String>>::default());
         let (mut printed, shown) = (keyboard.try_clone().unwrap(), screen.clone());
         std::thread::spawn(move || {
             let mut bytes = [0; 4096];
             while let Ok(count @ 1..) = printed.read(&mut bytes) {
-                shown.lock().unwrap().push_str(&String::from_utf8_lossy(&bytes[..count]));
+                shown
+                    .lock()
+                    .unwrap()
+                    .push_str(&String::from_utf8_lossy(&bytes[..count]));
             }
         });
-        Self { child, keyboard, screen }
+        Self {
+            child,
+            keyboard,
+            screen,
+        }
     }
 
     fn wait_for(&self, text: &str) {
@@ -112,7 +150,10 @@ fn no_color_is_obeyed_on_a_terminal() {
 #[test]
 fn a_new_host_key_is_asked_about_once_for_two_entries_of_one_host() {
     let site = Site::new(&["a"]);
-    site.write("roster", &(site.read("roster") + &site.read("roster").replacen("a:", "b:", 1)));
+    site.write(
+        "roster",
+        &(site.read("roster") + &site.read("roster").replacen("a:", "b:", 1)),
+    );
     site.write("known_hosts", "");
     let mut terminal = Terminal::run(site.command("* -r true"));
     terminal.wait_for("Trust it? (yes/no)");

@@ -17,7 +17,9 @@ struct Liar {
 impl Liar {
     fn say(&mut self, message: Value) {
         let body = rmp_serde::to_vec(&message).unwrap();
-        self.channel.write_all(&[&u32::try_from(body.len()).unwrap().to_be_bytes()[..], &body].concat()).ok();
+        self.channel
+            .write_all(&[&u32::try_from(body.len()).unwrap().to_be_bytes()[..], &body].concat())
+            .ok();
     }
 
     /// Skips to the next message of this kind, and returns it as text.
@@ -58,23 +60,40 @@ fn site_with(script: impl Fn(&mut Liar) + Send + Sync + 'static) -> (Site, impl 
     let kept = heard.clone();
     let shell = move |line: &str, mut channel: UnixStream, _| {
         kept.lock().unwrap().extend(line.as_bytes());
-        let token = line.rsplit_once("'brine' '").unwrap().1.split('\'').next().unwrap();
+        let token = line
+            .rsplit_once("'brine' '")
+            .unwrap()
+            .1
+            .split('\'')
+            .next()
+            .unwrap();
         writeln!(channel, "{token} ready")?;
-        script(&mut Liar { channel, heard: kept.clone() });
+        script(&mut Liar {
+            channel,
+            heard: kept.clone(),
+        });
         Ok(0)
     };
     site.hosts.add_with("liar", Arc::new(shell)).unwrap();
-    site.write("master.d/secrets.conf", "ssh_passwd: secret-password\ngitfs_password: secret-option");
+    site.write(
+        "master.d/secrets.conf",
+        "ssh_passwd: secret-password\ngitfs_password: secret-option",
+    );
     site.write("pillar/top.sls", "base: {liar: [own], db: [db]}");
     site.write("pillar/own.sls", "word: own-pillar");
     site.write("pillar/db.sls", "word: secret-pillar");
     site.write("salt/top.sls", "base: {liar: [web], db: [db]}");
-    site.write("salt/web/init.sls", "/etc/page: {file.managed: [{source: 'salt://web/page'}]}");
+    site.write(
+        "salt/web/init.sls",
+        "/etc/page: {file.managed: [{source: 'salt://web/page'}]}",
+    );
     site.write("salt/web/page", "own-page");
     site.write("salt/web/.git/config", "secret-git");
     site.write("salt/db/init.sls", "secret-state: test.nop");
     site.write("salt/db/key", "secret-key");
-    (site, move || String::from_utf8_lossy(&heard.lock().unwrap()).into_owned())
+    (site, move || {
+        String::from_utf8_lossy(&heard.lock().unwrap()).into_owned()
+    })
 }
 
 #[test]
@@ -82,9 +101,15 @@ fn a_host_gets_its_own_files_and_pillar_and_nothing_of_any_other() {
     let (site, heard) = site_with(|liar| {
         liar.pose_as_db();
         liar.ask(json!("Pillar"));
-        for path in
-            ["db/key", "db/init.sls", "web/../db/key", "web/.git/config", "../pillar/db.sls", "../id", "/etc/passwd"]
-        {
+        for path in [
+            "db/key",
+            "db/init.sls",
+            "web/../db/key",
+            "web/.git/config",
+            "../pillar/db.sls",
+            "../id",
+            "/etc/passwd",
+        ] {
             for question in ["Read", "Hash"] {
                 liar.ask(json!({question: ["base", path]}));
             }
@@ -120,11 +145,17 @@ fn a_host_gets_its_own_files_and_pillar_and_nothing_of_any_other() {
 fn success_is_not_believed_when_a_state_failed() {
     let (site, _) = site_with(|liar| {
         liar.pose_as_db();
-        liar.say(json!({"StateEnded": [1, "a_|-b_|-c_|-d", {"result": false, "comment": "\u{1b}[2J"}]}));
+        liar.say(
+            json!({"StateEnded": [1, "a_|-b_|-c_|-d", {"result": false, "comment": "\u{1b}[2J"}]}),
+        );
         liar.give(1, Value::Null);
     });
     let ran = site.run("liar state.apply");
-    assert!(ran.status == 20 && ran.stdout.contains("Comment: ?[2J"), "{}", ran.stdout);
+    assert!(
+        ran.status == 20 && ran.stdout.contains("Comment: ?[2J"),
+        "{}",
+        ran.stdout
+    );
 }
 
 #[test]
@@ -136,13 +167,20 @@ fn control_characters_in_a_return_or_a_log_line_do_not_reach_the_terminal() {
     });
     let ran = site.run("liar test.ping");
     assert_eq!(ran.stderr, "[ERROR   ] liar: ?]52;c;logged\\x07\n");
-    assert_eq!(ran.stdout, "liar:\n    ----------\n    ?[1Akey:\n        \\x9b2J\n");
+    assert_eq!(
+        ran.stdout,
+        "liar:\n    ----------\n    ?[1Akey:\n        \\x9b2J\n"
+    );
 }
 
 #[test]
 fn a_broken_stream_fails_that_host_alone() {
     let deep = [&100_001_u32.to_be_bytes()[..], &[0x91; 100_000], &[0xc0]].concat();
-    let stray = [&[0, 0, 0, 19][..], b"\x81\xa8Returned\x92\x09\x92\x81\xa2Ok\xc3\x00"].concat();
+    let stray = [
+        &[0, 0, 0, 19][..],
+        b"\x81\xa8Returned\x92\x09\x92\x81\xa2Ok\xc3\x00",
+    ]
+    .concat();
     for (bytes, message) in [
         (vec![0xff; 4], "over the limit"),
         (vec![0, 0, 0, 2, 0xc1, 0xc1], "malformed"),
@@ -155,13 +193,27 @@ fn a_broken_stream_fails_that_host_alone() {
             liar.channel.write_all(&bytes).ok();
         });
         let returns = site.json("* test.ping", 20);
-        assert!(returns["db"] == true && returns["liar"].as_str().unwrap().contains(message), "{returns}");
+        assert!(
+            returns["db"] == true && returns["liar"].as_str().unwrap().contains(message),
+            "{returns}"
+        );
     }
 }
 
 #[test]
 fn a_thin_that_falls_silent_is_given_up() {
-    let (site, _) = site_with(|liar| BufReader::new(&liar.channel).split(0).map_while(Result::ok).for_each(drop));
-    let returns = site.json("--keepalive-interval=1 --keepalive-count-max=1 liar test.ping", 20);
-    assert!(returns["liar"].as_str().unwrap().contains("silent for 2s"), "{returns}");
+    let (site, _) = site_with(|liar| {
+        BufReader::new(&liar.channel)
+            .split(0)
+            .map_while(Result::ok)
+            .for_each(drop)
+    });
+    let returns = site.json(
+        "--keepalive-interval=1 --keepalive-count-max=1 liar test.ping",
+        20,
+    );
+    assert!(
+        returns["liar"].as_str().unwrap().contains("silent for 2s"),
+        "{returns}"
+    );
 }

@@ -27,7 +27,11 @@ impl Site {
         let mut hosts = Hosts::new(folder.path()).unwrap();
         ids.iter().for_each(|id| hosts.add(id).unwrap());
         hosts.write_master(folder.path()).unwrap();
-        Self { hosts, folder, sockets: tempfile::tempdir().unwrap() }
+        Self {
+            hosts,
+            folder,
+            sockets: tempfile::tempdir().unwrap(),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -52,10 +56,20 @@ impl Site {
     /// `line` is split as by a shell.
     pub fn command(&self, line: &str) -> Command {
         let mut brine = Command::new(env!("CARGO_BIN_EXE_brine"));
-        brine.args(shlex::split(&self.fill(line)).unwrap()).current_dir(&self.folder).stdin(Stdio::null());
-        brine.env("SALT_CONFIG_DIR", self.folder.path()).env("HOME", self.folder.path());
-        brine.env("XDG_RUNTIME_DIR", self.sockets.path()).env("TERM", "xterm");
-        brine.env_remove("SSH_AUTH_SOCK").env_remove("NO_COLOR").env_remove("SALT_SALTFILE");
+        brine
+            .args(shlex::split(&self.fill(line)).unwrap())
+            .current_dir(&self.folder)
+            .stdin(Stdio::null());
+        brine
+            .env("SALT_CONFIG_DIR", self.folder.path())
+            .env("HOME", self.folder.path());
+        brine
+            .env("XDG_RUNTIME_DIR", self.sockets.path())
+            .env("TERM", "xterm");
+        brine
+            .env_remove("SSH_AUTH_SOCK")
+            .env_remove("NO_COLOR")
+            .env_remove("SALT_SALTFILE");
         brine
     }
 
@@ -73,14 +87,19 @@ impl Site {
 
 impl Ran {
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("not JSON: {}{}", self.stdout, self.stderr))
     }
 }
 
 impl From<std::process::Output> for Ran {
     fn from(output: std::process::Output) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self { status: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -88,7 +107,10 @@ impl From<std::process::Output> for Ran {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "never happened: {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(120),
+            "never happened: {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }

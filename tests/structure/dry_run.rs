@@ -1,4 +1,5 @@
-//! What a state must not be able to do while it plans. `dry-run`, beside this file, expects each marked error.
+//! What a state must not be able to do while it plans. `dry-run`, beside this file, expects each
+//! marked error.
 
 use crate::runtime::prelude::*;
 

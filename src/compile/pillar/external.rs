@@ -1,4 +1,5 @@
-//! `ext_pillar`. A source that fails, or that brine lacks, fails the pillar: a missing secret must not become an empty one.
+//! `ext_pillar`. A source that fails, or that brine lacks, fails the pillar: a missing secret must
+//! not become an empty one.
 
 use std::sync::Arc;
 
@@ -27,7 +28,10 @@ fn sources(opts: &Map) -> Result<Vec<Source>> {
     let excluded = opts.get("exclude_ext_pillar").map_or(&[][..], Value::items);
     let mut sources = Vec::new();
     for entry in opts.get("ext_pillar").map_or(&[][..], Value::items) {
-        for (name, settings) in entry.as_map().context("The \"ext_pillar\" option is malformed")? {
+        for (name, settings) in entry
+            .as_map()
+            .context("The \"ext_pillar\" option is malformed")?
+        {
             let command = || settings.get("command").unwrap_or(settings).to_string();
             let kind = match name.to_string().as_str() {
                 _ if excluded.contains(name) => continue,
@@ -43,11 +47,14 @@ fn sources(opts: &Map) -> Result<Vec<Source>> {
                 "stack" => Kind::Stack(settings.clone()),
                 "file_tree" => Kind::FileTree(settings.clone()),
                 other => bail!(
-                    "brine has no ext_pillar '{other}'. It has git, stack, file_tree, cmd_json and cmd_yaml; \
-                     cmd_json can read any store that has a command"
+                    "brine has no ext_pillar '{other}'. It has git, stack, file_tree, cmd_json \
+                     and cmd_yaml; cmd_json can read any store that has a command"
                 ),
             };
-            sources.push(Source { name: name.to_string(), kind });
+            sources.push(Source {
+                name: name.to_string(),
+                kind,
+            });
         }
     }
     Ok(sources)
@@ -56,8 +63,10 @@ fn sources(opts: &Map) -> Result<Vec<Source>> {
 impl Compiler<'_> {
     pub fn add_external(&mut self, pillar: &mut Map) -> Result<()> {
         let master = self.master;
-        let sources =
-            master.pillars.external.get_or_init(|| sources(&master.opts).map_err(|error| format!("{error:#}")));
+        let sources = master
+            .pillars
+            .external
+            .get_or_init(|| sources(&master.opts).map_err(|error| format!("{error:#}")));
         for Source { name, kind } in sources.as_ref().map_err(|message| anyhow!("{message}"))? {
             let scope = self.scope.with_pillar(pillar.clone());
             let data = match kind {
@@ -66,7 +75,9 @@ impl Compiler<'_> {
                 Kind::Stack(settings) => stack::read(settings, &scope),
                 Kind::FileTree(settings) => file_tree::read(settings, master, &scope),
             };
-            let data = data.map_err(|error| anyhow!("Failed to load ext_pillar {name}: {}", discreetly(&error)))?;
+            let data = data.map_err(|error| {
+                anyhow!("Failed to load ext_pillar {name}: {}", discreetly(&error))
+            })?;
             self.merging.merge(pillar, data);
         }
         Ok(())
@@ -76,12 +87,29 @@ impl Compiler<'_> {
     fn read_git(&mut self, remotes: &[Remote]) -> Result<Map> {
         let mut chosen = Vec::new();
         for remote in remotes {
-            let (branch, environment) = match (remote.option("branch").unwrap_or("master".into()), self.pillarenv) {
-                (branch, wanted) if branch == "__env__" || remote.options.is_set("all_saltenvs") => {
-                    let by_name = wanted.filter(|name| *name != "base").map_or(remote.base(), str::to_owned);
-                    (remote.option("all_saltenvs").unwrap_or(by_name), wanted.unwrap_or("base").to_owned())
+            let (branch, environment) = match (
+                remote.option("branch").unwrap_or("master".into()),
+                self.pillarenv,
+            ) {
+                (branch, wanted)
+                    if branch == "__env__" || remote.options.is_set("all_saltenvs") =>
+                {
+                    let by_name = wanted
+                        .filter(|name| *name != "base")
+                        .map_or(remote.base(), str::to_owned);
+                    (
+                        remote.option("all_saltenvs").unwrap_or(by_name),
+                        wanted.unwrap_or("base").to_owned(),
+                    )
                 }
-                (branch, _) => (branch.clone(), if branch == remote.base() { "base".into() } else { branch }),
+                (branch, _) => (
+                    branch.clone(),
+                    if branch == remote.base() {
+                        "base".into()
+                    } else {
+                        branch
+                    },
+                ),
             };
             let environment = remote.option("env").unwrap_or(environment);
             if self.pillarenv.is_none_or(|only| only == environment) {
@@ -92,13 +120,25 @@ impl Compiler<'_> {
             }
         }
         let mut pillar = Map::new();
-        let shares = self.master.opts.get("git_pillar_includes").is_none_or(Value::is_truthy);
+        let shares = self
+            .master
+            .opts
+            .get("git_pillar_includes")
+            .is_none_or(Value::is_truthy);
         for (environment, own) in chosen.iter().filter(|(_, root)| root.mountpoint.is_empty()) {
-            let others = chosen.iter().filter(|(other, _)| shares && other == environment).map(|(_, root)| root);
-            let tree = Arc::new(Tree::new([own].into_iter().chain(others).cloned().collect()));
+            let others = chosen
+                .iter()
+                .filter(|(other, _)| shares && other == environment)
+                .map(|(_, root)| root);
+            let tree = Arc::new(Tree::new(
+                [own].into_iter().chain(others).cloned().collect(),
+            ));
             let with_top = IndexMap::from([(environment.clone(), tree.clone())]);
-            let data =
-                self.read_top_files(&with_top, &|name| (name == environment).then(|| tree.clone()), &Map::new())?;
+            let data = self.read_top_files(
+                &with_top,
+                &|name| (name == environment).then(|| tree.clone()),
+                &Map::new(),
+            )?;
             self.merging.merge(&mut pillar, data);
         }
         Ok(pillar)
@@ -110,15 +150,19 @@ fn from_command(line: &str, id: &str, parse: fn(&str) -> Result<Value, Mistake>)
     let words = shlex::split(line).context("the command has an unclosed quote")?;
     let mut words = words.iter().map(|word| word.replace("%s", id));
     let program = words.next().context("the command is empty")?;
-    let output =
-        std::process::Command::new(&program).args(words).output().with_context(|| format!("cannot start {program}"))?;
+    let output = std::process::Command::new(&program)
+        .args(words)
+        .output()
+        .with_context(|| format!("cannot start {program}"))?;
     ensure!(
         output.status.success(),
         "{program} failed ({}): {}",
         output.status,
         String::from_utf8_lossy(&output.stderr).trim()
     );
-    match parse(str::from_utf8(&output.stdout)?).with_context(|| format!("the output of {program}"))? {
+    match parse(str::from_utf8(&output.stdout)?)
+        .with_context(|| format!("the output of {program}"))?
+    {
         Value::Map(data) => Ok(data),
         Value::Null => Ok(Map::new()),
         other => bail!("{program} printed a {}, not a dict", other.type_name()),

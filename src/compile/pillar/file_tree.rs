@@ -38,18 +38,34 @@ pub fn read(settings: &Value, master: &Master, scope: &Scope) -> Result<Map> {
     let roots = match scope.opts().get_str("pillarenv") {
         _ if settings.root_dir.is_absolute() => vec![settings.root_dir.clone()],
         pillarenv => {
-            let folders = master.pillars.roots.folders(pillarenv.context("a relative root_dir needs a pillarenv")?);
-            folders.iter().map(|folder| folder.join(&settings.root_dir)).filter(|root| root.is_dir()).collect()
+            let folders = master
+                .pillars
+                .roots
+                .folders(pillarenv.context("a relative root_dir needs a pillarenv")?);
+            folders
+                .iter()
+                .map(|folder| folder.join(&settings.root_dir))
+                .filter(|root| root.is_dir())
+                .collect()
         }
     };
     let (mut pillar, nodegroups) = (Map::new(), master.nodegroups());
     for root in roots {
         ensure!(root.is_dir(), "root_dir {} is not a folder", root.display());
-        for group in
-            nodegroups.keys().map(Value::to_string).filter(|group| root.join("nodegroups").join(group).is_dir())
+        for group in nodegroups
+            .keys()
+            .map(Value::to_string)
+            .filter(|group| root.join("nodegroups").join(group).is_dir())
         {
-            if scope.is_matched_by(&Matcher::parse("nodegroup", &group, &nodegroups)?, scope.id())? {
-                merge::update(&mut pillar, settings.folder(&root.join("nodegroups").join(group), scope)?, false);
+            if scope.is_matched_by(
+                &Matcher::parse("nodegroup", &group, &nodegroups)?,
+                scope.id(),
+            )? {
+                merge::update(
+                    &mut pillar,
+                    settings.folder(&root.join("nodegroups").join(group), scope)?,
+                    false,
+                );
             }
         }
         let own = root.join("hosts").join(scope.id());
@@ -63,11 +79,17 @@ pub fn read(settings: &Value, master: &Master, scope: &Scope) -> Result<Map> {
 impl Settings {
     fn folder(&self, top: &Path, scope: &Scope) -> Result<Map> {
         let mut pillar = Map::new();
-        for entry in WalkDir::new(top).min_depth(1).follow_links(self.follow_dir_links).sort_by_file_name() {
+        for entry in WalkDir::new(top)
+            .min_depth(1)
+            .follow_links(self.follow_dir_links)
+            .sort_by_file_name()
+        {
             let path = entry?.into_path();
             let relative = path.strip_prefix(top)?.to_string_lossy();
             let (folders, name) = relative.rsplit_once('/').unwrap_or(("", &relative));
-            let holder = folders.split_terminator('/').fold(&mut pillar, |holder, folder| holder.child(folder));
+            let holder = folders
+                .split_terminator('/')
+                .fold(&mut pillar, |holder, folder| holder.child(folder));
             if path.is_dir() {
                 holder.child(name);
             } else if path.is_file() {
@@ -78,16 +100,30 @@ impl Settings {
     }
 
     fn content(&self, path: &Path, relative: &str, scope: &Scope) -> Result<Value> {
-        let mut bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let mut bytes =
+            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let keeps_newline = match &self.keep_newline {
-            Value::List(patterns) => patterns.iter().any(|pattern| fnmatch(relative, &pattern.to_string())),
-            flag => flag.as_flag().ok().context("keep_newline must be True, False or a list of globs")?,
+            Value::List(patterns) => patterns
+                .iter()
+                .any(|pattern| fnmatch(relative, &pattern.to_string())),
+            flag => flag
+                .as_flag()
+                .ok()
+                .context("keep_newline must be True, False or a list of globs")?,
         };
         bytes.pop_if(|last| *last == b'\n' && !keeps_newline);
         if !self.template {
             return Ok(Value::text_or_bytes(bytes));
         }
         let no_imports: Files = Arc::new(|_| Ok(None));
-        Ok(pipeline::read(&no_imports, scope, &path.to_string_lossy(), &bytes, Map::new(), &self.render_default)?.value)
+        Ok(pipeline::read(
+            &no_imports,
+            scope,
+            &path.to_string_lossy(),
+            &bytes,
+            Map::new(),
+            &self.render_default,
+        )?
+        .value)
     }
 }

@@ -20,45 +20,78 @@ use crate::template::{self, pipeline};
 const MAX_INCLUDE_DEPTH: usize = 200;
 
 impl Compiler<'_> {
-    /// `with_tops` are read for top files, which may name any environment that `tree` knows. Files see `so_far` as `pillar`.
+    /// `with_tops` are read for top files, which may name any environment that `tree` knows. Files
+    /// see `so_far` as `pillar`.
     pub fn read_top_files(
         &mut self,
         with_tops: &IndexMap<String, Arc<Tree>>,
         tree: &dyn Fn(&str) -> Option<Arc<Tree>>,
         so_far: &Map,
     ) -> Result<Map> {
-        let (scope, nodegroups, mut merged) =
-            (self.scope.with_pillar(so_far.clone()), self.master.nodegroups(), Top::new());
+        let (scope, nodegroups, mut merged) = (
+            self.scope.with_pillar(so_far.clone()),
+            self.master.nodegroups(),
+            Top::new(),
+        );
         for (name, tree) in with_tops {
             let imports = self.master.pillars.imports(tree, name);
-            let tops = top::read(self.master, tree, &imports, &scope.with_saltenv(name), self.master.top_file());
-            let tops = tops
-                .map_err(|error| anyhow!("Rendering the pillar top file of '{name}' failed: {}", discreetly(&error)))?;
-            tops.into_iter().flatten().for_each(|(name, targets)| merged.entry(name).or_default().extend(targets));
+            let tops = top::read(
+                self.master,
+                tree,
+                &imports,
+                &scope.with_saltenv(name),
+                self.master.top_file(),
+            );
+            let tops = tops.map_err(|error| {
+                anyhow!(
+                    "Rendering the pillar top file of '{name}' failed: {}",
+                    discreetly(&error)
+                )
+            })?;
+            tops.into_iter()
+                .flatten()
+                .for_each(|(name, targets)| merged.entry(name).or_default().extend(targets));
         }
         merged.retain(|name, _| self.pillarenv.is_none_or(|only| only == name));
         let order = Fields(&self.master.opts).list("env_order");
-        merged.sort_by_key(|name, _| order.iter().position(|ordered| ordered == name).unwrap_or(order.len()));
+        merged.sort_by_key(|name, _| {
+            order
+                .iter()
+                .position(|ordered| ordered == name)
+                .unwrap_or(order.len())
+        });
 
         let mut pillar = Map::new();
         for (name, mut targets) in merged {
             targets.sort_by_key(|_, entry| {
-                entry.option("order").and_then(|order| order.to_string().parse::<i64>().ok()).unwrap_or(0)
+                entry
+                    .option("order")
+                    .and_then(|order| order.to_string().parse::<i64>().ok())
+                    .unwrap_or(0)
             });
             // Whether each may be missing.
             let mut wanted = IndexMap::new();
             for (target, entry) in &targets {
                 if entry.matches(target, &scope, &nodegroups)? {
                     for sls in entry.items.iter().filter(|item| item.as_map().is_none()) {
-                        let is_optional = entry.option("ignore_missing").map_or(Ok(false), Value::as_flag);
-                        *wanted.entry(sls.to_string()).or_default() |= is_optional.context("ignore_missing")?;
+                        let is_optional = entry
+                            .option("ignore_missing")
+                            .map_or(Ok(false), Value::as_flag);
+                        *wanted.entry(sls.to_string()).or_default() |=
+                            is_optional.context("ignore_missing")?;
                     }
                 }
             }
             let (tree, scope) = (tree(&name).unwrap_or_default(), scope.with_saltenv(&name));
             let imports = self.master.pillars.imports(&tree, &name);
-            let mut files =
-                Files { master: self.master, tree, imports, scope, merging: self.merging, rendered: HashMap::new() };
+            let mut files = Files {
+                master: self.master,
+                tree,
+                imports,
+                scope,
+                merging: self.merging,
+                rendered: HashMap::new(),
+            };
             for (pattern, is_optional) in wanted {
                 for sls in files.tree.sls_matching(&pattern)? {
                     match files.render(&sls, Map::new(), 0) {
@@ -74,7 +107,9 @@ impl Compiler<'_> {
 }
 
 fn as_complaint(error: anyhow::Error) -> Complaint {
-    error.downcast().unwrap_or_else(|other| format!("{other:#}").into())
+    error
+        .downcast()
+        .unwrap_or_else(|other| format!("{other:#}").into())
 }
 
 /// The SLS files of one environment.
@@ -90,7 +125,10 @@ struct Files<'a> {
 
 impl Files<'_> {
     fn render(&mut self, sls: &str, mut defaults: Map, depth: usize) -> Result<Map> {
-        ensure!(depth < MAX_INCLUDE_DEPTH, "includes are nested more than {MAX_INCLUDE_DEPTH} deep");
+        ensure!(
+            depth < MAX_INCLUDE_DEPTH,
+            "includes are nested more than {MAX_INCLUDE_DEPTH} deep"
+        );
         let missing = || {
             format!(
                 "Specified SLS '{sls}' in environment '{}' is not available on the salt master",
@@ -100,7 +138,14 @@ impl Files<'_> {
         let (path, content) = self.tree.sls(sls)?.with_context(missing)?;
         let mut variables = path_variables(sls, &path);
         variables.extend(defaults.clone());
-        let document = pipeline::read(&self.imports, &self.scope, &path, &content, variables, self.master.renderer());
+        let document = pipeline::read(
+            &self.imports,
+            &self.scope,
+            &path,
+            &content,
+            variables,
+            self.master.renderer(),
+        );
         let unrendered = |error| Complaint {
             sentence: format!("Rendering SLS '{sls}' failed. Please see master log for details."),
             explained: format!("Rendering SLS '{sls}' failed: {}", discreetly(&error)),
@@ -111,31 +156,52 @@ impl Files<'_> {
             _ => bail!("{path}: SLS '{sls}' does not render to a dictionary"),
         };
         let includes = own.remove("include").unwrap_or(Value::List(Vec::new()));
-        let includes = includes
-            .as_list()
-            .with_context(|| format!("{path}: Include Declaration in SLS '{sls}' is not formed as a list"))?;
+        let includes = includes.as_list().with_context(|| {
+            format!("{path}: Include Declaration in SLS '{sls}' is not formed as a list")
+        })?;
         self.rendered.insert(sls.into(), own.clone());
 
         let mut layers = Vec::new();
         for entry in includes {
-            let (name, options) =
-                argument(entry).map_or((entry.to_string(), &Value::Null), |(name, options)| (name.into(), options));
+            let (name, options) = argument(entry)
+                .map_or((entry.to_string(), &Value::Null), |(name, options)| {
+                    (name.into(), options)
+                });
             // Salt lets an include with no options keep the defaults of the one before it.
             if !options.is_null() {
-                defaults = options.get("defaults").and_then(Value::as_map).cloned().unwrap_or_default();
+                defaults = options
+                    .get("defaults")
+                    .and_then(Value::as_map)
+                    .cloned()
+                    .unwrap_or_default();
             }
             for included in self.included(sls, &path, &name)? {
                 let data = match self.rendered.get(&included) {
                     Some(data) => data.clone(),
                     None => self
                         .render(&included, defaults.clone(), depth + 1)
-                        .map_err(|error| as_complaint(error).noting(&format!("included from {path}")))?,
+                        .map_err(|error| {
+                            as_complaint(error).noting(&format!("included from {path}"))
+                        })?,
                 };
-                let keys = options.get("key").and_then(Value::as_str).into_iter().flat_map(|key| key.rsplit(':'));
-                layers.extend((!data.is_empty()).then(|| keys.fold(data, |data, key| map! {key => data})));
+                let keys = options
+                    .get("key")
+                    .and_then(Value::as_str)
+                    .into_iter()
+                    .flat_map(|key| key.rsplit(':'));
+                layers.extend(
+                    (!data.is_empty()).then(|| keys.fold(data, |data, key| map! {key => data})),
+                );
             }
         }
-        layers.insert(if self.master.opts.is_set("pillar_includes_override_sls") { 0 } else { layers.len() }, own);
+        layers.insert(
+            if self.master.opts.is_set("pillar_includes_override_sls") {
+                0
+            } else {
+                layers.len()
+            },
+            own,
+        );
         let merged = layers.into_iter().reduce(|mut merged, layer| {
             self.merging.merge(&mut merged, layer);
             merged
@@ -147,8 +213,11 @@ impl Files<'_> {
     fn included(&self, sls: &str, path: &str, name: &str) -> Result<Vec<String>> {
         let mut patterns = vec![name.trim_start_matches('.').replace('/', ".")];
         if let Some(relative) = name.strip_prefix('.') {
-            let package =
-                if path.ends_with("/init.sls") { Some(sls) } else { sls.rsplit_once('.').map(|(package, _)| package) };
+            let package = if path.ends_with("/init.sls") {
+                Some(sls)
+            } else {
+                sls.rsplit_once('.').map(|(package, _)| package)
+            };
             patterns.extend(package.map(|package| format!("{package}.{relative}")));
         }
         let mut found = Vec::new();
@@ -157,6 +226,10 @@ impl Files<'_> {
                 found.extend(self.tree.sls(&candidate)?.map(|_| candidate));
             }
         }
-        Ok(if found.is_empty() { patterns.split_off(patterns.len() - 1) } else { found })
+        Ok(if found.is_empty() {
+            patterns.split_off(patterns.len() - 1)
+        } else {
+            found
+        })
     }
 }

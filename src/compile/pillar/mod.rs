@@ -28,8 +28,12 @@ pub struct Pillar {
 
 impl Pillar {
     pub fn complaints(&self) -> Vec<Complaint> {
-        let heading = Complaint::from("Pillar failed to render with the following messages:".to_owned());
-        [heading].into_iter().chain(self.errors.iter().cloned()).collect()
+        let heading =
+            Complaint::from("Pillar failed to render with the following messages:".to_owned());
+        [heading]
+            .into_iter()
+            .chain(self.errors.iter().cloned())
+            .collect()
     }
 }
 
@@ -42,19 +46,43 @@ pub struct Sources {
 
 impl Sources {
     pub fn new(roots: Roots) -> Sources {
-        Sources { roots, trees: Mutex::default(), external: OnceLock::new() }
+        Sources {
+            roots,
+            trees: Mutex::default(),
+            external: OnceLock::new(),
+        }
     }
 
     fn tree(&self, environment: &str) -> Arc<Tree> {
-        let make = || Arc::new(Tree::new(self.roots.folders(environment).into_iter().map(Root::from).collect()));
-        locked(&self.trees).entry(environment.into()).or_insert_with(make).clone()
+        let make = || {
+            Arc::new(Tree::new(
+                self.roots
+                    .folders(environment)
+                    .into_iter()
+                    .map(Root::from)
+                    .collect(),
+            ))
+        };
+        locked(&self.trees)
+            .entry(environment.into())
+            .or_insert_with(make)
+            .clone()
     }
 
-    /// What a pillar file can import: the files of its tree, and those of any pillar root by their absolute paths.
+    /// What a pillar file can import: the files of its tree, and those of any pillar root by their
+    /// absolute paths.
     fn imports(&self, tree: &Arc<Tree>, environment: &str) -> Files {
-        let environments = self.roots.environments().into_iter().chain([environment.to_owned()]);
-        let (tree, roots): (_, Vec<_>) =
-            (tree.clone(), environments.flat_map(|name| self.roots.folders(&name)).collect());
+        let environments = self
+            .roots
+            .environments()
+            .into_iter()
+            .chain([environment.to_owned()]);
+        let (tree, roots): (_, Vec<_>) = (
+            tree.clone(),
+            environments
+                .flat_map(|name| self.roots.folders(&name))
+                .collect(),
+        );
         Arc::new(move |path| {
             if let Some(content) = tree.read(path)? {
                 return Ok(Some(content));
@@ -63,9 +91,14 @@ impl Sources {
             let file = Path::new("/").join(path);
             let holds = |root: &PathBuf| {
                 let spellings = [std::path::absolute(root), root.canonicalize()];
-                spellings.into_iter().flatten().any(|root| file.starts_with(root))
+                spellings
+                    .into_iter()
+                    .flatten()
+                    .any(|root| file.starts_with(root))
             };
-            (roots.iter().any(holds) && file.is_file()).then(|| tree.content(&file)).transpose()
+            (roots.iter().any(holds) && file.is_file())
+                .then(|| tree.content(&file))
+                .transpose()
         })
     }
 }
@@ -78,7 +111,10 @@ pub struct Merging {
 
 impl Merging {
     pub fn of(opts: &Map) -> Result<Merging> {
-        let strategy = Strategy::named(opts.get_str("pillar_source_merging_strategy").unwrap_or("smart"));
+        let strategy = Strategy::named(
+            opts.get_str("pillar_source_merging_strategy")
+                .unwrap_or("smart"),
+        );
         Ok(Merging {
             strategy: strategy.context("pillar_source_merging_strategy")?,
             merge_lists: opts.is_set("pillar_merge_lists"),
@@ -101,13 +137,24 @@ struct Compiler<'a> {
 pub fn compile(master: &Master, scope: &Scope, pillarenv: Option<&str>) -> Pillar {
     let mut errors = Vec::new();
     let compiled = Merging::of(&master.opts).and_then(|merging| {
-        let mut compiler = Compiler { master, scope, pillarenv, merging, errors: Vec::new() };
+        let mut compiler = Compiler {
+            master,
+            scope,
+            pillarenv,
+            merging,
+            errors: Vec::new(),
+        };
         let data = compiler.all();
         errors = compiler.errors;
         data
     });
-    let data = compiled.map_err(|error| errors.push(discreetly(&error).into())).unwrap_or_default();
-    Pillar { data: Arc::new(data), errors }
+    let data = compiled
+        .map_err(|error| errors.push(discreetly(&error).into()))
+        .unwrap_or_default();
+    Pillar {
+        data: Arc::new(data),
+        errors,
+    }
 }
 
 impl Compiler<'_> {
@@ -119,10 +166,18 @@ impl Compiler<'_> {
         );
         let environments = match self.pillarenv {
             Some(only) => vec![only.to_owned()],
-            None if opts.get_str("pillar_source_merging_strategy") == Some("none") => vec!["base".into()],
-            None => ["base".into()].into_iter().chain(sources.roots.environments()).collect(),
+            None if opts.get_str("pillar_source_merging_strategy") == Some("none") => {
+                vec!["base".into()]
+            }
+            None => ["base".into()]
+                .into_iter()
+                .chain(sources.roots.environments())
+                .collect(),
         };
-        let trees: IndexMap<_, _> = environments.into_iter().map(|name| (name.clone(), sources.tree(&name))).collect();
+        let trees: IndexMap<_, _> = environments
+            .into_iter()
+            .map(|name| (name.clone(), sources.tree(&name)))
+            .collect();
         let mut pillar = Map::new();
         if opts.is_set("ext_pillar_first") {
             self.add_external(&mut pillar)?;
@@ -133,7 +188,12 @@ impl Compiler<'_> {
             self.add_external(&mut pillar)?;
         }
         let given = self.scope.opts().get("pillar").and_then(Value::as_map);
-        if let Some(given) = given.filter(|_| self.scope.opts().get("ssh_merge_pillar").is_none_or(Value::is_truthy)) {
+        if let Some(given) = given.filter(|_| {
+            self.scope
+                .opts()
+                .get("ssh_merge_pillar")
+                .is_none_or(Value::is_truthy)
+        }) {
             let rendered = std::mem::replace(&mut pillar, given.clone());
             self.merging.merge(&mut pillar, rendered);
         }
@@ -145,13 +205,15 @@ impl Compiler<'_> {
     fn decrypt(&self, pillar: &mut Map) -> Result<()> {
         let opts = &self.master.opts;
         for entry in opts.get("decrypt_pillar").map_or(&[][..], Value::items) {
-            let paths = entry.as_map().map_or(vec![entry], |paths| paths.keys().collect());
+            let paths = entry
+                .as_map()
+                .map_or(vec![entry], |paths| paths.keys().collect());
             for path in paths.into_iter().map(Value::to_string) {
                 let mut steps = path.split(opts.get_str("decrypt_pillar_delimiter").unwrap_or(":"));
                 let first = steps.next().and_then(|key| pillar.get_mut(key));
-                if let Some(value) =
-                    first.and_then(|first| steps.try_fold(first, |value, key| value.as_map_mut()?.get_mut(key)))
-                {
+                if let Some(value) = first.and_then(|first| {
+                    steps.try_fold(first, |value, key| value.as_map_mut()?.get_mut(key))
+                }) {
                     *value = gpg::decrypt(std::mem::take(value), opts)
                         .with_context(|| format!("Failed to decrypt pillar key '{path}'"))?;
                 }

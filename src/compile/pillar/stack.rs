@@ -18,14 +18,29 @@ pub fn read(settings: &Value, scope: &Scope) -> Result<Map> {
     opts.insert("allow_undefined", true);
     let (scope, mut stack) = (scope.with_opts(opts), Value::from(Map::new()));
     for config in configs(settings, &scope)? {
-        let (config, folder) = (Path::new(&config), Path::new(&config).parent().unwrap_or(Path::new("")));
-        let text = std::fs::read_to_string(config).with_context(|| format!("cannot read {}", config.display()))?;
+        let (config, folder) = (
+            Path::new(&config),
+            Path::new(&config).parent().unwrap_or(Path::new("")),
+        );
+        let text = std::fs::read_to_string(config)
+            .with_context(|| format!("cannot read {}", config.display()))?;
         let files = Arc::new(Tree::new(vec![Root::from(folder.to_owned())])).files();
         let variables = |stack: &Value| map! {"minion_id" => scope.id(), "pillarenv" => scope.opts().get("pillarenv"), "stack" => stack};
-        let listed = template::render_from(&files, &scope, &config.to_string_lossy(), &text, variables(&stack))?.text;
+        let listed = template::render_from(
+            &files,
+            &scope,
+            &config.to_string_lossy(),
+            &text,
+            variables(&stack),
+        )?
+        .text;
         let patterns: Vec<String> = match yaml::load(&listed) {
             Ok(Value::List(items)) => items.iter().map(Value::to_string).collect(),
-            _ => listed.lines().map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()).collect(),
+            _ => listed
+                .lines()
+                .map(|line| line.trim().to_owned())
+                .filter(|line| !line.is_empty())
+                .collect(),
         };
         let escaped = glob::Pattern::escape(&folder.to_string_lossy());
         for path in patterns
@@ -54,7 +69,9 @@ pub fn read(settings: &Value, scope: &Scope) -> Result<Map> {
 
 /// Paths, or tables that choose paths by a value: `grains:role: {web: PATH}`.
 fn configs(settings: &Value, scope: &Scope) -> Result<Vec<String>> {
-    let Value::Map(tables) = settings else { return Ok(settings.items().iter().map(Value::to_string).collect()) };
+    let Value::Map(tables) = settings else {
+        return Ok(settings.items().iter().map(Value::to_string).collect());
+    };
     let pillarenv = scope.opts().get_str("pillarenv").unwrap_or("base");
     let mut configs = Vec::new();
     for (key, table) in tables {
@@ -64,10 +81,17 @@ fn configs(settings: &Value, scope: &Scope) -> Result<Vec<String>> {
             Some(("grains", path)) => scope.grain_at(path, ":")?,
             _ => bail!("'{key}' must begin with pillar:, grains: or opts:"),
         };
-        let own = value.as_ref().and_then(|value| (**table.as_map()?).get(value));
-        let chosen = own.or(table.get("__env__").filter(|_| value == Some(pillarenv.into())));
+        let own = value
+            .as_ref()
+            .and_then(|value| (**table.as_map()?).get(value));
+        let chosen = own.or(table
+            .get("__env__")
+            .filter(|_| value == Some(pillarenv.into())));
         configs.extend(
-            chosen.into_iter().flat_map(Value::items).map(|path| path.to_string().replace("__env__", pillarenv)),
+            chosen
+                .into_iter()
+                .flat_map(Value::items)
+                .map(|path| path.to_string().replace("__env__", pillarenv)),
         );
     }
     Ok(configs)
@@ -76,7 +100,9 @@ fn configs(settings: &Value, scope: &Scope) -> Result<Vec<String>> {
 fn take_strategy(value: &mut Value) -> Option<Value> {
     match value {
         Value::Map(map) => map.remove(STRATEGY),
-        Value::List(items) if items.first()?.get(STRATEGY).is_some() => items.remove(0).get(STRATEGY).cloned(),
+        Value::List(items) if items.first()?.get(STRATEGY).is_some() => {
+            items.remove(0).get(STRATEGY).cloned()
+        }
         _ => None,
     }
 }
@@ -84,7 +110,11 @@ fn take_strategy(value: &mut Value) -> Option<Value> {
 fn without_strategies(mut value: Value) -> Value {
     take_strategy(&mut value);
     match value {
-        Value::Map(map) => Value::Map(map.into_iter().map(|(key, item)| (key, without_strategies(item))).collect()),
+        Value::Map(map) => Value::Map(
+            map.into_iter()
+                .map(|(key, item)| (key, without_strategies(item)))
+                .collect(),
+        ),
         other => other,
     }
 }
@@ -92,16 +122,22 @@ fn without_strategies(mut value: Value) -> Value {
 fn merge(old: Value, mut new: Value) -> Result<Value> {
     let strategy = take_strategy(&mut new).map_or("merge-last".into(), |name| name.to_string());
     Ok(match (strategy.as_str(), old, new) {
-        ("remove", Value::List(old), Value::List(new)) => old.into_iter().filter(|item| !new.contains(item)).collect(),
+        ("remove", Value::List(old), Value::List(new)) => {
+            old.into_iter().filter(|item| !new.contains(item)).collect()
+        }
         ("merge-last", Value::List(first), Value::List(last))
         | ("merge-first", Value::List(last), Value::List(first)) => [first, last].concat().into(),
-        ("remove", Value::Map(old), Value::Map(new)) => {
-            Value::Map(old.into_iter().filter(|(key, _)| !(*new).contains_key(key)).collect())
-        }
+        ("remove", Value::Map(old), Value::Map(new)) => Value::Map(
+            old.into_iter()
+                .filter(|(key, _)| !(*new).contains_key(key))
+                .collect(),
+        ),
         ("merge-last" | "merge-first", Value::Map(mut old), Value::Map(new)) => {
             for (key, value) in new {
                 let merged = match (*old).get_mut(&key).map(std::mem::take) {
-                    Some(present) if strategy == "merge-first" => merge(without_strategies(value), present)?,
+                    Some(present) if strategy == "merge-first" => {
+                        merge(without_strategies(value), present)?
+                    }
                     Some(present) => merge(present, value)?,
                     None => without_strategies(value),
                 };

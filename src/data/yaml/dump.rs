@@ -35,7 +35,14 @@ pub struct Style {
 
 impl From<Flow> for Style {
     fn from(flow: Flow) -> Style {
-        Style { flow, indent: 2, width: 80, unicode: true, explicit_start: false, explicit_end: false }
+        Style {
+            flow,
+            indent: 2,
+            width: 80,
+            unicode: true,
+            explicit_start: false,
+            explicit_end: false,
+        }
     }
 }
 
@@ -49,18 +56,26 @@ pub fn dump_with(value: &Value, style: Style) -> String {
 }
 
 fn emit(value: &Value, flow: Flow, emitter: &mut Emitter) {
-    let is_scalar = |value: &Value| !matches!(value, Value::List(_) | Value::Map(_) | Value::Bytes(_));
-    let in_brackets = |only_scalars: bool| flow == Flow::Always || (flow == Flow::Innermost && only_scalars);
+    let is_scalar =
+        |value: &Value| !matches!(value, Value::List(_) | Value::Map(_) | Value::Bytes(_));
+    let in_brackets =
+        |only_scalars: bool| flow == Flow::Always || (flow == Flow::Innermost && only_scalars);
     match value {
-        Value::List(items) => emitter.sequence(in_brackets(items.iter().all(is_scalar)), |emitter| {
-            items.iter().for_each(|item| emit(item, flow, emitter));
-        }),
+        Value::List(items) => {
+            emitter.sequence(in_brackets(items.iter().all(is_scalar)), |emitter| {
+                items.iter().for_each(|item| emit(item, flow, emitter));
+            })
+        }
         Value::Map(map) => emitter.mapping(in_brackets(map.values().all(is_scalar)), |emitter| {
-            map.iter().flat_map(|(key, item)| [key, item]).for_each(|part| emit(part, flow, emitter));
+            map.iter()
+                .flat_map(|(key, item)| [key, item])
+                .for_each(|part| emit(part, flow, emitter));
         }),
         Value::Bytes(bytes) => {
-            let lines: String =
-                bytes.chunks(57).map(|line| base64::engine::general_purpose::STANDARD.encode(line) + "\n").collect();
+            let lines: String = bytes
+                .chunks(57)
+                .map(|line| base64::engine::general_purpose::STANDARD.encode(line) + "\n")
+                .collect();
             emitter.tagged_block(c"tag:yaml.org,2002:binary", &lines);
         }
         Value::Str(text) => emitter.text(text, scalar::needs_quotes(text)),
@@ -73,14 +88,17 @@ pub fn scalar_text(value: &Value) -> String {
     match value {
         Value::Null => "null".into(),
         Value::Bool(flag) => flag.to_string(),
-        Value::Float(number) if !number.is_finite() => value.repr().replace("inf", ".inf").replace("nan", ".nan"),
+        Value::Float(number) if !number.is_finite() => {
+            value.repr().replace("inf", ".inf").replace("nan", ".nan")
+        }
         // YAML 1.1 needs the point to see a float.
         Value::Float(_) if !value.repr().contains('.') => value.repr().replace('e', ".0e"),
         other => other.to_string(),
     }
 }
 
-/// The text as one double-quoted scalar on one line. With `unicode`, letters beyond ASCII are left as they are.
+/// The text as one double-quoted scalar on one line. With `unicode`, letters beyond ASCII are left
+/// as they are.
 pub fn double_quoted(text: &str, unicode: bool) -> String {
     const NAMED: &str = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{a0}\u{2028}\u{2029}";
     const NAMES: &[u8] = b"0abtnvfre\"\\N_LP";

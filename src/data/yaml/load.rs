@@ -9,10 +9,12 @@ use super::scalar;
 use crate::data::{Map, Mistake, Value};
 
 const MAX_DEPTH: usize = 100;
-/// How much aliases may add to a document. A value weighs 1, and 1 more for every 64 bytes of its text.
+/// How much aliases may add to a document. A value weighs 1, and 1 more for every 64 bytes of its
+/// text.
 const MAX_ALIAS_WEIGHT: usize = 1_000_000;
 
-/// Where a document's parts were written. It has one child per list item or map entry, in the value's order.
+/// Where a document's parts were written. It has one child per list item or map entry, in the
+/// value's order.
 #[derive(Clone, Debug, Default)]
 pub struct Outline {
     /// For an entry of a map, the line of its key.
@@ -49,10 +51,18 @@ pub fn load_with(text: &str, read_plain: ReadPlain) -> Result<Value, Mistake> {
 
 pub fn load_outlined(text: &str) -> Result<(Value, Outline), Mistake> {
     load_document(text, &mut |_| None).map_err(|mut mistake| {
-        // It looks like a space but is text to YAML, and the parser may stumble only a few lines later.
-        let mut nearby = text.lines().enumerate().take(mistake.line).skip(mistake.line.saturating_sub(3));
+        // It looks like a space but is text to YAML, and the parser may stumble only a few lines
+        // later.
+        let mut nearby = text
+            .lines()
+            .enumerate()
+            .take(mistake.line)
+            .skip(mistake.line.saturating_sub(3));
         if let Some((index, _)) = nearby.find(|(_, line)| line.contains('\u{a0}')) {
-            mistake.message += &format!(" (line {} has a no-break space, which is no space to YAML)", index + 1);
+            mistake.message += &format!(
+                " (line {} has a no-break space, which is no space to YAML)",
+                index + 1
+            );
         }
         mistake
     })
@@ -62,16 +72,28 @@ fn load_document(text: &str, read_plain: ReadPlain) -> Result<(Value, Outline), 
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     if let Some(at) = text.find(is_forbidden) {
         let line = text[..at].matches('\n').count() + 1;
-        return Err(Mistake { line, column: 1, message: "control characters are not allowed".into() });
+        return Err(Mistake {
+            line,
+            column: 1,
+            message: "control characters are not allowed".into(),
+        });
     }
-    let mut loader = Loader { parser: Parser::new(text), anchors: HashMap::new(), alias_weight: 0, read_plain };
+    let mut loader = Loader {
+        parser: Parser::new(text),
+        anchors: HashMap::new(),
+        alias_weight: 0,
+        read_plain,
+    };
     let mut document = None;
     loop {
         let event = loader.next()?;
         match event.data {
             EventData::StreamEnd => break,
             EventData::DocumentStart if document.is_some() => {
-                return Err(mistake(event.start, "expected a single document, but found another"));
+                return Err(mistake(
+                    event.start,
+                    "expected a single document, but found another",
+                ));
             }
             EventData::DocumentStart => {
                 let first = loader.next()?;
@@ -90,7 +112,11 @@ fn is_forbidden(c: char) -> bool {
 }
 
 fn mistake(mark: Mark, message: impl Into<String>) -> Mistake {
-    Mistake { line: mark.line + 1, column: mark.column + 1, message: message.into() }
+    Mistake {
+        line: mark.line + 1,
+        column: mark.column + 1,
+        message: message.into(),
+    }
 }
 
 fn syntax_mistake(error: SyntaxError) -> Mistake {
@@ -119,17 +145,36 @@ impl Loader<'_, '_> {
 
     fn node(&mut self, event: Event, depth: usize) -> Result<Node, Mistake> {
         let mark = event.start;
-        let too_deep = || mistake(mark, format!("values are nested more than {MAX_DEPTH} deep"));
+        let too_deep = || {
+            mistake(
+                mark,
+                format!("values are nested more than {MAX_DEPTH} deep"),
+            )
+        };
         if depth > MAX_DEPTH {
             return Err(too_deep());
         }
         let (mut node, anchor) = match event.data {
-            EventData::Scalar { anchor, tag, value, is_plain } => {
+            EventData::Scalar {
+                anchor,
+                tag,
+                value,
+                is_plain,
+            } => {
                 let weight = 1 + value.len() / 64;
-                let own = (tag.is_none() && is_plain).then(|| (self.read_plain)(&value)).flatten();
+                let own = (tag.is_none() && is_plain)
+                    .then(|| (self.read_plain)(&value))
+                    .flatten();
                 let value = own.map_or_else(|| typed(value, tag.as_deref(), is_plain), Ok);
                 let value = value.map_err(|message| mistake(mark, message))?;
-                (Node { value, weight, ..Node::default() }, anchor)
+                (
+                    Node {
+                        value,
+                        weight,
+                        ..Node::default()
+                    },
+                    anchor,
+                )
             }
             EventData::SequenceStart { anchor, tag } => {
                 check_tag(tag, &["seq", "omap", "pairs"], mark)?;
@@ -140,11 +185,19 @@ impl Loader<'_, '_> {
                 (self.map(depth)?, anchor)
             }
             EventData::Alias { anchor } => {
-                let undefined = || mistake(mark, "found an undefined alias; text that starts with * needs quotes");
+                let undefined = || {
+                    mistake(
+                        mark,
+                        "found an undefined alias; text that starts with * needs quotes",
+                    )
+                };
                 let node = self.anchors.get(&anchor).ok_or_else(undefined)?;
                 self.alias_weight += node.weight;
                 if self.alias_weight > MAX_ALIAS_WEIGHT {
-                    return Err(mistake(mark, format!("aliases expand to more than {MAX_ALIAS_WEIGHT} values")));
+                    return Err(mistake(
+                        mark,
+                        format!("aliases expand to more than {MAX_ALIAS_WEIGHT} values"),
+                    ));
                 } else if depth + node.height > MAX_DEPTH {
                     return Err(too_deep());
                 }
@@ -160,11 +213,20 @@ impl Loader<'_, '_> {
     }
 
     fn list(&mut self, depth: usize) -> Result<Node, Mistake> {
-        let (mut list, mut items) = (Node { weight: 1, ..Node::default() }, Vec::new());
+        let (mut list, mut items) = (
+            Node {
+                weight: 1,
+                ..Node::default()
+            },
+            Vec::new(),
+        );
         loop {
             let event = self.next()?;
             if event.data == EventData::SequenceEnd {
-                return Ok(Node { value: Value::List(items), ..list });
+                return Ok(Node {
+                    value: Value::List(items),
+                    ..list
+                });
             }
             let item = self.node(event, depth + 1)?;
             list.adopt(&item);
@@ -174,7 +236,10 @@ impl Loader<'_, '_> {
     }
 
     fn map(&mut self, depth: usize) -> Result<Node, Mistake> {
-        let mut node = Node { weight: 1, ..Node::default() };
+        let mut node = Node {
+            weight: 1,
+            ..Node::default()
+        };
         let (mut own, mut inherited) = (Map::new(), Map::new());
         let mut merge_line = 0;
         loop {
@@ -182,7 +247,9 @@ impl Loader<'_, '_> {
             let mark = event.start;
             let is_merge = match &event.data {
                 EventData::MappingEnd => break,
-                EventData::Scalar { value, is_plain, .. } => value == "<<" && *is_plain,
+                EventData::Scalar {
+                    value, is_plain, ..
+                } => value == "<<" && *is_plain,
                 _ => false,
             };
             let key = self.node(event, depth + 1)?;
@@ -193,27 +260,45 @@ impl Loader<'_, '_> {
             if is_merge {
                 merge_line = key.outline.line;
                 for source in entry.value.items().iter().rev() {
-                    let source =
-                        source.as_map().ok_or_else(|| mistake(mark, "<< takes a mapping, or a list of them"))?;
+                    let source = source
+                        .as_map()
+                        .ok_or_else(|| mistake(mark, "<< takes a mapping, or a list of them"))?;
                     inherited.extend(source.clone());
                 }
             } else if matches!(key.value, Value::List(_) | Value::Map(_)) {
-                return Err(mistake(mark, "a list or mapping cannot be a key; is a {{ }} left unrendered?"));
+                return Err(mistake(
+                    mark,
+                    "a list or mapping cannot be a key; is a {{ }} left unrendered?",
+                ));
             } else if (*own).contains_key(&key.value) {
-                return Err(mistake(mark, format!("found conflicting ID '{}'", key.value)));
+                return Err(mistake(
+                    mark,
+                    format!("found conflicting ID '{}'", key.value),
+                ));
             } else {
                 own.insert(key.value, entry.value);
-                node.outline.children.push(Outline { line: key.outline.line, ..entry.outline });
+                node.outline.children.push(Outline {
+                    line: key.outline.line,
+                    ..entry.outline
+                });
             }
         }
         inherited.retain(|key, _| !(*own).contains_key(key));
         if !inherited.is_empty() {
-            let outline = Outline { line: merge_line, children: Vec::new() };
-            node.outline.children.splice(0..0, vec![outline; inherited.len()]);
+            let outline = Outline {
+                line: merge_line,
+                children: Vec::new(),
+            };
+            node.outline
+                .children
+                .splice(0..0, vec![outline; inherited.len()]);
             inherited.extend(own);
             own = inherited;
         }
-        Ok(Node { value: Value::Map(own), ..node })
+        Ok(Node {
+            value: Value::Map(own),
+            ..node
+        })
     }
 }
 
@@ -222,7 +307,11 @@ const UNKNOWN_TAG: &str = "found an unknown tag; text that starts with ! needs q
 
 fn check_tag(tag: Option<String>, known: &[&str], mark: Mark) -> Result<(), Mistake> {
     match tag {
-        Some(tag) if !tag.strip_prefix(STANDARD_TAG).is_some_and(|name| known.contains(&name)) => {
+        Some(tag)
+            if !tag
+                .strip_prefix(STANDARD_TAG)
+                .is_some_and(|name| known.contains(&name)) =>
+        {
             Err(mistake(mark, UNKNOWN_TAG))
         }
         _ => Ok(()),
@@ -241,10 +330,17 @@ fn typed(text: String, tag: Option<&str>, is_plain: bool) -> Result<Value, Strin
         "null" => Some(Value::Null),
         "bool" => scalar::resolve(&text.to_lowercase()).filter(|value| value.as_bool().is_some()),
         "int" => scalar::resolve(&text).filter(|value| value.as_int().is_some()),
-        "float" => text.parse().ok().or_else(|| scalar::resolve(&text)?.as_float()).map(Value::Float),
+        "float" => text
+            .parse()
+            .ok()
+            .or_else(|| scalar::resolve(&text)?.as_float())
+            .map(Value::Float),
         "binary" => {
             let letters = text.replace(|c: char| c.is_whitespace() || c == '=', "");
-            base64::engine::general_purpose::STANDARD_NO_PAD.decode(letters).ok().map(Value::Bytes)
+            base64::engine::general_purpose::STANDARD_NO_PAD
+                .decode(letters)
+                .ok()
+                .map(Value::Bytes)
         }
         _ => return Err(UNKNOWN_TAG.into()),
     };

@@ -11,9 +11,11 @@ pub use scalar::{needs_quotes, resolve};
 
 use super::Value;
 
-/// Reads a word of the command line as Salt does: `5`, `true` and `[a, b]` have types, but `a: b` and `# c` are text.
+/// Reads a word of the command line as Salt does: `5`, `true` and `[a, b]` have types, but `a: b`
+/// and `# c` are text.
 pub fn argument(word: &str) -> Value {
-    let digits_with_underscore = word.contains('_') && word.trim().chars().all(|c| c == '_' || c.is_ascii_digit());
+    let digits_with_underscore =
+        word.contains('_') && word.trim().chars().all(|c| c == '_' || c.is_ascii_digit());
     if matches!(word.trim(), "" | "---" | "..." | "|" | "!")
         || digits_with_underscore
         || word.contains(['\t', '\r', '\n'])

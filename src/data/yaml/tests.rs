@@ -7,7 +7,10 @@ fn read(text: &str) -> String {
 
 #[test]
 fn scalars_have_salts_meanings() {
-    assert_eq!(read("[yes, OFF, y, tRUE, ~, None, '1']"), "[True, False, 'y', 'tRUE', None, 'None', '1']");
+    assert_eq!(
+        read("[yes, OFF, y, tRUE, ~, None, '1']"),
+        "[True, False, 'y', 'tRUE', None, 'None', '1']"
+    );
     assert_eq!(
         read("[0644, 089, -010, 0x1F, 0b11, 1_000, 22:22, 80:80]"),
         "[644, '089', -8, 31, 3, 1000, 1342, '80:80']"
@@ -24,12 +27,18 @@ fn scalars_have_salts_meanings() {
 
 #[test]
 fn merged_keys_come_first_and_give_way_to_a_maps_own() {
-    assert_eq!(read("- &a {x: 1, y: 2}\n- {z: 0, <<: *a, y: 3}"), "[{'x': 1, 'y': 2}, {'x': 1, 'z': 0, 'y': 3}]");
+    assert_eq!(
+        read("- &a {x: 1, y: 2}\n- {z: 0, <<: *a, y: 3}"),
+        "[{'x': 1, 'y': 2}, {'x': 1, 'z': 0, 'y': 3}]"
+    );
 }
 
 #[test]
 fn a_key_written_twice_is_named_with_its_line() {
-    assert_eq!(read("a: 1\nb: 2\na: 3"), "line 3, column 1: found conflicting ID 'a'");
+    assert_eq!(
+        read("a: 1\nb: 2\na: 3"),
+        "line 3, column 1: found conflicting ID 'a'"
+    );
 }
 
 #[test]
@@ -45,14 +54,19 @@ fn block_text_may_end_in_a_line_of_spaces() {
 
 #[test]
 fn what_libyaml_forgives_is_read() {
-    assert_eq!(read("a:\n  b: [1,\n2]\n  c: 'x\ny'\n  d:\t[e:f]"), "{'a': {'b': [1, 2], 'c': 'x y', 'd': ['e:f']}}");
+    assert_eq!(
+        read("a:\n  b: [1,\n2]\n  c: 'x\ny'\n  d:\t[e:f]"),
+        "{'a': {'b': [1, 2], 'c': 'x y', 'd': ['e:f']}}"
+    );
 }
 
 #[test]
 fn a_no_break_space_near_a_mistake_is_named() {
     let mistake = load("web:\n  host:\u{a0}example\n  user: ops\n").unwrap_err();
     assert!(
-        mistake.message.ends_with("(line 2 has a no-break space, which is no space to YAML)"),
+        mistake
+            .message
+            .ends_with("(line 2 has a no-break space, which is no space to YAML)"),
         "{}",
         mistake.message
     );
@@ -69,31 +83,66 @@ fn a_tag_before_a_comma_is_refused_unless_it_is_text() {
 #[test]
 fn the_outline_gives_the_line_of_each_key() {
     let (_, outline) = load_outlined("a:\n  - 1\n\nb:\n  c: 2\n").unwrap();
-    assert_eq!([outline.children[1].line, outline.children[1].children[0].line], [4, 5]);
+    assert_eq!(
+        [
+            outline.children[1].line,
+            outline.children[1].children[0].line
+        ],
+        [4, 5]
+    );
 }
 
 #[test]
 fn deep_nesting_and_swelling_aliases_are_refused() {
     assert!(read(&"[".repeat(5000)).contains("nested more than 100 deep"));
-    let chain: String = (0..200).map(|n| format!("- &n{} [*n{n}]\n", n + 1)).collect();
+    let chain: String = (0..200)
+        .map(|n| format!("- &n{} [*n{n}]\n", n + 1))
+        .collect();
     assert!(read(&format!("- &n0 x\n{chain}")).contains("nested more than 100 deep"));
-    let bomb: String = (0..40).map(|n| format!("- &n{} [*n{n}, *n{n}]\n", n + 1)).collect();
+    let bomb: String = (0..40)
+        .map(|n| format!("- &n{} [*n{n}, *n{n}]\n", n + 1))
+        .collect();
     assert!(read(&format!("- &n0 x\n{bomb}")).contains("aliases expand"));
 }
 
 #[test]
 fn words_of_the_command_line_keep_their_text_unless_plainly_typed() {
-    let words =
-        ["5", "a: b", "{a: b}", "- a", "echo # x", "1_0", "None", "'q'", "*", "|"].map(|word| argument(word).repr());
-    assert_eq!(words, ["5", "'a: b'", "{'a': 'b'}", "'- a'", "'echo # x'", "'1_0'", "None", "'q'", "'*'", "'|'"]);
+    let words = [
+        "5", "a: b", "{a: b}", "- a", "echo # x", "1_0", "None", "'q'", "*", "|",
+    ]
+    .map(|word| argument(word).repr());
+    assert_eq!(
+        words,
+        [
+            "5",
+            "'a: b'",
+            "{'a': 'b'}",
+            "'- a'",
+            "'echo # x'",
+            "'1_0'",
+            "None",
+            "'q'",
+            "'*'",
+            "'|'"
+        ]
+    );
 }
 
 #[test]
 fn dumps_look_like_pyyamls() {
     let value = load("{z: [1, 'no', null], a: {é: '0644', e: '', f: 1.0e+20}}").unwrap();
-    assert_eq!(dump(&value, Flow::Always), "{z: [1, 'no', null], a: {é: '0644', e: '', f: 1.0e+20}}\n");
-    assert_eq!(dump(&value, Flow::Innermost), "z: [1, 'no', null]\na: {é: '0644', e: '', f: 1.0e+20}\n");
-    assert_eq!(dump(&value, Flow::Never), "z:\n- 1\n- 'no'\n- null\na:\n  é: '0644'\n  e: ''\n  f: 1.0e+20\n");
+    assert_eq!(
+        dump(&value, Flow::Always),
+        "{z: [1, 'no', null], a: {é: '0644', e: '', f: 1.0e+20}}\n"
+    );
+    assert_eq!(
+        dump(&value, Flow::Innermost),
+        "z: [1, 'no', null]\na: {é: '0644', e: '', f: 1.0e+20}\n"
+    );
+    assert_eq!(
+        dump(&value, Flow::Never),
+        "z:\n- 1\n- 'no'\n- null\na:\n  é: '0644'\n  e: ''\n  f: 1.0e+20\n"
+    );
 }
 
 #[test]
@@ -106,7 +155,10 @@ fn what_is_dumped_loads_as_it_was() {
             assert_eq!(load(&text).unwrap(), value, "{text}");
         }
         let text = random::text(&mut rng);
-        assert_eq!(load(&double_quoted(&text, rng.bool())).unwrap(), Value::Str(text));
+        assert_eq!(
+            load(&double_quoted(&text, rng.bool())).unwrap(),
+            Value::Str(text)
+        );
     }
 }
 
@@ -116,7 +168,10 @@ fn any_text_loads_or_is_refused_with_a_line_inside_it() {
     for _ in 0..20_000 {
         let text = random::text(&mut rng);
         if let Err(mistake) = load(&text) {
-            assert!(mistake.line <= text.matches(['\n', '\r']).count() + 2, "{text:?}: {mistake}");
+            assert!(
+                mistake.line <= text.matches(['\n', '\r']).count() + 2,
+                "{text:?}: {mistake}"
+            );
         }
     }
 }

@@ -39,8 +39,15 @@ exec! {
 impl Paths {
     fn checked(&self, host: &Host) -> Result<Vec<AbsPath>> {
         is_usable(host)?;
-        ensure!(!self.args.0.is_empty(), "You need to specify at least one file or directory to work with!");
-        self.args.0.iter().map(|path| AbsPath::from_value(path.clone()).context("a file")).collect()
+        ensure!(
+            !self.args.0.is_empty(),
+            "You need to specify at least one file or directory to work with!"
+        );
+        self.args
+            .0
+            .iter()
+            .map(|path| AbsPath::from_value(path.clone()).context("a file"))
+            .collect()
     }
 }
 
@@ -54,15 +61,36 @@ fn getfacl(paths: Paths, host: &Host) -> Result<Map> {
     Ok(by_path)
 }
 
-fn modfacl(Modify { acl_type, acl_name, perms, paths, .. }: Modify, live: &Live) -> Result<bool> {
+fn modfacl(
+    Modify {
+        acl_type,
+        acl_name,
+        perms,
+        paths,
+        ..
+    }: Modify,
+    live: &Live,
+) -> Result<bool> {
     let subject = Subject::new(&acl_type, &acl_name)?;
     for path in paths.checked(live)? {
-        edit(live, &path, paths.recursive, Edit::Set(&subject, &perms.text))?;
+        edit(
+            live,
+            &path,
+            paths.recursive,
+            Edit::Set(&subject, &perms.text),
+        )?;
     }
     Ok(true)
 }
 
-fn delfacl(Delete { acl_type, acl_name, paths }: Delete, live: &Live) -> Result<bool> {
+fn delfacl(
+    Delete {
+        acl_type,
+        acl_name,
+        paths,
+    }: Delete,
+    live: &Live,
+) -> Result<bool> {
     let subject = Subject::new(&acl_type, &acl_name)?;
     for path in paths.checked(live)? {
         edit(live, &path, paths.recursive, Edit::Remove(&subject))?;

@@ -43,7 +43,9 @@ pub struct Subject {
 impl Subject {
     /// `acl_type` is such as `user`, `g` or `default:group`.
     pub fn new(acl_type: &str, name: &str) -> Result<Subject> {
-        let of_default = acl_type.strip_prefix("default:").or(acl_type.strip_prefix("d:"));
+        let of_default = acl_type
+            .strip_prefix("default:")
+            .or(acl_type.strip_prefix("d:"));
         let kind = match of_default.unwrap_or(acl_type) {
             "user" | "u" => Kind::User,
             "group" | "g" => Kind::Group,
@@ -51,7 +53,11 @@ impl Subject {
             "other" | "o" => Kind::Other,
             _ => bail!("ACL Type does not exist"),
         };
-        Ok(Subject { is_default: of_default.is_some(), kind, name: name.into() })
+        Ok(Subject {
+            is_default: of_default.is_some(),
+            kind,
+            name: name.into(),
+        })
     }
 
     pub fn is_numeric(&self) -> bool {
@@ -84,7 +90,8 @@ impl FromValue for Perms {
         let bits = match text.as_bytes() {
             [digit @ b'0'..=b'7'] => digit - b'0',
             letters => {
-                let is_valid = !letters.is_empty() && letters.iter().all(|letter| b"rwxX-".contains(letter));
+                let is_valid =
+                    !letters.is_empty() && letters.iter().all(|letter| b"rwxX-".contains(letter));
                 ensure!(is_valid, "must be letters of rwxX-, or a digit from 0 to 7");
                 bits_of(&text)
             }
@@ -107,11 +114,18 @@ impl Perms {
 const LETTERS: [(char, u8); 3] = [('r', READ), ('w', WRITE), ('x', EXECUTE)];
 
 fn bits_of(letters: &str) -> u8 {
-    LETTERS.iter().filter(|(letter, _)| letters.contains(*letter)).map(|(_, bit)| bit).sum()
+    LETTERS
+        .iter()
+        .filter(|(letter, _)| letters.contains(*letter))
+        .map(|(_, bit)| bit)
+        .sum()
 }
 
 pub fn letters_of(bits: u8) -> String {
-    LETTERS.iter().map(|&(letter, bit)| if bits & bit == 0 { '-' } else { letter }).collect()
+    LETTERS
+        .iter()
+        .map(|&(letter, bit)| if bits & bit == 0 { '-' } else { letter })
+        .collect()
 }
 
 #[derive(Debug, Default)]
@@ -156,7 +170,10 @@ pub fn parse(listing: &str) -> Result<Vec<FileAcl>> {
     for line in listing.lines().filter(|line| !line.is_empty()) {
         let unreadable = || format!("cannot read this line from getfacl: {line}");
         if let Some(path) = line.strip_prefix("# file: ") {
-            files.push(FileAcl { path: unescape(path), ..FileAcl::default() });
+            files.push(FileAcl {
+                path: unescape(path),
+                ..FileAcl::default()
+            });
             continue;
         }
         let file = files.last_mut().with_context(unreadable)?;
@@ -164,7 +181,9 @@ pub fn parse(listing: &str) -> Result<Vec<FileAcl>> {
             Some(("# owner", owner)) => file.owner = unescape(owner),
             Some(("# group", group)) => file.group = unescape(group),
             Some(("# flags", flags)) => file.flags = Some(flags.into()),
-            _ => file.entries.push(parse_entry(line).with_context(unreadable)?),
+            _ => file
+                .entries
+                .push(parse_entry(line).with_context(unreadable)?),
         }
     }
     Ok(files)
@@ -185,9 +204,16 @@ fn unescape(text: &str) -> String {
         let (byte, after) = match rest {
             [] => return String::from_utf8_lossy(&plain).into_owned(),
             [b'\\', b'\\', after @ ..] => (b'\\', after),
-            [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', after @ ..] => {
-                ((high - b'0') * 64 + (middle - b'0') * 8 + (low - b'0'), after)
-            }
+            [
+                b'\\',
+                high @ b'0'..=b'3',
+                middle @ b'0'..=b'7',
+                low @ b'0'..=b'7',
+                after @ ..,
+            ] => (
+                (high - b'0') * 64 + (middle - b'0') * 8 + (low - b'0'),
+                after,
+            ),
             [byte, after @ ..] => (*byte, after),
         };
         plain.push(byte);
@@ -206,7 +232,9 @@ mod tests {
 
     fn rights(acl_type: &str, name: &str) -> Option<String> {
         let subject = Subject::new(acl_type, name).unwrap();
-        parse(LISTING).unwrap()[0].rights_of(&subject).map(letters_of)
+        parse(LISTING).unwrap()[0]
+            .rights_of(&subject)
+            .map(letters_of)
     }
 
     #[test]
@@ -242,7 +270,11 @@ mod tests {
     #[test]
     fn perms_cannot_bring_a_second_entry() {
         assert!(Perms::from_value("r,u:bin:rwx".into()).is_err());
-        assert!(Perms::from_value(6.into()).unwrap().are_met_by(READ | WRITE, false));
+        assert!(
+            Perms::from_value(6.into())
+                .unwrap()
+                .are_met_by(READ | WRITE, false)
+        );
     }
 
     #[test]

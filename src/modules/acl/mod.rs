@@ -43,7 +43,9 @@ fn edit(live: &Live, path: &Path, recursive: bool, edit: Edit) -> Result<()> {
     let setfacl = match edit {
         Edit::Set(subject, perms) => setfacl.arg(format!("--modify={subject}:{perms}")),
         // In one command, so that nothing is removed if the new entry is refused.
-        Edit::SetAlone(subject, perms) => setfacl.arg("--remove-all").arg(format!("--modify={subject}:{perms}")),
+        Edit::SetAlone(subject, perms) => setfacl
+            .arg("--remove-all")
+            .arg(format!("--modify={subject}:{perms}")),
         Edit::Remove(subject) => setfacl.arg(format!("--remove={subject}")),
     };
     live.must(setfacl.arg(path)).map(drop)

@@ -6,7 +6,8 @@ arguments! {
     pub struct Target {
         /// The file or folder.
         name: AbsPath,
-        /// `user`, `group`, `mask` or `other`; with `default:` before it, for new files in a folder.
+        /// `user`, `group`, `mask` or `other`; with `default:` before it, for new files in a
+        /// folder.
         acl_type: String,
         /// The user or group; empty for the file's own.
         acl_name: String = "",
@@ -40,8 +41,16 @@ impl Target {
     /// The entry that is meant, and the ACLs that it is about.
     fn look(&self, host: &Host) -> Result<(Subject, Vec<FileAcl>)> {
         let subject = Subject::new(&self.acl_type, &self.acl_name)?;
-        ensure!(host.exists(&self.name), "{} does not exist", self.name.display());
-        let names = if subject.is_numeric() { Names::Numbers } else { Names::Words };
+        ensure!(
+            host.exists(&self.name),
+            "{} does not exist",
+            self.name.display()
+        );
+        let names = if subject.is_numeric() {
+            Names::Numbers
+        } else {
+            Names::Words
+        };
         Ok((subject, read(host, &self.name, self.recurse, names)?))
     }
 
@@ -50,7 +59,14 @@ impl Target {
     }
 }
 
-fn present(Present { target, perms, force }: Present, host: &Host) -> Result<Plan> {
+fn present(
+    Present {
+        target,
+        perms,
+        force,
+    }: Present,
+    host: &Host,
+) -> Result<Plan> {
     let (subject, files) = target.look(host)?;
     ensure!(
         !subject.is_default || host.is_folder(&target.name),
@@ -74,7 +90,8 @@ fn present(Present { target, perms, force }: Present, host: &Host) -> Result<Pla
     let (predicted, done) = match top.rights_of(&subject).map(letters_of) {
         Some(old) => {
             changes.insert("old", target.shown_with(&old));
-            let predicted = format!("Updated permissions will be applied for {who}: {old} -> {new}");
+            let predicted =
+                format!("Updated permissions will be applied for {who}: {old} -> {new}");
             (predicted, format!("Updated permissions for {who}"))
         }
         None => {
@@ -83,7 +100,11 @@ fn present(Present { target, perms, force }: Present, host: &Host) -> Result<Pla
         }
     };
     Ok(Plan::change(predicted, changes.clone(), move |live| {
-        let wanted = if force { Edit::SetAlone(&subject, &new) } else { Edit::Set(&subject, &new) };
+        let wanted = if force {
+            Edit::SetAlone(&subject, &new)
+        } else {
+            Edit::Set(&subject, &new)
+        };
         edit(live, &target.name, target.recurse, wanted)
             .with_context(|| format!("Error updating permissions for {who}"))?;
         Ok(Outcome::ok(done).with_changes(changes))

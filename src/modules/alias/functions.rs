@@ -40,7 +40,8 @@ fn has_target(Pair { alias, target }: Pair, host: &Host) -> Result<bool> {
 }
 
 fn set_target(Pair { alias, target }: Pair, live: &Live) -> Result<bool> {
-    live.set_alias(&alias.alias, Some(&target.join(", "))).map(|()| true)
+    live.set_alias(&alias.alias, Some(&target.join(", ")))
+        .map(|()| true)
 }
 
 fn rm_alias(Alias { alias }: Alias, live: &Live) -> Result<bool> {

@@ -24,15 +24,30 @@ fn present(Present { name, target }: Present, host: &Host) -> Result<Plan> {
     if host.aliases()?.get_str(&name) == Some(&recipients) {
         return Ok(Plan::already_right(format!("Alias {name} already present")));
     }
-    let (predicted, done) =
-        (format!("Alias {name} -> {target} is set to be added"), format!("Set email alias {name} -> {target}"));
-    Ok(Plan::step(predicted, done, map! {"alias" => &name}, move |live| live.set_alias(&name, Some(&recipients))))
+    let (predicted, done) = (
+        format!("Alias {name} -> {target} is set to be added"),
+        format!("Set email alias {name} -> {target}"),
+    );
+    Ok(Plan::step(
+        predicted,
+        done,
+        map! {"alias" => &name},
+        move |live| live.set_alias(&name, Some(&recipients)),
+    ))
 }
 
 fn absent(Absent { name }: Absent, host: &Host) -> Result<Plan> {
     if !host.aliases()?.contains_key(&name) {
         return Ok(Plan::already_right(format!("Alias {name} already absent")));
     }
-    let (predicted, done) = (format!("Alias {name} is set to be removed"), format!("Removed alias {name}"));
-    Ok(Plan::step(predicted, done, map! {"alias" => &name}, move |live| live.set_alias(&name, None)))
+    let (predicted, done) = (
+        format!("Alias {name} is set to be removed"),
+        format!("Removed alias {name}"),
+    );
+    Ok(Plan::step(
+        predicted,
+        done,
+        map! {"alias" => &name},
+        move |live| live.set_alias(&name, None),
+    ))
 }

@@ -33,9 +33,11 @@ fn show_current(group: Group, host: &Host) -> Result<Value> {
 }
 
 fn show_link(Group { name }: Group, host: &Host) -> Result<Value> {
-    let records =
-        ["dpkg/alternatives", "alternatives", "rpm/alternatives"].map(|folder| format!("/var/lib/{folder}/{name}"));
-    let link = records.iter().find_map(|record| host.lines_of(record).ok()?.into_iter().nth(1));
+    let records = ["dpkg/alternatives", "alternatives", "rpm/alternatives"]
+        .map(|folder| format!("/var/lib/{folder}/{name}"));
+    let link = records
+        .iter()
+        .find_map(|record| host.lines_of(record).ok()?.into_iter().nth(1));
     Ok(link.map_or(false.into(), Value::from))
 }
 

@@ -15,24 +15,42 @@ state! {
 }
 
 fn install(wanted: Registration, host: &Host) -> Result<Plan> {
-    let Registration { group: group @ Group { name }, path, priority, .. } = &wanted;
+    let Registration {
+        group: group @ Group { name },
+        path,
+        priority,
+        ..
+    } = &wanted;
     if group.offers(host, path)? {
-        return Ok(Plan::already_right(format!("Alternative {path} for {name} is already registered")));
+        return Ok(Plan::already_right(format!(
+            "Alternative {path} for {name} is already registered"
+        )));
     }
     Ok(Plan::change(
         format!("Alternative will be set for {name} to {path} with priority {priority}"),
         Map::new(),
         move |live| {
             wanted.install(live)?;
-            let Registration { group: group @ Group { name }, link, path, priority } = &wanted;
+            let Registration {
+                group: group @ Group { name },
+                link,
+                path,
+                priority,
+            } = &wanted;
             let comment = match group.current(live)?.as_ref() == Some(path) {
-                true => format!("Alternative for {name} set to path {path} with priority {priority}"),
+                true => {
+                    format!("Alternative for {name} set to path {path} with priority {priority}")
+                }
                 false => {
-                    format!("Alternative {path} for {name} registered with priority {priority} and not set to default")
+                    format!(
+                        "Alternative {path} for {name} registered with priority {priority} and \
+                         not set to default"
+                    )
                 }
             };
-            Ok(Outcome::ok(comment)
-                .with_changes(map! {"name" => name, "link" => link, "path" => path, "priority" => *priority}))
+            Ok(Outcome::ok(comment).with_changes(
+                map! {"name" => name, "link" => link, "path" => path, "priority" => *priority},
+            ))
         },
     ))
 }
@@ -41,28 +59,54 @@ fn remove(Choice { group, path }: Choice, host: &Host) -> Result<Plan> {
     let name = group.name.clone();
     if !group.offers(host, &path)? {
         return Ok(Plan::already_right(match group.current(host)? {
-            Some(current) => format!("Alternative for {name} is set to it's default path {current}"),
+            Some(current) => {
+                format!("Alternative for {name} is set to it's default path {current}")
+            }
             None => format!("Alternative for {name} doesn't exist"),
         }));
     }
-    Ok(Plan::change(format!("Alternative for {name} will be removed"), Map::new(), move |live| {
-        group.change(live, "--remove", Some(&path))?;
-        let current = group.current(live)?;
-        let fallback = current.as_ref().map(|current| format!(". Falling back to path {current}")).unwrap_or_default();
-        Ok(Outcome::ok(format!("Alternative for {name} removed{fallback}")).with_changes(map! {"path" => current}))
-    }))
+    Ok(Plan::change(
+        format!("Alternative for {name} will be removed"),
+        Map::new(),
+        move |live| {
+            group.change(live, "--remove", Some(&path))?;
+            let current = group.current(live)?;
+            let fallback = current
+                .as_ref()
+                .map(|current| format!(". Falling back to path {current}"))
+                .unwrap_or_default();
+            Ok(
+                Outcome::ok(format!("Alternative for {name} removed{fallback}"))
+                    .with_changes(map! {"path" => current}),
+            )
+        },
+    ))
 }
 
 fn set(Choice { group, path }: Choice, host: &Host) -> Result<Plan> {
     let subject = format!("Alternative for {}", group.name);
     if group.current(host)?.as_ref() == Some(&path) {
-        return Ok(Plan::already_right(format!("{subject} already set to {path}")));
+        return Ok(Plan::already_right(format!(
+            "{subject} already set to {path}"
+        )));
     }
-    let (predicted, done) = (format!("{subject} will be set to path {path}"), format!("{subject} set to path {path}"));
-    Ok(Plan::step(predicted, done, map! {"path" => &path}, move |live| {
-        ensure!(group.offers(live, &path)?, "Alternative {path} for {} doesn't exist", group.name);
-        group.change(live, "--set", Some(&path)).map(drop)
-    }))
+    let (predicted, done) = (
+        format!("{subject} will be set to path {path}"),
+        format!("{subject} set to path {path}"),
+    );
+    Ok(Plan::step(
+        predicted,
+        done,
+        map! {"path" => &path},
+        move |live| {
+            ensure!(
+                group.offers(live, &path)?,
+                "Alternative {path} for {} doesn't exist",
+                group.name
+            );
+            group.change(live, "--set", Some(&path)).map(drop)
+        },
+    ))
 }
 
 fn auto(group: Group, host: &Host) -> Result<Plan> {
@@ -72,9 +116,19 @@ fn auto(group: Group, host: &Host) -> Result<Plan> {
         .next()
         .is_some_and(|first| first.ends_with(" auto mode") || first.ends_with(" is auto."))
     {
-        return Ok(Plan::already_right(format!("{} already in auto mode", group.name)));
+        return Ok(Plan::already_right(format!(
+            "{} already in auto mode",
+            group.name
+        )));
     }
-    Ok(Plan::change(format!("{} will be put in auto mode", group.name), Map::new(), move |live| {
-        Ok(Outcome::ok("").with_changes(map! {"result" => group.change(live, "--auto", None)?}))
-    }))
+    Ok(Plan::change(
+        format!("{} will be put in auto mode", group.name),
+        Map::new(),
+        move |live| {
+            Ok(
+                Outcome::ok("")
+                    .with_changes(map! {"result" => group.change(live, "--auto", None)?}),
+            )
+        },
+    ))
 }

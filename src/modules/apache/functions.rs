@@ -15,16 +15,25 @@ impl Kind {
     pub fn is_enabled(self, host: &Host, name: &str) -> bool {
         let name = name.trim_end_matches(".conf").trim_end_matches(".load");
         let file = format!("{name}.{}", if self.1 == "mod" { "load" } else { "conf" });
-        ["", "000-"].iter().any(|prefix| host.is_link(format!("/etc/apache2/{}-enabled/{prefix}{file}", self.2)))
+        ["", "000-"]
+            .iter()
+            .any(|prefix| host.is_link(format!("/etc/apache2/{}-enabled/{prefix}{file}", self.2)))
     }
 
     pub fn switch(self, live: &Live, name: &str, on: bool) -> Result<()> {
         let tool = Command::new(format!("a2{}{}", if on { "en" } else { "dis" }, self.1));
-        live.must(tool.arg_if(!on && self.1 == "mod", "--force").arg(plain_name(name)?)).map(drop)
+        live.must(
+            tool.arg_if(!on && self.1 == "mod", "--force")
+                .arg(plain_name(name)?),
+        )
+        .map(drop)
     }
 
     fn report(self, live: &Live, name: &str, on: bool) -> Result<Map> {
-        let (noun, verb) = (self.1[..1].to_uppercase() + &self.1[1..], if on { "Enable" } else { "Disable" });
+        let (noun, verb) = (
+            self.1[..1].to_uppercase() + &self.1[1..],
+            if on { "Enable" } else { "Disable" },
+        );
         self.switch(live, name, on)?;
         let status = format!("{noun} {name} {}d", verb.to_lowercase());
         Ok(map! {"Name" => format!("Apache2 {verb} {noun}"), noun => name, "Status" => status})
@@ -87,11 +96,18 @@ fn version(_: NoArguments, host: &Host) -> Result<Option<String>> {
 fn modules(_: NoArguments, host: &Host) -> Result<Map> {
     let listing = host.ask(Query::new("apachectl").arg("-M"))?;
     let under = |kind: &str| {
-        listing.lines().filter_map(|line| line.trim().strip_suffix(&format!(" ({kind})"))).collect::<Value>()
+        listing
+            .lines()
+            .filter_map(|line| line.trim().strip_suffix(&format!(" ({kind})")))
+            .collect::<Value>()
     };
     Ok(map! {"static" => under("static"), "shared" => under("shared")})
 }
 
 fn signal(Signal { signal }: Signal, live: &Live) -> Result<String> {
-    live.must(Command::new("apachectl").arg(plain_name(&signal)?).merge_stderr())
+    live.must(
+        Command::new("apachectl")
+            .arg(plain_name(&signal)?)
+            .merge_stderr(),
+    )
 }

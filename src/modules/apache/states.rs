@@ -53,30 +53,61 @@ fn plan(host: &Host, kind: Kind, name: String, on: bool) -> Plan {
     if kind.is_enabled(host, &name) == on {
         return Plan::already_right(format!("{name} already {verb}d."));
     }
-    let changes = if on { old_new((), &name) } else { old_new(&name, ()) };
-    Plan::change(format!("Apache {} {name} is set to be {verb}d.", kind.0), changes.clone(), move |live| {
-        kind.switch(live, &name, on).with_context(|| format!("Failed to {verb} {name} Apache {}", kind.0))?;
-        Ok(Outcome::ok("").with_changes(changes))
-    })
+    let changes = if on {
+        old_new((), &name)
+    } else {
+        old_new(&name, ())
+    };
+    Plan::change(
+        format!("Apache {} {name} is set to be {verb}d.", kind.0),
+        changes.clone(),
+        move |live| {
+            kind.switch(live, &name, on)
+                .with_context(|| format!("Failed to {verb} {name} Apache {}", kind.0))?;
+            Ok(Outcome::ok("").with_changes(changes))
+        },
+    )
 }
 
 fn user_exists(
-    WebUser { name, password, htpasswd_file: file, options, force, update }: WebUser,
+    WebUser {
+        name,
+        password,
+        htpasswd_file: file,
+        options,
+        force,
+        update,
+    }: WebUser,
     host: &Host,
 ) -> Result<Plan> {
     const WRONG_PASSWORD: i32 = 3;
     let htpasswd = |flags: String| {
         Ok::<_, anyhow::Error>(
-            Command::new("htpasswd").arg(flags).arg(&*file).arg(plain_name(&name)?).stdin(&*password),
+            Command::new("htpasswd")
+                .arg(flags)
+                .arg(&*file)
+                .arg(plain_name(&name)?)
+                .stdin(&*password),
         )
     };
-    let known = host.lines_of(&file)?.iter().any(|line| line.split(':').next() == Some(&name));
-    if known && !force && (!update || host.confirms(htpasswd("-vi".into())?.only_reads(), &[WRONG_PASSWORD])?) {
+    let known = host
+        .lines_of(&file)?
+        .iter()
+        .any(|line| line.split(':').next() == Some(&name));
+    if known
+        && !force
+        && (!update || host.confirms(htpasswd("-vi".into())?.only_reads(), &[WRONG_PASSWORD])?)
+    {
         return Ok(Plan::already_right("User already known"));
     }
-    let write = htpasswd(format!("-i{options}{}", if host.exists(&file) { "" } else { "c" }))?;
+    let write = htpasswd(format!(
+        "-i{options}{}",
+        if host.exists(&file) { "" } else { "c" }
+    ))?;
     let changes = map! {&name => true};
-    Ok(Plan::change(format!("User '{name}' is set to be added to htpasswd file"), changes.clone(), move |live| {
-        Ok(Outcome::ok(live.must(write.merge_stderr())?).with_changes(changes))
-    }))
+    Ok(Plan::change(
+        format!("User '{name}' is set to be added to htpasswd file"),
+        changes.clone(),
+        move |live| Ok(Outcome::ok(live.must(write.merge_stderr())?).with_changes(changes)),
+    ))
 }

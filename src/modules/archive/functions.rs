@@ -84,29 +84,59 @@ arguments! {
     }
 }
 
-fn open(source: &str, format: Option<&str>, password: Option<String>, host: &Host) -> Result<Archive> {
+fn open(
+    source: &str,
+    format: Option<&str>,
+    password: Option<String>,
+    host: &Host,
+) -> Result<Archive> {
     let (path, content) = host.fetch_to_disk(source)?;
-    Ok(Archive { format: Format::of(format, &path.to_string_lossy())?, path, password, _content: content })
+    Ok(Archive {
+        format: Format::of(format, &path.to_string_lossy())?,
+        path,
+        password,
+        _content: content,
+    })
 }
 
 fn list(args: List, live: &Live) -> Result<Value> {
-    let members = open(&args.name, args.archive_format.as_deref(), None, &live.in_saltenv(args.saltenv.as_deref()))?
-        .members(live)?;
+    let members = open(
+        &args.name,
+        args.archive_format.as_deref(),
+        None,
+        &live.in_saltenv(args.saltenv.as_deref()),
+    )?
+    .members(live)?;
     let of_kind = |wanted: Kind| -> BTreeSet<String> {
         let paths = members
             .iter()
             .filter(|member| member.kind == wanted)
             .filter_map(|member| member.path(args.strip_components));
-        paths.map(|path| format!("{}{}", Value::from(path), if wanted == Kind::Folder { "/" } else { "" })).collect()
+        paths
+            .map(|path| {
+                format!(
+                    "{}{}",
+                    Value::from(path),
+                    if wanted == Kind::Folder { "/" } else { "" }
+                )
+            })
+            .collect()
     };
     let [folders, files, links] = [Kind::Folder, Kind::File, Kind::Link].map(of_kind);
     let all: BTreeSet<&String> = folders.iter().chain(&files).chain(&links).collect();
     if !args.verbose {
         return Ok(all.into_iter().collect());
     }
-    let top_folders: BTreeSet<_> =
-        all.iter().filter_map(|path| Some(format!("{}/", path.split_once('/')?.0))).collect();
-    let at_top = |paths: &BTreeSet<String>| paths.iter().filter(|path| !path.contains('/')).collect::<Value>();
+    let top_folders: BTreeSet<_> = all
+        .iter()
+        .filter_map(|path| Some(format!("{}/", path.split_once('/')?.0)))
+        .collect();
+    let at_top = |paths: &BTreeSet<String>| {
+        paths
+            .iter()
+            .filter(|path| !path.contains('/'))
+            .collect::<Value>()
+    };
     let listed = |paths: &BTreeSet<String>| paths.iter().collect::<Value>();
     Ok(Value::Map(map! {
         "dirs" => listed(&folders),
@@ -125,7 +155,11 @@ fn unzip(args: Unzip, live: &Live) -> Result<Value> {
     Ok(members
         .into_iter()
         .map(|member| member.name)
-        .take(if args.trim_output == 0 { usize::MAX } else { args.trim_output })
+        .take(if args.trim_output == 0 {
+            usize::MAX
+        } else {
+            args.trim_output
+        })
         .collect())
 }
 
@@ -135,18 +169,56 @@ fn lines_of(command: Command, live: &Live) -> Result<Value> {
     Ok(said.stdout.lines().collect())
 }
 
-fn tar(Tar { options, tarfile, sources, dest, cwd, runas, .. }: Tar, live: &Live) -> Result<Value> {
-    let mut command = Command::new("tar").args(split_words(&options)?).arg(tarfile).runas(runas);
-    for source in sources.iter().flat_map(|sources| sources.split(',')).map(str::trim) {
-        let found = if source.starts_with('/') { live.glob(source)? } else { Vec::new() };
-        command = if found.is_empty() { command.arg(source) } else { command.args(found) };
+fn tar(
+    Tar {
+        options,
+        tarfile,
+        sources,
+        dest,
+        cwd,
+        runas,
+        ..
+    }: Tar,
+    live: &Live,
+) -> Result<Value> {
+    let mut command = Command::new("tar")
+        .args(split_words(&options)?)
+        .arg(tarfile)
+        .runas(runas);
+    for source in sources
+        .iter()
+        .flat_map(|sources| sources.split(','))
+        .map(str::trim)
+    {
+        let found = if source.starts_with('/') {
+            live.glob(source)?
+        } else {
+            Vec::new()
+        };
+        command = if found.is_empty() {
+            command.arg(source)
+        } else {
+            command.args(found)
+        };
     }
-    lines_of(Command { cwd, ..command.option("-C", dest) }, live)
+    lines_of(
+        Command {
+            cwd,
+            ..command.option("-C", dest)
+        },
+        live,
+    )
 }
 
 impl Compressing {
     fn run(self, program: &str, file: &str, live: &Live) -> Result<Value> {
-        lines_of(Command::new(program).args(split_words(&self.options)?).args(["--", file]).runas(self.runas), live)
+        lines_of(
+            Command::new(program)
+                .args(split_words(&self.options)?)
+                .args(["--", file])
+                .runas(self.runas),
+            live,
+        )
     }
 }
 

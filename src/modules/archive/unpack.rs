@@ -1,12 +1,13 @@
-//! Listing and unpacking tar and zip archives. Nothing in one can write outside the folder that it is unpacked in.
+//! Listing and unpacking tar and zip archives. Nothing in one can write outside the folder that it
+//! is unpacked in.
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::Component;
 
-use crate::sys::unix::paths;
 use crate::runtime::prelude::*;
 use crate::runtime::source::Content;
 use crate::sys::unix::os;
+use crate::sys::unix::paths;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -29,7 +30,9 @@ pub struct Member {
 
 impl Format {
     pub fn of(given: Option<&str>, file_name: &str) -> Result<Format> {
-        const TARS: [&str; 9] = [".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tbz", ".tar.xz", ".txz", ".tar.zst"];
+        const TARS: [&str; 9] = [
+            ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tbz", ".tar.xz", ".txz", ".tar.zst",
+        ];
         let name = file_name.to_lowercase();
         match given.map(str::to_lowercase).as_deref() {
             Some("tar") => Ok(Format::Tar),
@@ -38,8 +41,8 @@ impl Format {
             None if TARS.iter().any(|suffix| name.ends_with(suffix)) => Ok(Format::Tar),
             None if name.ends_with(".zip") => Ok(Format::Zip),
             None => bail!(
-                "Could not guess archive_format from the value of the 'source' argument. Please set this archive_format to \
-                 one of the following: tar, zip"
+                "Could not guess archive_format from the value of the 'source' argument. \
+                 Please set this archive_format to one of the following: tar, zip"
             ),
         }
     }
@@ -49,8 +52,13 @@ impl Member {
     /// Its path below the folder, less `strip` leading parts; `None` if nothing is left of it.
     pub fn path(&self, strip: usize) -> Option<PathBuf> {
         let name = paths::to_text(&self.name);
-        let parts = name.split('/').filter(|part| !part.is_empty()).skip(strip).filter(|part| *part != ".");
-        Some(parts.map(paths::from_text).collect::<PathBuf>()).filter(|path| !path.as_os_str().is_empty())
+        let parts = name
+            .split('/')
+            .filter(|part| !part.is_empty())
+            .skip(strip)
+            .filter(|part| *part != ".");
+        Some(parts.map(paths::from_text).collect::<PathBuf>())
+            .filter(|path| !path.as_os_str().is_empty())
     }
 
     /// As all members are in an archive made by `tar -C folder .`.
@@ -87,7 +95,13 @@ impl Archive {
             [0x28, 0xb5, 0x2f, 0xfd, ..] => {
                 let scratch = Scratch::new()?;
                 let plain = scratch.path().join("archive.tar");
-                host.probe(&Query::new("zstd").args(["-d", "-q", "-o"]).arg(&plain).arg(&self.path))?.checked()?;
+                host.probe(
+                    &Query::new("zstd")
+                        .args(["-d", "-q", "-o"])
+                        .arg(&plain)
+                        .arg(&self.path),
+                )?
+                .checked()?;
                 Box::new(BufReader::new(host.open_existing(&plain)?))
             }
             _ => Box::new(input),
@@ -101,11 +115,18 @@ impl Archive {
         }
     }
 
-    fn each_of_tar(&self, host: &Host, visit: &mut dyn FnMut(Unpacked) -> Result<()>) -> Result<()> {
+    fn each_of_tar(
+        &self,
+        host: &Host,
+        visit: &mut dyn FnMut(Unpacked) -> Result<()>,
+    ) -> Result<()> {
         let mut ids = std::collections::HashMap::new();
         for entry in self.tar(host)?.entries()? {
             let mut entry = entry?;
-            let (header, name) = (entry.header(), paths::from_text(paths::to_text(&entry.path()?).trim_end_matches('/')));
+            let (header, name) = (
+                entry.header(),
+                paths::from_text(paths::to_text(&entry.path()?).trim_end_matches('/')),
+            );
             let kind = match header.entry_type() {
                 tar::EntryType::Directory => Kind::Folder,
                 tar::EntryType::Symlink => Kind::Link,
@@ -115,30 +136,53 @@ impl Archive {
                 }
                 _ => Kind::File,
             };
-            let names =
-                [header.username(), header.groupname()].map(|name| name.ok().flatten().unwrap_or_default().to_owned());
+            let names = [header.username(), header.groupname()]
+                .map(|name| name.ok().flatten().unwrap_or_default().to_owned());
             if !ids.contains_key(&names) {
                 let (user, group) = (host.find_user(&names[0])?, host.find_group(&names[1])?);
-                ids.insert(names.clone(), (user.map(|it| it.uid), group.map(|it| it.gid)));
+                ids.insert(
+                    names.clone(),
+                    (user.map(|it| it.uid), group.map(|it| it.gid)),
+                );
             }
             let (uid, gid) = ids[&names];
             let [uid, gid] = [(uid, header.uid()), (gid, header.gid())].map(|(named, number)| {
-                named.or(number.ok().and_then(|number| number.try_into().ok())).filter(|_| os::is_root())
+                named
+                    .or(number.ok().and_then(|number| number.try_into().ok()))
+                    .filter(|_| os::is_root())
             });
-            let attributes = Attributes { uid, gid, mode: Some(header.mode()? & 0o7777) };
-            let (modified, target) =
-                (header.mtime().ok().map(|time| time as i64), entry.link_name()?.map(|it| it.into_owned()));
-            visit(Unpacked { member: Member { name, kind }, target, attributes, modified, bytes: &mut entry })?;
+            let attributes = Attributes {
+                uid,
+                gid,
+                mode: Some(header.mode()? & 0o7777),
+            };
+            let (modified, target) = (
+                header.mtime().ok().map(|time| time as i64),
+                entry.link_name()?.map(|it| it.into_owned()),
+            );
+            visit(Unpacked {
+                member: Member { name, kind },
+                target,
+                attributes,
+                modified,
+                bytes: &mut entry,
+            })?;
         }
         Ok(())
     }
 
-    fn each_of_zip(&self, host: &Host, visit: &mut dyn FnMut(Unpacked) -> Result<()>) -> Result<()> {
+    fn each_of_zip(
+        &self,
+        host: &Host,
+        visit: &mut dyn FnMut(Unpacked) -> Result<()>,
+    ) -> Result<()> {
         let mut zip = zip::ZipArchive::new(BufReader::new(host.open_existing(&self.path)?))?;
         for index in 0..zip.len() {
             let mut file = match &self.password {
                 Some(password) => zip.by_index_decrypt(index, password.as_bytes())?,
-                None => zip.by_index(index).context("if it is password-protected, set the 'password' argument")?,
+                None => zip
+                    .by_index(index)
+                    .context("if it is password-protected, set the 'password' argument")?,
             };
             let kind = if file.is_symlink() {
                 Kind::Link
@@ -153,14 +197,28 @@ impl Archive {
             }
             let target = (kind == Kind::Link).then(|| paths::from_bytes(target));
             let attributes = Attributes {
-                mode: file.unix_mode().map(|mode| mode & 0o7777).filter(|mode| *mode != 0),
+                mode: file
+                    .unix_mode()
+                    .map(|mode| mode & 0o7777)
+                    .filter(|mode| *mode != 0),
                 ..Attributes::default()
             };
             // A name that claims to be UTF-8 and is not keeps its bytes.
-            let decoded = file.name().ok().filter(|name| !name.contains(char::REPLACEMENT_CHARACTER));
-            let name = paths::from_bytes(decoded.map_or(file.name_raw().to_vec(), |name| name.as_bytes().to_vec()));
+            let decoded = file
+                .name()
+                .ok()
+                .filter(|name| !name.contains(char::REPLACEMENT_CHARACTER));
+            let name = paths::from_bytes(
+                decoded.map_or(file.name_raw().to_vec(), |name| name.as_bytes().to_vec()),
+            );
             let member = Member { name, kind };
-            visit(Unpacked { member, target, attributes, modified: None, bytes: &mut file })?;
+            visit(Unpacked {
+                member,
+                target,
+                attributes,
+                modified: None,
+                bytes: &mut file,
+            })?;
         }
         Ok(())
     }
@@ -169,12 +227,25 @@ impl Archive {
     pub fn members(&self, host: &Host) -> Result<Vec<Member>> {
         let (mut members, mut links) = (Vec::new(), std::collections::HashSet::new());
         self.each(host, &mut |Unpacked { member, target, .. }| {
-            let climbs =
-                |path: &Path| path.components().any(|part| matches!(part, Component::ParentDir | Component::RootDir));
-            let through_link = |path: &Path| path.ancestors().skip(1).any(|folder| links.contains(folder));
-            let paths = [Some(member.name.clone()), member.path(0), target.filter(|_| member.kind == Kind::File)];
+            let climbs = |path: &Path| {
+                path.components()
+                    .any(|part| matches!(part, Component::ParentDir | Component::RootDir))
+            };
+            let through_link = |path: &Path| {
+                path.ancestors()
+                    .skip(1)
+                    .any(|folder| links.contains(folder))
+            };
+            let paths = [
+                Some(member.name.clone()),
+                member.path(0),
+                target.filter(|_| member.kind == Kind::File),
+            ];
             ensure!(
-                !paths.iter().flatten().any(|path| climbs(path) || through_link(path)),
+                !paths
+                    .iter()
+                    .flatten()
+                    .any(|path| climbs(path) || through_link(path)),
                 "its member {} leads out of the folder",
                 member.name.display()
             );
@@ -191,15 +262,32 @@ impl Archive {
         let root = live.real_path(folder);
         let inside = |relative: &Path| {
             let path = root.join(relative);
-            let is_inside = path.parent().is_some_and(|parent| live.real_path(parent).starts_with(&root));
-            is_inside
-                .then_some(path)
-                .with_context(|| format!("{} leads out of {} through a link", relative.display(), root.display()))
+            let is_inside = path
+                .parent()
+                .is_some_and(|parent| live.real_path(parent).starts_with(&root));
+            is_inside.then_some(path).with_context(|| {
+                format!(
+                    "{} leads out of {} through a link",
+                    relative.display(),
+                    root.display()
+                )
+            })
         };
         let mut folders = Vec::new();
-        self.each(live, &mut |Unpacked { member, target, attributes, modified, bytes }| {
-            let Some(path) = member.path(0).as_deref().map(inside).transpose()? else { return Ok(()) };
-            let attributes = Attributes { mode: attributes.mode.filter(|_| keep_modes), ..attributes };
+        self.each(live, &mut |Unpacked {
+                                  member,
+                                  target,
+                                  attributes,
+                                  modified,
+                                  bytes,
+                              }| {
+            let Some(path) = member.path(0).as_deref().map(inside).transpose()? else {
+                return Ok(());
+            };
+            let attributes = Attributes {
+                mode: attributes.mode.filter(|_| keep_modes),
+                ..attributes
+            };
             live.create_parents(&path, Attributes::default())?;
             match (member.kind, target) {
                 (Kind::Folder, _) => {
@@ -212,7 +300,9 @@ impl Archive {
                     .and_then(|()| live.set_link_owner(&path, attributes)),
                 (Kind::File, Some(original)) => live.replace_hard_link(&path, inside(&original)?),
                 (Kind::File, None) => {
-                    live.replace_file(&path, attributes, &mut |draft| Ok(std::io::copy(bytes, draft).map(drop)?))?;
+                    live.replace_file(&path, attributes, &mut |draft| {
+                        Ok(std::io::copy(bytes, draft).map(drop)?)
+                    })?;
                     live.set_times(&path, modified, modified)
                 }
             }
@@ -247,18 +337,39 @@ mod tests {
             builder.append(&header, std::io::empty()).unwrap();
         }
         builder.finish().unwrap();
-        Archive { path, format: Format::Tar, password: None, _content: Vec::new().into() }
+        Archive {
+            path,
+            format: Format::Tar,
+            password: None,
+            _content: Vec::new().into(),
+        }
     }
 
     #[test]
     fn members_that_lead_out_of_the_folder_are_refused() {
         let (live, scratch) = (Live::for_tests(), tempfile::tempdir().unwrap());
-        for members in [&[("../out", None)][..], &[("/out", None)], &[("./up", Some("..")), ("up/out", None)]] {
-            let error = archive(scratch.path(), members).members(&live).err().unwrap();
-            assert!(format!("{error:#}").contains("leads out of the folder"), "{members:?}");
+        for members in [
+            &[("../out", None)][..],
+            &[("/out", None)],
+            &[("./up", Some("..")), ("up/out", None)],
+        ] {
+            let error = archive(scratch.path(), members)
+                .members(&live)
+                .err()
+                .unwrap();
+            assert!(
+                format!("{error:#}").contains("leads out of the folder"),
+                "{members:?}"
+            );
         }
         assert_eq!(
-            archive(scratch.path(), &[("app/log", Some("/var/log")), ("app/file", None)]).members(&live).unwrap().len(),
+            archive(
+                scratch.path(),
+                &[("app/log", Some("/var/log")), ("app/file", None)]
+            )
+            .members(&live)
+            .unwrap()
+            .len(),
             2
         );
     }
@@ -269,7 +380,11 @@ mod tests {
         let folder = scratch.path().join("into");
         live.create_folders(&folder, Attributes::default()).unwrap();
         live.replace_link(folder.join("up"), "..").unwrap();
-        assert!(archive(scratch.path(), &[("up/out", None)]).unpack(&folder, true, &live).is_err());
+        assert!(
+            archive(scratch.path(), &[("up/out", None)])
+                .unpack(&folder, true, &live)
+                .is_err()
+        );
         assert!(!scratch.path().join("out").exists());
     }
 }

@@ -1,8 +1,8 @@
 //! Running commands and scripts.
 
 use super::shell::{Rendering, chroot_command};
-use crate::runtime::user_command::{Finished, Options};
 use crate::runtime::prelude::*;
+use crate::runtime::user_command::{Finished, Options};
 
 arguments! {
     pub struct Run {
@@ -43,7 +43,8 @@ arguments! {
 }
 
 exec! {
-    /// Run a command and return its output. A shell reads it if it comes from the command line or a template.
+    /// Run a command and return its output. A shell reads it if it comes from the command line or a
+    /// template.
     #[positions(9, "")]
     "cmd.run" => run(Run),
     /// Run a line with a shell and return its output.
@@ -64,7 +65,8 @@ exec! {
     /// Start a command and return its `pid`.
     #[positions(2, "runas group shell python_shell")]
     "cmd.run_bg" => run_bg(Run),
-    /// Run a line in a chroot, with `/dev`, `/proc` and `/sys` mounted, and return what `cmd.run_all` does.
+    /// Run a line in a chroot, with `/dev`, `/proc` and `/sys` mounted, and return what
+    /// `cmd.run_all` does.
     #[positions(8, "")]
     "cmd.run_chroot" => run_chroot(Chroot {
         /// The new root.
@@ -109,8 +111,14 @@ exec! {
 
 fn execute(mut args: Run, merge_by_default: bool, live: &Live) -> Result<Finished> {
     args.rendering.pass_over_unread("cmd.run", live)?;
-    args.cmd = args.rendering.command(&args.cmd, &mut args.options, &live.in_saltenv(args.saltenv.as_deref()))?;
-    let mut command = args.options.command(&args.cmd, live.invocation.from_operator, live)?;
+    args.cmd = args.rendering.command(
+        &args.cmd,
+        &mut args.options,
+        &live.in_saltenv(args.saltenv.as_deref()),
+    )?;
+    let mut command = args
+        .options
+        .command(&args.cmd, live.invocation.from_operator, live)?;
     command.streams.merge_stderr = args.redirect_stderr.unwrap_or(merge_by_default);
     let finished = args.options.run(command, args.cmd, live)?;
     ensure!(
@@ -151,7 +159,15 @@ fn run_bg(mut args: Run, live: &Live) -> Result<Map> {
     Ok(map! {"pid" => execute(args, false, live)?.output.pid})
 }
 
-fn run_chroot(Chroot { root, cmd, mut options, binds }: Chroot, live: &Live) -> Result<Map> {
+fn run_chroot(
+    Chroot {
+        root,
+        cmd,
+        mut options,
+        binds,
+    }: Chroot,
+    live: &Live,
+) -> Result<Map> {
     let command = chroot_command(&root, &cmd.join(" "), &binds, &mut options, live);
     Ok(options.run(command, cmd.join(" "), live)?.into())
 }
@@ -159,7 +175,9 @@ fn run_chroot(Chroot { root, cmd, mut options, binds }: Chroot, live: &Live) -> 
 fn script(args: Script, live: &Live) -> Result<Map> {
     let live = live.in_saltenv(args.saltenv.as_deref());
     args.rendering.pass_over_unread("cmd.script", &live)?;
-    let finished = args.options.run_script(&args.source, &args.args, &args.rendering, &live)?;
+    let finished = args
+        .options
+        .run_script(&args.source, &args.args, &args.rendering, &live)?;
     if finished.is_none() {
         live.set_retcode(1);
     }
@@ -171,11 +189,28 @@ fn script_retcode(args: Script, live: &Live) -> Result<Value> {
 }
 
 fn exec_code(args: Code, live: &Live) -> Result<Value> {
-    Ok(exec_code_all(args, live)?.remove("stdout").unwrap_or_default())
+    Ok(exec_code_all(args, live)?
+        .remove("stdout")
+        .unwrap_or_default())
 }
 
-fn exec_code_all(Code { lang, code, options, args }: Code, live: &Live) -> Result<Map> {
-    Ok(options.run_file("code", code.as_bytes(), &|path| Command::new(&lang).arg(path).args(&args), live)?.into())
+fn exec_code_all(
+    Code {
+        lang,
+        code,
+        options,
+        args,
+    }: Code,
+    live: &Live,
+) -> Result<Map> {
+    Ok(options
+        .run_file(
+            "code",
+            code.as_bytes(),
+            &|path| Command::new(&lang).arg(path).args(&args),
+            live,
+        )?
+        .into())
 }
 
 fn which(Program { cmd }: Program, host: &Host) -> Result<Option<PathBuf>> {
@@ -192,7 +227,11 @@ fn which_bin(Programs { cmds }: Programs, host: &Host) -> Result<Option<PathBuf>
 
 fn shells(_: NoArguments, host: &Host) -> Result<Value> {
     let listed = host.read_text("/etc/shells")?.unwrap_or_default();
-    Ok(listed.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect())
+    Ok(listed
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .collect())
 }
 
 fn tty(Tty { device, echo }: Tty, live: &Live) -> Result<Map> {

@@ -20,7 +20,11 @@ arguments! {
 impl Rendering {
     /// Without a template, nothing reads the further keywords.
     pub fn pass_over_unread(&self, function: &str, host: &Host) -> Result<()> {
-        if self.templating.is_wanted() { Ok(()) } else { host.pass_over(function, &self.kwargs.0) }
+        if self.templating.is_wanted() {
+            Ok(())
+        } else {
+            host.pass_over(function, &self.kwargs.0)
+        }
     }
 
     fn variables(&self, host: &Host) -> Result<Map> {
@@ -39,7 +43,10 @@ impl Rendering {
             return Ok(line.clone());
         }
         let variables = self.variables(host)?;
-        let render = |text: &str| self.templating.render("the command", text, variables.clone(), host);
+        let render = |text: &str| {
+            self.templating
+                .render("the command", text, variables.clone(), host)
+        };
         options.cwd = options.cwd.as_deref().map(render).transpose()?;
         match line {
             Value::List(words) => words.iter().map(|word| render(&word.to_string())).collect(),
@@ -62,8 +69,14 @@ impl Options {
             return Ok(None);
         }
         let (fetched, variables) = (live.fetch(&source, true)?, rendering.variables(live)?);
-        let script = rendering.templating.render_content(fetched, &source, variables, live)?.bytes(live)?;
-        let first_line = script.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let script = rendering
+            .templating
+            .render_content(fetched, &source, variables, live)?
+            .bytes(live)?;
+        let first_line = script
+            .split(|&byte| byte == b'\n')
+            .next()
+            .unwrap_or_default();
         ensure!(
             !(first_line.starts_with(b"#!") && first_line.ends_with(b"\r")),
             "{source} has Windows line endings (CRLF), which break its #! line; save it with LF"
@@ -72,9 +85,11 @@ impl Options {
             Value::Str(line) => split_words(line)?,
             other => other.items().iter().map(Value::to_string).collect(),
         };
-        let shell = (!script.starts_with(b"#!") && !script.starts_with(b"\x7fELF")).then(|| self.shell_program());
+        let shell = (!script.starts_with(b"#!") && !script.starts_with(b"\x7fELF"))
+            .then(|| self.shell_program());
         let start = |path: &Path| Command::default().args(&shell).arg(path).args(&arguments);
-        self.run_file(&source.file_name(), &script, &start, live).map(Some)
+        self.run_file(&source.file_name(), &script, &start, live)
+            .map(Some)
     }
 }
 
@@ -82,15 +97,38 @@ pub fn script_not_found() -> Map {
     map! {"pid" => 0, "retcode" => 1, "stdout" => "", "stderr" => "", "cache_error" => true}
 }
 
-/// Runs a line below `root`, with the kernel's file systems and `binds` mounted there for just that long.
-pub fn chroot_command(root: &str, line: &str, binds: &[String], options: &mut Options, host: &Host) -> Command {
+/// Runs a line below `root`, with the kernel's file systems and `binds` mounted there for just that
+/// long.
+pub fn chroot_command(
+    root: &str,
+    line: &str,
+    binds: &[String],
+    options: &mut Options,
+    host: &Host,
+) -> Command {
     // In a mount namespace of its own, so that nothing stays mounted however the command ends.
     const SCRIPT: &str = r#"root=$1 user=$2 shell=$3 line=$4; shift 4
         for bound do [ ! -d "$root$bound" ] || mount --rbind "$bound" "$root$bound" || exit; done
         exec chroot ${user:+"--userspec=$user"} "$root" "$shell" -c "$line""#;
-    let user =
-        options.runas.replace(String::new()).map(|user| format!("{user}:{}", options.group.take().unwrap_or_default()));
-    let shell = if host.is_file(format!("{root}/bin/bash")) { "/bin/bash" } else { "/bin/sh" };
+    let user = options
+        .runas
+        .replace(String::new())
+        .map(|user| format!("{user}:{}", options.group.take().unwrap_or_default()));
+    let shell = if host.is_file(format!("{root}/bin/bash")) {
+        "/bin/bash"
+    } else {
+        "/bin/sh"
+    };
     let unshare = Command::new("unshare").args(["--mount", "sh", "-c", SCRIPT, "sh"]);
-    unshare.args([root, &user.unwrap_or_default(), shell, line, "/dev", "/proc", "/sys"]).args(binds)
+    unshare
+        .args([
+            root,
+            &user.unwrap_or_default(),
+            shell,
+            line,
+            "/dev",
+            "/proc",
+            "/sys",
+        ])
+        .args(binds)
 }

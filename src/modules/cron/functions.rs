@@ -1,4 +1,5 @@
-//! The functions of `cron`. Those that edit answer `new`, `updated`, `present`, `removed` or `absent`.
+//! The functions of `cron`. Those that edit answer `new`, `updated`, `present`, `removed` or
+//! `absent`.
 
 use super::crontab::{Crontab, Edited, FIELDS, Job};
 use crate::runtime::prelude::*;
@@ -97,7 +98,13 @@ exec! {
 
 impl Fields {
     fn all(self) -> [Option<String>; 5] {
-        [self.minute, self.hour, self.daymonth, self.month, self.dayweek]
+        [
+            self.minute,
+            self.hour,
+            self.daymonth,
+            self.month,
+            self.dayweek,
+        ]
     }
 }
 
@@ -113,7 +120,11 @@ fn describe(job: &Job) -> Map {
     described
 }
 
-fn edit(live: &Live, whose: Whose, change: impl FnOnce(&mut Crontab) -> Result<Edited>) -> Result<&'static str> {
+fn edit(
+    live: &Live,
+    whose: Whose,
+    change: impl FnOnce(&mut Crontab) -> Result<Edited>,
+) -> Result<&'static str> {
     let mut tab = live.crontab(&whose.user)?;
     let edited = change(&mut tab)?;
     if edited.changed() {
@@ -127,42 +138,129 @@ fn raw_cron(Whose { user }: Whose, host: &Host) -> Result<String> {
 }
 
 fn list_tab(Whose { user }: Whose, host: &Host) -> Result<Map> {
-    let Crontab { foreign, variables, jobs, .. } = host.crontab(&user)?;
-    let jobs = |special| jobs.iter().filter(|job| job.is_special() == special).map(describe).collect::<Value>();
-    let variables: Value = variables.into_iter().map(|(name, value)| map! {"name" => name, "value" => value}).collect();
+    let Crontab {
+        foreign,
+        variables,
+        jobs,
+        ..
+    } = host.crontab(&user)?;
+    let jobs = |special| {
+        jobs.iter()
+            .filter(|job| job.is_special() == special)
+            .map(describe)
+            .collect::<Value>()
+    };
+    let variables: Value = variables
+        .into_iter()
+        .map(|(name, value)| map! {"name" => name, "value" => value})
+        .collect();
     Ok(map! {"pre" => foreign, "crons" => jobs(false), "special" => jobs(true), "env" => variables})
 }
 
-fn get_entry(GetEntry { whose, identifier, cmd }: GetEntry, host: &Host) -> Result<Value> {
+fn get_entry(
+    GetEntry {
+        whose,
+        identifier,
+        cmd,
+    }: GetEntry,
+    host: &Host,
+) -> Result<Value> {
     let meant = |job: &&Job| {
-        if identifier.is_some() { job.identifier == identifier } else { Some(&job.command) == cmd.as_ref() }
+        if identifier.is_some() {
+            job.identifier == identifier
+        } else {
+            Some(&job.command) == cmd.as_ref()
+        }
     };
-    Ok(host.crontab(&whose.user)?.jobs.iter().find(meant).map_or(false.into(), |job| describe(job).into()))
+    Ok(host
+        .crontab(&whose.user)?
+        .jobs
+        .iter()
+        .find(meant)
+        .map_or(false.into(), |job| describe(job).into()))
 }
 
 fn set(live: &Live, whose: Whose, schedule: Vec<String>, work: Work) -> Result<&'static str> {
-    let Work { cmd: command, commented, comment, identifier } = work;
-    edit(live, whose, |tab| tab.set_job(Job { schedule, command, identifier, comment, commented }))
+    let Work {
+        cmd: command,
+        commented,
+        comment,
+        identifier,
+    } = work;
+    edit(live, whose, |tab| {
+        tab.set_job(Job {
+            schedule,
+            command,
+            identifier,
+            comment,
+            commented,
+        })
+    })
 }
 
-fn set_job(SetJob { whose, fields, work }: SetJob, live: &Live) -> Result<&'static str> {
-    set(live, whose, fields.all().map(|field| field.unwrap_or("*".into())).into(), work)
+fn set_job(
+    SetJob {
+        whose,
+        fields,
+        work,
+    }: SetJob,
+    live: &Live,
+) -> Result<&'static str> {
+    set(
+        live,
+        whose,
+        fields.all().map(|field| field.unwrap_or("*".into())).into(),
+        work,
+    )
 }
 
-fn set_special(SetSpecial { whose, special, work }: SetSpecial, live: &Live) -> Result<&'static str> {
+fn set_special(
+    SetSpecial {
+        whose,
+        special,
+        work,
+    }: SetSpecial,
+    live: &Live,
+) -> Result<&'static str> {
     set(live, whose, vec![special], work)
 }
 
-fn rm_job(RemoveJob { whose, cmd, fields, identifier }: RemoveJob, live: &Live) -> Result<&'static str> {
+fn rm_job(
+    RemoveJob {
+        whose,
+        cmd,
+        fields,
+        identifier,
+    }: RemoveJob,
+    live: &Live,
+) -> Result<&'static str> {
     let fields = fields.all();
-    let timed =
-        |job: &Job| !job.is_special() && fields.iter().zip(&job.schedule).all(|(a, b)| a.iter().all(|a| a == b));
-    edit(live, whose, |tab| Ok(tab.remove_job(&cmd, identifier.as_deref(), &timed)))
+    let timed = |job: &Job| {
+        !job.is_special()
+            && fields
+                .iter()
+                .zip(&job.schedule)
+                .all(|(a, b)| a.iter().all(|a| a == b))
+    };
+    edit(live, whose, |tab| {
+        Ok(tab.remove_job(&cmd, identifier.as_deref(), &timed))
+    })
 }
 
-fn rm_special(RemoveSpecial { whose, cmd, special, identifier }: RemoveSpecial, live: &Live) -> Result<&'static str> {
-    let timed = |job: &Job| job.is_special() && special.iter().all(|special| job.schedule[0] == *special);
-    edit(live, whose, |tab| Ok(tab.remove_job(&cmd, identifier.as_deref(), &timed)))
+fn rm_special(
+    RemoveSpecial {
+        whose,
+        cmd,
+        special,
+        identifier,
+    }: RemoveSpecial,
+    live: &Live,
+) -> Result<&'static str> {
+    let timed =
+        |job: &Job| job.is_special() && special.iter().all(|special| job.schedule[0] == *special);
+    edit(live, whose, |tab| {
+        Ok(tab.remove_job(&cmd, identifier.as_deref(), &timed))
+    })
 }
 
 fn set_env(SetEnv { whose, name, value }: SetEnv, live: &Live) -> Result<&'static str> {
@@ -174,5 +272,6 @@ fn rm_env(RemoveEnv { whose, name }: RemoveEnv, live: &Live) -> Result<&'static 
 }
 
 fn write_cron_file(WriteFile { whose, path }: WriteFile, live: &Live) -> Result<bool> {
-    live.write_crontab(&whose.user, live.source_text(&path.to_string())?).map(|()| true)
+    live.write_crontab(&whose.user, live.source_text(&path.to_string())?)
+        .map(|()| true)
 }

@@ -7,6 +7,9 @@ mod states;
 use crate::runtime::prelude::*;
 
 fn is_usable(host: &Host) -> Result<()> {
-    ensure!(host.has_program("crontab"), "cron module could not be loaded");
+    ensure!(
+        host.has_program("crontab"),
+        "cron module could not be loaded"
+    );
     Ok(())
 }

@@ -97,66 +97,139 @@ fn plan(kind: &str, name: String, user: String, tab: Crontab, edited: Edited) ->
     let subject = format!("{kind} {name}");
     let (predicted, done) = match edited {
         Edited::Present => {
-            return Plan::Settled(Outcome::ok(format!("{subject} already present")).with_extra("name", name));
+            return Plan::Settled(
+                Outcome::ok(format!("{subject} already present")).with_extra("name", name),
+            );
         }
         Edited::Absent => {
             let predicted = Outcome::ok(format!("{subject} is absent"));
-            return Plan::predict(predicted, move |_| Ok(Outcome::ok(format!("{subject} already absent"))));
+            return Plan::predict(predicted, move |_| {
+                Ok(Outcome::ok(format!("{subject} already absent")))
+            });
         }
         Edited::New => ("added", format!("added to {user}'s crontab")),
         Edited::Updated => ("updated", "updated".to_owned()),
         Edited::Removed => ("removed", format!("removed from {user}'s crontab")),
     };
-    let predicted = Outcome::pending(format!("{subject} is set to be {predicted}")).with_extra("name", &name);
+    let predicted =
+        Outcome::pending(format!("{subject} is set to be {predicted}")).with_extra("name", &name);
     Plan::predict(predicted, move |live| {
         live.write_crontab(&user, tab.render())
             .with_context(|| format!("{subject} for user {user} failed to commit"))?;
-        Ok(Outcome::ok(format!("{subject} {done}")).with_changes(map! {user => &name}).with_extra("name", name))
+        Ok(Outcome::ok(format!("{subject} {done}"))
+            .with_changes(map! {user => &name})
+            .with_extra("name", name))
     })
 }
 
 fn present(wanted: Present, host: &Host) -> Result<Plan> {
-    let Present { name, user, minute, hour, daymonth, month, dayweek, comment, commented, identifier, special } =
-        wanted;
+    let Present {
+        name,
+        user,
+        minute,
+        hour,
+        daymonth,
+        month,
+        dayweek,
+        comment,
+        commented,
+        identifier,
+        special,
+    } = wanted;
     let name = name.trim().to_owned();
-    let schedule = special.map_or_else(|| vec![minute, hour, daymonth, month, dayweek], |special| vec![special]);
+    let schedule = special.map_or_else(
+        || vec![minute, hour, daymonth, month, dayweek],
+        |special| vec![special],
+    );
     let mut tab = host.crontab(&user)?;
     let identifier = known_as(&identifier, &name);
-    let edited = tab.set_job(Job { schedule, command: name.clone(), identifier, comment, commented })?;
+    let edited = tab.set_job(Job {
+        schedule,
+        command: name.clone(),
+        identifier,
+        comment,
+        commented,
+    })?;
     Ok(plan("Cron", name, user, tab, edited))
 }
 
-fn absent(Absent { name, user, identifier, special }: Absent, host: &Host) -> Result<Plan> {
+fn absent(
+    Absent {
+        name,
+        user,
+        identifier,
+        special,
+    }: Absent,
+    host: &Host,
+) -> Result<Plan> {
     let (name, mut tab) = (name.trim().to_owned(), host.crontab(&user)?);
-    let at_that_time = |job: &Job| special.as_ref().is_none_or(|special| job.schedule[0] == *special);
-    let edited = tab.remove_job(&name, known_as(&identifier, &name).as_deref(), &at_that_time);
+    let at_that_time = |job: &Job| {
+        special
+            .as_ref()
+            .is_none_or(|special| job.schedule[0] == *special)
+    };
+    let edited = tab.remove_job(
+        &name,
+        known_as(&identifier, &name).as_deref(),
+        &at_that_time,
+    );
     Ok(plan("Cron", name, user, tab, edited))
 }
 
-fn file(File { name, source_hash, user, templating, replace, .. }: File, host: &Host) -> Result<Plan> {
+fn file(
+    File {
+        name,
+        source_hash,
+        user,
+        templating,
+        replace,
+        ..
+    }: File,
+    host: &Host,
+) -> Result<Plan> {
     let old = host.crontab_text(&user)?;
     if !replace && !old.is_empty() {
-        return Ok(Plan::already_right(format!("User {user} already has a crontab. No changes made")));
+        return Ok(Plan::already_right(format!(
+            "User {user} already has a crontab. No changes made"
+        )));
     }
     let source = Source::parse(&name, host.saltenv())?;
     let content = host.fetch(&source, true)?;
     if let Some(hash) = source_hash.filter(|hash| !hash.is_empty()) {
-        Checksum::parse(&hash).context("`source_hash` must be a checksum")?.verify(&content, &source, host)?;
+        Checksum::parse(&hash)
+            .context("`source_hash` must be a checksum")?
+            .verify(&content, &source, host)?;
     }
-    let new = templating.render_content(content, &source, Map::new(), host)?.bytes(host)?;
-    let new = unlines(str::from_utf8(&new).with_context(|| format!("{source} is not UTF-8"))?.lines());
+    let new = templating
+        .render_content(content, &source, Map::new(), host)?
+        .bytes(host)?;
+    let new = unlines(
+        str::from_utf8(&new)
+            .with_context(|| format!("{source} is not UTF-8"))?
+            .lines(),
+    );
     if new == old {
-        return Ok(Plan::already_right(format!("Crontab for user {user} is in the correct state")));
+        return Ok(Plan::already_right(format!(
+            "Crontab for user {user} is in the correct state"
+        )));
     }
     // Salt shows a missing crontab as one empty line.
-    let mut changes = map! {"diff" => diff::unified(if old.is_empty() { "\n" } else { &old }, &new)};
+    let mut changes =
+        map! {"diff" => diff::unified(if old.is_empty() { "\n" } else { &old }, &new)};
     // And it reports giving its temporary copy to the user.
-    if let Some(owner) = host.user(&user).filter(|owner| Some(owner.uid) != Attributes::own().uid) {
+    if let Some(owner) = host
+        .user(&user)
+        .filter(|owner| Some(owner.uid) != Attributes::own().uid)
+    {
         changes.extend(map! {"user" => &user, "group" => host.group_name(owner.gid)});
     }
-    let (predicted, done) =
-        (format!("Crontab for user {user} is set to be updated"), format!("Crontab for user {user} was updated"));
-    Ok(Plan::step(predicted, done, changes, move |live| live.write_crontab(&user, new)))
+    let (predicted, done) = (
+        format!("Crontab for user {user} is set to be updated"),
+        format!("Crontab for user {user} was updated"),
+    );
+    Ok(Plan::step(predicted, done, changes, move |live| {
+        live.write_crontab(&user, new)
+    }))
 }
 
 fn env_present(EnvPresent { name, value, user }: EnvPresent, host: &Host) -> Result<Plan> {

@@ -37,7 +37,11 @@ exec! {
 
 fn get_selections(Selections { fetchempty }: Selections, host: &Host) -> Result<Map> {
     let listed = |answers: Vec<[String; 3]>| {
-        answers.into_iter().filter(|it| fetchempty || !it[2].is_empty()).map(Vec::from).collect::<Value>()
+        answers
+            .into_iter()
+            .filter(|it| fetchempty || !it[2].is_empty())
+            .map(Vec::from)
+            .collect::<Value>()
     };
     Ok(host
         .debconf_answers()?
@@ -51,10 +55,28 @@ fn show(Show { name }: Show, host: &Host) -> Result<Option<Value>> {
     Ok(get_selections(Selections { fetchempty: true }, host)?.remove(&name))
 }
 
-fn set(Set { package, question, r#type, value, extra }: Set, live: &Live) -> Result<bool> {
-    live.set_debconf(&package, &[question, r#type, [vec![value], extra.texts()].concat().join(" ")]).map(|()| true)
+fn set(
+    Set {
+        package,
+        question,
+        r#type,
+        value,
+        extra,
+    }: Set,
+    live: &Live,
+) -> Result<bool> {
+    live.set_debconf(
+        &package,
+        &[
+            question,
+            r#type,
+            [vec![value], extra.texts()].concat().join(" "),
+        ],
+    )
+    .map(|()| true)
 }
 
 fn set_file(SetFile { path, saltenv }: SetFile, live: &Live) -> Result<bool> {
-    live.load_debconf(&live.in_saltenv(saltenv.as_deref()).source_text(&path)?).map(|()| true)
+    live.load_debconf(&live.in_saltenv(saltenv.as_deref()).source_text(&path)?)
+        .map(|()| true)
 }

@@ -10,7 +10,11 @@ pub type Answer = [String; 3];
 
 /// The line that sets an answer.
 pub fn selection(package: &str, [question, kind, value]: &Answer) -> Result<String> {
-    for (what, word) in [("a package's name", package), ("a question", question), ("a question's type", kind)] {
+    for (what, word) in [
+        ("a package's name", package),
+        ("a question", question),
+        ("a question's type", kind),
+    ] {
         one_word(what, word, &['#'])?;
     }
     one_line(&format!("the answer to {question}"), value.trim_end())?;
@@ -27,8 +31,13 @@ impl Host {
             let listing = output.stdout.clone();
             output.checked()?;
             for line in listing.lines() {
-                if let [package, question, kind, value] = line.splitn(4, '\t').collect::<Vec<_>>()[..] {
-                    answers.entry(package.to_owned()).or_default().push([question, kind, value].map(String::from));
+                if let [package, question, kind, value] =
+                    line.splitn(4, '\t').collect::<Vec<_>>()[..]
+                {
+                    answers
+                        .entry(package.to_owned())
+                        .or_default()
+                        .push([question, kind, value].map(String::from));
                 }
             }
         }
@@ -39,7 +48,8 @@ impl Host {
 impl Live {
     /// Loads lines of `PACKAGE QUESTION TYPE ANSWER`.
     pub fn load_debconf(&self, selections: &str) -> Result<()> {
-        self.must(Command::new("debconf-set-selections").stdin(selections.replace("\r\n", "\n"))).map(drop)
+        self.must(Command::new("debconf-set-selections").stdin(selections.replace("\r\n", "\n")))
+            .map(drop)
     }
 
     pub fn set_debconf(&self, package: &str, answer: &Answer) -> Result<()> {

@@ -60,24 +60,37 @@ exec! {
 pub fn current(host: &Host) -> Map {
     host.environment()
         .iter()
-        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
+        .map(|(name, value)| {
+            (
+                name.to_string_lossy().into_owned(),
+                value.to_string_lossy().into_owned(),
+            )
+        })
         .collect()
 }
 
 impl Manner {
     /// Each variable's new value, with `None` for one that goes.
     pub fn resolve(&self, host: &Host, wanted: Map) -> Map {
-        let others = current(host).into_iter().filter(|_| self.clear_all).map(|(name, _)| (name, false.into()));
+        let others = current(host)
+            .into_iter()
+            .filter(|_| self.clear_all)
+            .map(|(name, _)| (name, false.into()));
         let resolve = |value: Value| match value {
             Value::Bool(false) => (!self.false_unsets).then(String::new),
             value => Some(value.to_string()),
         };
-        others.chain(wanted).map(|(name, value)| (name, resolve(value))).collect()
+        others
+            .chain(wanted)
+            .map(|(name, value)| (name, resolve(value)))
+            .collect()
     }
 }
 
 pub fn apply(live: &Live, variables: Map) -> Map {
-    let settings = variables.iter().map(|(name, value)| (name.to_string(), value.as_str().map(String::from)));
+    let settings = variables
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.as_str().map(String::from)));
     live.memo(|job: &mut JobEnvironment| job.0.extend(settings));
     variables
 }
@@ -95,12 +108,17 @@ fn get(Get { key, default }: Get, host: &Host) -> Result<Value> {
 }
 
 fn has_value(HasValue { key, value }: HasValue, host: &Host) -> Result<bool> {
-    Ok(current(host).get_str(&key).is_some_and(|own| value.is_none_or(|value| value == own)))
+    Ok(current(host)
+        .get_str(&key)
+        .is_some_and(|own| value.is_none_or(|value| value == own)))
 }
 
 fn item(Item { keys, default }: Item, host: &Host) -> Result<Map> {
     let variables = current(host);
-    Ok(keys.iter().map(|key| (key, variables.get(key).unwrap_or(&default).clone())).collect())
+    Ok(keys
+        .iter()
+        .map(|key| (key, variables.get(key).unwrap_or(&default).clone()))
+        .collect())
 }
 
 fn items(_: NoArguments, host: &Host) -> Result<Map> {

@@ -14,7 +14,14 @@ state! {
     }),
 }
 
-fn setenv(SetEnv { name, value, manner }: SetEnv, host: &Host) -> Result<Plan> {
+fn setenv(
+    SetEnv {
+        name,
+        value,
+        manner,
+    }: SetEnv,
+    host: &Host,
+) -> Result<Plan> {
     let wanted = match value {
         Value::Map(variables) => variables,
         Value::Str(_) | Value::Bool(false) => map! {name => value},
@@ -23,12 +30,17 @@ fn setenv(SetEnv { name, value, manner }: SetEnv, host: &Host) -> Result<Plan> {
     let (wanted, current) = (manner.resolve(host, wanted), current(host));
     let mut changes = wanted.clone();
     changes.retain(|name, value| (*current).get(name).unwrap_or(&Value::Null) != value);
-    let right = |tense| Outcome::ok(format!("Environ values {tense} already set with the correct values"));
+    let right = |tense| {
+        Outcome::ok(format!(
+            "Environ values {tense} already set with the correct values"
+        ))
+    };
     // Salt's dry run reports success either way.
     Ok(match changes.is_empty() {
         true => Plan::predict(right("are"), move |_| Ok(right("were"))),
-        false => Plan::predict(Outcome::ok("Environ values will be changed").with_changes(changes), move |live| {
-            Ok(Outcome::ok("Environ values were set").with_changes(apply(live, wanted)))
-        }),
+        false => Plan::predict(
+            Outcome::ok("Environ values will be changed").with_changes(changes),
+            move |live| Ok(Outcome::ok("Environ values were set").with_changes(apply(live, wanted))),
+        ),
     })
 }

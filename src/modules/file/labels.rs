@@ -3,7 +3,12 @@
 use crate::runtime::prelude::*;
 
 /// The key of each part of a context, and its name in `changes`.
-const PARTS: [(&str, &str); 4] = [("seuser", "User"), ("serole", "Role"), ("setype", "Type"), ("serange", "Range")];
+const PARTS: [(&str, &str); 4] = [
+    ("seuser", "User"),
+    ("serole", "Role"),
+    ("setype", "Type"),
+    ("serange", "Range"),
+];
 
 arguments! {
     #[derive(Clone, Default)]
@@ -17,12 +22,16 @@ arguments! {
 
 impl Host {
     pub fn file_flags(&self, path: &Path) -> Result<String> {
-        let said = self.probe(&Query::new("lsattr").args(["-d", "--"]).arg(path))?.checked()?;
+        let said = self
+            .probe(&Query::new("lsattr").args(["-d", "--"]).arg(path))?
+            .checked()?;
         Ok(said.split(' ').next().unwrap_or_default().replace('-', ""))
     }
 
     pub fn selinux_context(&self, path: &Path) -> Result<String> {
-        let context = self.probe(&Query::new("stat").args(["-c", "%C", "--"]).arg(path))?.checked();
+        let context = self
+            .probe(&Query::new("stat").args(["-c", "%C", "--"]).arg(path))?
+            .checked();
         context.context("Failed to get selinux attributes")
     }
 }
@@ -30,21 +39,33 @@ impl Host {
 impl Live {
     /// `change` is like `+i`.
     pub fn change_file_flags(&self, path: &Path, change: &str) -> Result<()> {
-        self.run(&Command::new("chattr").arg(change).arg(path))?.checked().map(drop)
+        self.run(&Command::new("chattr").arg(change).arg(path))?
+            .checked()
+            .map(drop)
     }
 
     /// `parts` has the keys of `selinux`. With `persist`, a relabelling keeps the context.
     pub fn set_selinux_context(&self, path: &Path, parts: &Map, persist: bool) -> Result<()> {
         let flagged = |command: Command, flags: [&str; 4]| {
-            let given = flags.into_iter().zip(PARTS).filter(|(flag, _)| !flag.is_empty());
-            given.fold(command, |command, (flag, (key, _))| command.option(flag, parts.get(key)))
+            let given = flags
+                .into_iter()
+                .zip(PARTS)
+                .filter(|(flag, _)| !flag.is_empty());
+            given.fold(command, |command, (flag, (key, _))| {
+                command.option(flag, parts.get(key))
+            })
         };
-        self.run(&flagged(Command::new("chcon"), ["-u", "-r", "-t", "-l"]).arg(path))?.checked()?;
+        self.run(&flagged(Command::new("chcon"), ["-u", "-r", "-t", "-l"]).arg(path))?
+            .checked()?;
         if persist {
             let context = self.selinux_context(path)?;
             let rule = |verb| {
-                let semanage = flagged(Command::new("semanage").args(["fcontext", verb]), ["-s", "", "", "-r"]);
-                self.run(&semanage.option("-t", context.split(':').nth(2)).arg(path))?.checked()
+                let semanage = flagged(
+                    Command::new("semanage").args(["fcontext", verb]),
+                    ["-s", "", "", "-r"],
+                );
+                self.run(&semanage.option("-t", context.split(':').nth(2)).arg(path))?
+                    .checked()
             };
             rule("--add").or_else(|_| rule("--modify"))?;
         }
@@ -55,12 +76,23 @@ impl Live {
 impl Labels {
     /// The flags to add and to remove. `e` tells how the file system stores the file, so it stays.
     fn flag_changes(&self, current: &str) -> Vec<String> {
-        let Some(wanted) = &self.attrs else { return Vec::new() };
-        let lacking = |flags: &str, others: &str| {
-            flags.chars().filter(|&flag| flag != 'e' && !others.contains(flag)).collect::<String>()
+        let Some(wanted) = &self.attrs else {
+            return Vec::new();
         };
-        let changes = [format!("+{}", lacking(wanted, current)), format!("-{}", lacking(current, wanted))];
-        changes.into_iter().filter(|change| change.len() > 1).collect()
+        let lacking = |flags: &str, others: &str| {
+            flags
+                .chars()
+                .filter(|&flag| flag != 'e' && !others.contains(flag))
+                .collect::<String>()
+        };
+        let changes = [
+            format!("+{}", lacking(wanted, current)),
+            format!("-{}", lacking(current, wanted)),
+        ];
+        changes
+            .into_iter()
+            .filter(|change| change.len() > 1)
+            .collect()
     }
 
     pub fn differences(&self, path: &Path, host: &Host) -> Result<Map> {
@@ -80,16 +112,29 @@ impl Labels {
                 }
             }
             if !new.is_empty() {
-                changes.insert("selinux", map! {"Old" => old.join(" "), "New" => new.join(" ")});
+                changes.insert(
+                    "selinux",
+                    map! {"Old" => old.join(" "), "New" => new.join(" ")},
+                );
             }
         }
         Ok(changes)
     }
 
-    /// Lifts the flags that forbid changes for as long as `change` takes, but only if `attrs` manages the flags.
-    pub fn unlocking<T>(&self, path: &Path, live: &Live, change: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// Lifts the flags that forbid changes for as long as `change` takes, but only if `attrs`
+    /// manages the flags.
+    pub fn unlocking<T>(
+        &self,
+        path: &Path,
+        live: &Live,
+        change: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         let file = live.real_path(path);
-        let flags = if self.attrs.is_some() && live.is_file(&file) { live.file_flags(&file)? } else { String::new() };
+        let flags = if self.attrs.is_some() && live.is_file(&file) {
+            live.file_flags(&file)?
+        } else {
+            String::new()
+        };
         let locks: String = flags.matches(['i', 'a']).collect();
         if locks.is_empty() {
             return change();

@@ -17,7 +17,10 @@ impl FromValue for Patterns {
 
     fn from_value(value: Value) -> Result<Patterns> {
         let mut patterns = Patterns::default();
-        for text in Vec::<String>::from_value(value)?.into_iter().filter(|text| !text.is_empty()) {
+        for text in Vec::<String>::from_value(value)?
+            .into_iter()
+            .filter(|text| !text.is_empty())
+        {
             match text.strip_prefix("E@") {
                 Some(source) => {
                     let regex = Pattern::new(source, 0)?;
@@ -26,7 +29,9 @@ impl FromValue for Patterns {
                     }
                     patterns.regexes.push(regex);
                 }
-                None => patterns.globs.push(text.trim_start_matches("./").to_owned()),
+                None => patterns
+                    .globs
+                    .push(text.trim_start_matches("./").to_owned()),
             }
         }
         Ok(patterns)
@@ -40,20 +45,31 @@ impl Patterns {
 
     /// A search that gives up is an error, lest a path that should be spared go.
     pub fn matches(&self, path: &str) -> Result<bool> {
-        Ok(self.globs.iter().any(|glob| fnmatch(path, glob)) || any_of(&self.regexes, |regex| regex.search(path))?)
+        Ok(self.globs.iter().any(|glob| fnmatch(path, glob))
+            || any_of(&self.regexes, |regex| regex.search(path))?)
     }
 
     /// Whether one that is written as an absolute path matches. The others must not see the folders
     /// above, whose names they could match by chance.
     pub fn matches_absolute(&self, path: &str) -> Result<bool> {
-        let by_glob = self.globs.iter().any(|glob| glob.starts_with('/') && fnmatch(path, glob));
+        let by_glob = self
+            .globs
+            .iter()
+            .any(|glob| glob.starts_with('/') && fnmatch(path, glob));
         Ok(by_glob || any_of(&self.rooted, |regex| regex.match_start(path))?)
     }
 }
 
 /// Whether `search` finds something with any of the patterns.
-pub fn any_of<T>(patterns: &[Pattern], search: impl Fn(&Pattern) -> Result<Option<T>>) -> Result<bool> {
-    Ok(patterns.iter().find_map(|pattern| search(pattern).transpose()).transpose()?.is_some())
+pub fn any_of<T>(
+    patterns: &[Pattern],
+    search: impl Fn(&Pattern) -> Result<Option<T>>,
+) -> Result<bool> {
+    Ok(patterns
+        .iter()
+        .find_map(|pattern| search(pattern).transpose())
+        .transpose()?
+        .is_some())
 }
 
 /// Whether a path passes `include_pat` and `exclude_pat`.

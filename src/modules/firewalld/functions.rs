@@ -47,13 +47,28 @@ exec! {
 }
 
 pub fn firewall_cmd(zone: Option<&str>, permanent: bool) -> Command {
-    Command::new("firewall-cmd").args(zone.map(|zone| format!("--zone={zone}"))).arg_if(permanent, "--permanent")
+    Command::new("firewall-cmd")
+        .args(zone.map(|zone| format!("--zone={zone}")))
+        .arg_if(permanent, "--permanent")
 }
 
-pub fn listed(host: &Host, zone: Option<&str>, permanent: bool, option: &str) -> Result<Vec<String>> {
+pub fn listed(
+    host: &Host,
+    zone: Option<&str>,
+    permanent: bool,
+    option: &str,
+) -> Result<Vec<String>> {
     let said = host.ask(firewall_cmd(zone, permanent).arg(option).only_reads())?;
-    let gaps: &[char] = if option == "--list-rich-rules" { &['\n'] } else { &['\n', ' '] };
-    Ok(said.split(gaps).filter(|item| !item.is_empty()).map(String::from).collect())
+    let gaps: &[char] = if option == "--list-rich-rules" {
+        &['\n']
+    } else {
+        &['\n', ' ']
+    };
+    Ok(said
+        .split(gaps)
+        .filter(|item| !item.is_empty())
+        .map(String::from)
+        .collect())
 }
 
 fn get_zones(place: InZone, host: &Host) -> Result<Vec<String>> {
@@ -61,7 +76,11 @@ fn get_zones(place: InZone, host: &Host) -> Result<Vec<String>> {
 }
 
 fn default_zone(_: NoArguments, host: &Host) -> Result<String> {
-    host.ask(firewall_cmd(None, false).arg("--get-default-zone").only_reads())
+    host.ask(
+        firewall_cmd(None, false)
+            .arg("--get-default-zone")
+            .only_reads(),
+    )
 }
 
 fn reload_rules(_: NoArguments, live: &Live) -> Result<String> {
@@ -73,21 +92,41 @@ fn list_services(InZone { zone, permanent }: InZone, host: &Host) -> Result<Vec<
 }
 
 fn add_service(Service { service, place }: Service, live: &Live) -> Result<String> {
-    live.must(firewall_cmd(place.zone.as_deref(), place.permanent).arg(format!("--add-service={service}")))
+    live.must(
+        firewall_cmd(place.zone.as_deref(), place.permanent)
+            .arg(format!("--add-service={service}")),
+    )
 }
 
 fn remove_service(Service { service, place }: Service, live: &Live) -> Result<String> {
-    live.must(firewall_cmd(place.zone.as_deref(), place.permanent).arg(format!("--remove-service={service}")))
+    live.must(
+        firewall_cmd(place.zone.as_deref(), place.permanent)
+            .arg(format!("--remove-service={service}")),
+    )
 }
 
 fn list_ports(InZone { zone, permanent }: InZone, host: &Host) -> Result<Vec<String>> {
     listed(host, zone.as_deref(), permanent, "--list-ports")
 }
 
-fn add_port(Port { zone, port, permanent }: Port, live: &Live) -> Result<String> {
+fn add_port(
+    Port {
+        zone,
+        port,
+        permanent,
+    }: Port,
+    live: &Live,
+) -> Result<String> {
     live.must(firewall_cmd(Some(&zone), permanent).arg(format!("--add-port={port}")))
 }
 
-fn remove_port(Port { zone, port, permanent }: Port, live: &Live) -> Result<String> {
+fn remove_port(
+    Port {
+        zone,
+        port,
+        permanent,
+    }: Port,
+    live: &Live,
+) -> Result<String> {
     live.must(firewall_cmd(Some(&zone), permanent).arg(format!("--remove-port={port}")))
 }

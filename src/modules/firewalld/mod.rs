@@ -6,6 +6,9 @@ mod states;
 use crate::runtime::prelude::*;
 
 fn is_usable(host: &Host) -> Result<()> {
-    ensure!(host.has_program("firewall-cmd"), "firewall-cmd is not available, firewalld is probably not installed.");
+    ensure!(
+        host.has_program("firewall-cmd"),
+        "firewall-cmd is not available, firewalld is probably not installed."
+    );
     Ok(())
 }

@@ -51,14 +51,21 @@ exec! {
 
 impl Ruby {
     pub fn gem(&self, words: &[&str]) -> Command {
-        Command::new(&self.gem_bin).args(words).runas(self.runas.clone())
+        Command::new(&self.gem_bin)
+            .args(words)
+            .runas(self.runas.clone())
     }
 }
 
 impl Gems {
     fn command(&self, words: &[&str]) -> Result<Command> {
-        let gems =
-            self.gems.0.iter().flat_map(|gems| gems.split_whitespace()).map(plain_name).collect::<Result<Vec<_>>>()?;
+        let gems = self
+            .gems
+            .0
+            .iter()
+            .flat_map(|gems| gems.split_whitespace())
+            .map(plain_name)
+            .collect::<Result<Vec<_>>>()?;
         Ok(self.ruby.gem(words).args(gems))
     }
 }
@@ -69,12 +76,21 @@ pub fn install(Install { gems, manner }: Install, live: &Live) -> Result<String>
         .filter(|(_, wanted)| *wanted)
         .map(|(kind, _)| *kind)
         .collect();
-    let pages = if pages.is_empty() { "--no-document".to_owned() } else { format!("--document={}", pages.join(",")) };
-    let mut gem =
-        gems.command(&["install", &pages])?.option("--version", manner.version).arg_if(manner.pre_releases, "--pre");
+    let pages = if pages.is_empty() {
+        "--no-document".to_owned()
+    } else {
+        format!("--document={}", pages.join(","))
+    };
+    let mut gem = gems
+        .command(&["install", &pages])?
+        .option("--version", manner.version)
+        .arg_if(manner.pre_releases, "--pre");
     // Both addresses may hold a password.
     for variable in ["http_proxy", "https_proxy"] {
-        gem = manner.proxy.iter().fold(gem, |gem, proxy| gem.env(variable, proxy));
+        gem = manner
+            .proxy
+            .iter()
+            .fold(gem, |gem, proxy| gem.env(variable, proxy));
     }
     let Some(source) = manner.source.as_ref().filter(|source| has_password(source)) else {
         return live.must(gem.option("--source", manner.source));
@@ -94,5 +110,7 @@ fn list(List { prefix, ruby }: List, host: &Host) -> Result<Map> {
         .lines()
         .filter(|line| line.starts_with(&prefix))
         .filter_map(|line| line.strip_suffix(')')?.split_once(" ("));
-    Ok(rows.map(|(name, versions)| (name, versions.split(", ").collect::<Value>())).collect())
+    Ok(rows
+        .map(|(name, versions)| (name, versions.split(", ").collect::<Value>()))
+        .collect())
 }

@@ -56,32 +56,75 @@ exec! {
 
 impl Level {
     fn open(&self, host: &Host) -> Result<Repository> {
-        ensure!(self.global || self.cwd.is_some(), "'cwd' argument required unless global=True");
+        ensure!(
+            self.global || self.cwd.is_some(),
+            "'cwd' argument required unless global=True"
+        );
         host.repository(self.cwd.as_deref().unwrap_or(Path::new("/")), &self.access)
     }
 }
 
 fn config_get(ConfigGet { key, level }: ConfigGet, host: &Host) -> Result<Value> {
     let values = level.open(host)?.values(host, level.global, &key)?;
-    Ok(if level.all { values.into() } else { values.and_then(|mut values| values.pop()).into() })
+    Ok(if level.all {
+        values.into()
+    } else {
+        values.and_then(|mut values| values.pop()).into()
+    })
 }
 
-fn config_get_regexp(Matching { key, value_regex, level }: Matching, host: &Host) -> Result<Map> {
-    Ok(level.open(host)?.settings(host, level.global, &key, value_regex.as_deref())?.into_iter().collect())
+fn config_get_regexp(
+    Matching {
+        key,
+        value_regex,
+        level,
+    }: Matching,
+    host: &Host,
+) -> Result<Map> {
+    Ok(level
+        .open(host)?
+        .settings(host, level.global, &key, value_regex.as_deref())?
+        .into_iter()
+        .collect())
 }
 
-fn config_set(ConfigSet { key, value, multivar, level, add }: ConfigSet, live: &Live) -> Result<Option<Vec<String>>> {
+fn config_set(
+    ConfigSet {
+        key,
+        value,
+        multivar,
+        level,
+        add,
+    }: ConfigSet,
+    live: &Live,
+) -> Result<Option<Vec<String>>> {
     ensure!(
         value.is_some() == multivar.0.is_empty(),
         "Only one of 'value' and 'multivar' is permitted, and one is needed"
     );
     let repository = level.open(live)?;
-    repository.set_values(live, level.global, &key, &value.map_or(multivar.0, |value| vec![value]), !add)?;
+    repository.set_values(
+        live,
+        level.global,
+        &key,
+        &value.map_or(multivar.0, |value| vec![value]),
+        !add,
+    )?;
     repository.values(live, level.global, &key)
 }
 
-fn config_unset(Matching { key, value_regex, level }: Matching, live: &Live) -> Result<bool> {
-    let unset =
-        level.open(live)?.config(level.global).args([if level.all { "--unset-all" } else { "--unset" }, "--", &key]);
+fn config_unset(
+    Matching {
+        key,
+        value_regex,
+        level,
+    }: Matching,
+    live: &Live,
+) -> Result<bool> {
+    let unset = level.open(live)?.config(level.global).args([
+        if level.all { "--unset-all" } else { "--unset" },
+        "--",
+        &key,
+    ]);
     live.must(unset.args(value_regex)).map(|_| true)
 }

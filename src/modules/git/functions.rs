@@ -39,14 +39,26 @@ fn options(given: &Option<Value>) -> Result<Vec<String>> {
 impl How {
     fn open(&self, host: &Host, at: &Path) -> Result<Repository> {
         let mut access = self.access.clone();
-        for key in access.identity.iter_mut().filter(|key| key.starts_with("salt://") && !key.contains('?')) {
-            key.extend(self.saltenv.iter().map(|saltenv| format!("?saltenv={saltenv}")));
+        for key in access
+            .identity
+            .iter_mut()
+            .filter(|key| key.starts_with("salt://") && !key.contains('?'))
+        {
+            key.extend(
+                self.saltenv
+                    .iter()
+                    .map(|saltenv| format!("?saltenv={saltenv}")),
+            );
         }
         host.repository(at, &access)
     }
 
     fn command(&self, repository: &Repository, words: &[&str]) -> Result<Command> {
-        Ok(repository.git(&[]).args(options(&self.git_opts)?).args(words).args(options(&self.opts)?))
+        Ok(repository
+            .git(&[])
+            .args(options(&self.git_opts)?)
+            .args(words)
+            .args(options(&self.opts)?))
     }
 
     fn run<'a>(
@@ -79,7 +91,9 @@ impl How {
         words: &[&str],
         operands: impl IntoIterator<Item = &'a String>,
     ) -> Result<(Command, Repository)> {
-        let operands = operands.into_iter().map(|operand| plain_name(operand).map(String::from));
+        let operands = operands
+            .into_iter()
+            .map(|operand| plain_name(operand).map(String::from));
         let mut rest = [options(&self.opts)?, operands.collect::<Result<_>>()?].concat();
         let mut repository = self.open(host, at)?;
         // These may be given a remote by its address.
@@ -94,7 +108,8 @@ impl How {
     }
 }
 
-/// Declares the functions that run one git command with their arguments as its operands, and return what it prints.
+/// Declares the functions that run one git command with their arguments as its operands, and return
+/// what it prints.
 macro_rules! commands {
     ($($(#[doc = $doc:literal])* $(#[positions($kept:literal, $next:literal)])? $name:literal => $function:ident($arguments:ident) $words:tt
         { $($(#[doc = $about:literal])* $operand:ident $(= $default:literal)?),* })*) => {$(
@@ -341,19 +356,60 @@ exec! {
 fn clone(CloneInto { at, url, name, how }: CloneInto, live: &Live) -> Result<bool> {
     let target = name.map_or(at.cwd.to_path_buf(), |name| at.cwd.join(name));
     let repository = how.open(live, Path::new("/"))?.reaching(&url)?;
-    let clone = how.command(&repository, &["clone"])?.args(["--", &without_password(&url)]).arg(target);
-    said(live.run(&clone)?).context("git clone failed").map(|_| true)
+    let clone = how
+        .command(&repository, &["clone"])?
+        .args(["--", &without_password(&url)])
+        .arg(target);
+    said(live.run(&clone)?)
+        .context("git clone failed")
+        .map(|_| true)
 }
 
-fn init(Init { at, bare, template, separate_git_dir, shared, how }: Init, live: &Live) -> Result<String> {
-    let init = how.command(&how.open(live, Path::new("/"))?, &["init"])?.arg_if(bare, "--bare");
-    let init = init.option("--template", template).option("--separate-git-dir", separate_git_dir);
-    said(live.run(&init.args(shared.map(|shared| format!("--shared={}", shared.to_lowercase()))).arg(&*at.cwd))?)
+fn init(
+    Init {
+        at,
+        bare,
+        template,
+        separate_git_dir,
+        shared,
+        how,
+    }: Init,
+    live: &Live,
+) -> Result<String> {
+    let init = how
+        .command(&how.open(live, Path::new("/"))?, &["init"])?
+        .arg_if(bare, "--bare");
+    let init = init
+        .option("--template", template)
+        .option("--separate-git-dir", separate_git_dir);
+    said(
+        live.run(
+            &init
+                .args(shared.map(|shared| format!("--shared={}", shared.to_lowercase())))
+                .arg(&*at.cwd),
+        )?,
+    )
 }
 
-fn diff(Diff { at, item1, item2, how, cached, paths }: Diff, host: &Host) -> Result<String> {
-    let commits = item1.iter().chain(&item2).map(|item| plain_name(item)).collect::<Result<Vec<_>>>()?;
-    let diff = how.command(&how.open(host, &at.cwd)?, &["diff"])?.arg_if(cached, "--cached");
+fn diff(
+    Diff {
+        at,
+        item1,
+        item2,
+        how,
+        cached,
+        paths,
+    }: Diff,
+    host: &Host,
+) -> Result<String> {
+    let commits = item1
+        .iter()
+        .chain(&item2)
+        .map(|item| plain_name(item))
+        .collect::<Result<Vec<_>>>()?;
+    let diff = how
+        .command(&how.open(host, &at.cwd)?, &["diff"])?
+        .arg_if(cached, "--cached");
     said(host.probe(&diff.args(commits).arg("--").args(paths.0).only_reads())?)
 }
 
@@ -361,53 +417,160 @@ fn branch(Branch { at, name, how }: Branch, live: &Live) -> Result<bool> {
     how.run(live, &at.cwd, &["branch"], &name).map(|_| true)
 }
 
-fn checkout(Checkout { at, rev, force, how }: Checkout, live: &Live) -> Result<String> {
-    let checkout = how.command(&how.open(live, &at.cwd)?, &["checkout"])?.arg_if(force, "--force");
-    said(live.run(&checkout.args(rev.as_deref().map(plain_name).transpose()?).merge_stderr())?)
-}
-
-fn commit(Commit { at, message, how, filename }: Commit, live: &Live) -> Result<String> {
-    how.run(live, &at.cwd, &["commit", "-m", &message], &filename)
-}
-
-fn tag(Tag { at, name, r#ref, message, how }: Tag, live: &Live) -> Result<String> {
-    let words: Vec<_> = ["tag"].into_iter().chain(message.iter().flat_map(|message| ["-m", message])).collect();
-    let deleting = options(&how.opts)?.iter().any(|option| option == "-d" || option == "--delete");
-    how.run(live, &at.cwd, &words, [&name].into_iter().chain((!deleting).then_some(&r#ref)))
-}
-
-fn fetch(Fetch { at, remote, force, refspecs, how }: Fetch, live: &Live) -> Result<Map> {
-    let repository = how.open(live, &at.cwd)?.reaching(remote.as_deref().unwrap_or_default())?;
-    let remote = remote.as_deref().map(without_password);
-    Repository::fetch(
-        live,
-        how.command(&repository, &["fetch"])?.arg_if(force, "--force").arg("--").args(remote).args(refspecs.0),
+fn checkout(
+    Checkout {
+        at,
+        rev,
+        force,
+        how,
+    }: Checkout,
+    live: &Live,
+) -> Result<String> {
+    let checkout = how
+        .command(&how.open(live, &at.cwd)?, &["checkout"])?
+        .arg_if(force, "--force");
+    said(
+        live.run(
+            &checkout
+                .args(rev.as_deref().map(plain_name).transpose()?)
+                .merge_stderr(),
+        )?,
     )
 }
 
-fn submodule(Submodule { at, command, how, .. }: Submodule, live: &Live) -> Result<String> {
+fn commit(
+    Commit {
+        at,
+        message,
+        how,
+        filename,
+    }: Commit,
+    live: &Live,
+) -> Result<String> {
+    how.run(live, &at.cwd, &["commit", "-m", &message], &filename)
+}
+
+fn tag(
+    Tag {
+        at,
+        name,
+        r#ref,
+        message,
+        how,
+    }: Tag,
+    live: &Live,
+) -> Result<String> {
+    let words: Vec<_> = ["tag"]
+        .into_iter()
+        .chain(message.iter().flat_map(|message| ["-m", message]))
+        .collect();
+    let deleting = options(&how.opts)?
+        .iter()
+        .any(|option| option == "-d" || option == "--delete");
+    how.run(
+        live,
+        &at.cwd,
+        &words,
+        [&name].into_iter().chain((!deleting).then_some(&r#ref)),
+    )
+}
+
+fn fetch(
+    Fetch {
+        at,
+        remote,
+        force,
+        refspecs,
+        how,
+    }: Fetch,
+    live: &Live,
+) -> Result<Map> {
+    let repository = how
+        .open(live, &at.cwd)?
+        .reaching(remote.as_deref().unwrap_or_default())?;
+    let remote = remote.as_deref().map(without_password);
+    Repository::fetch(
+        live,
+        how.command(&repository, &["fetch"])?
+            .arg_if(force, "--force")
+            .arg("--")
+            .args(remote)
+            .args(refspecs.0),
+    )
+}
+
+fn submodule(
+    Submodule {
+        at, command, how, ..
+    }: Submodule,
+    live: &Live,
+) -> Result<String> {
     how.run(live, &at.cwd, &["submodule", &command], None)
 }
 
-fn revision(Revision { at, rev, short, how }: Revision, host: &Host) -> Result<String> {
-    how.read(host, &at.cwd, &["rev-parse", if short { "--short" } else { "--verify" }], [&rev])
+fn revision(
+    Revision {
+        at,
+        rev,
+        short,
+        how,
+    }: Revision,
+    host: &Host,
+) -> Result<String> {
+    how.read(
+        host,
+        &at.cwd,
+        &["rev-parse", if short { "--short" } else { "--verify" }],
+        [&rev],
+    )
 }
 
-fn merge_base(MergeBase { at, refs, is_ancestor, how }: MergeBase, host: &Host) -> Result<Value> {
+fn merge_base(
+    MergeBase {
+        at,
+        refs,
+        is_ancestor,
+        how,
+    }: MergeBase,
+    host: &Host,
+) -> Result<Value> {
     match &refs.0[..] {
-        [older, newer] if is_ancestor => how.open(host, &at.cwd)?.is_ancestor(host, older, newer).map(Value::from),
+        [older, newer] if is_ancestor => how
+            .open(host, &at.cwd)?
+            .is_ancestor(host, older, newer)
+            .map(Value::from),
         _ if is_ancestor => bail!("`is_ancestor` needs two refs"),
-        refs => how.read(host, &at.cwd, &["merge-base"], refs).map(Value::from),
+        refs => how
+            .read(host, &at.cwd, &["merge-base"], refs)
+            .map(Value::from),
     }
 }
 
 fn status(Plain { at, how }: Plain, host: &Host) -> Result<Map> {
-    let listing = how.read(host, &at.cwd, &["status", "-z", "--porcelain", "--no-renames"], None)?;
+    let listing = how.read(
+        host,
+        &at.cwd,
+        &["status", "-z", "--porcelain", "--no-renames"],
+        None,
+    )?;
     let mut files = indexmap::IndexMap::<&str, Vec<&str>>::new();
-    for (code, file) in listing.split('\0').filter_map(|entry| entry.split_at_checked(3)) {
-        let words = [("M", "modified"), ("A", "new"), ("D", "deleted"), ("??", "untracked")];
+    for (code, file) in listing
+        .split('\0')
+        .filter_map(|entry| entry.split_at_checked(3))
+    {
+        let words = [
+            ("M", "modified"),
+            ("A", "new"),
+            ("D", "deleted"),
+            ("??", "untracked"),
+        ];
         files
-            .entry(words.iter().find(|word| word.0 == code.trim()).map_or(code.trim(), |word| word.1))
+            .entry(
+                words
+                    .iter()
+                    .find(|word| word.0 == code.trim())
+                    .map_or(code.trim(), |word| word.1),
+            )
             .or_default()
             .push(file);
     }
@@ -416,21 +579,38 @@ fn status(Plain { at, how }: Plain, host: &Host) -> Result<Map> {
 
 fn is_worktree(Plain { at, .. }: Plain, host: &Host) -> Result<bool> {
     let pointer = at.cwd.join(".git");
-    Ok(host.is_file(&pointer) && host.read_text(pointer)?.is_some_and(|text| text.contains("/worktrees/")))
+    Ok(host.is_file(&pointer)
+        && host
+            .read_text(pointer)?
+            .is_some_and(|text| text.contains("/worktrees/")))
 }
 
 fn list_branches(ListBranches { at, remote, how }: ListBranches, host: &Host) -> Result<Value> {
-    Ok(how.open(host, &at.cwd)?.refs(host)?.names_under(if remote { "refs/remotes/" } else { "refs/heads/" }).into())
+    Ok(how
+        .open(host, &at.cwd)?
+        .refs(host)?
+        .names_under(if remote {
+            "refs/remotes/"
+        } else {
+            "refs/heads/"
+        })
+        .into())
 }
 
 fn list_tags(Plain { at, how }: Plain, host: &Host) -> Result<Value> {
-    Ok(how.open(host, &at.cwd)?.refs(host)?.names_under("refs/tags/").into())
+    Ok(how
+        .open(host, &at.cwd)?
+        .refs(host)?
+        .names_under("refs/tags/")
+        .into())
 }
 
 fn remotes(Plain { at, how }: Plain, host: &Host) -> Result<Map> {
     let mut remotes = Map::new();
-    for (name, rest) in
-        how.read(host, &at.cwd, &["remote", "--verbose"], None)?.lines().filter_map(|it| it.split_once('\t'))
+    for (name, rest) in how
+        .read(host, &at.cwd, &["remote", "--verbose"], None)?
+        .lines()
+        .filter_map(|it| it.split_once('\t'))
     {
         if let Some((url, usage)) = rest.trim_end_matches(')').rsplit_once(" (") {
             remotes.child(name).insert(usage, redact(url));
@@ -440,32 +620,73 @@ fn remotes(Plain { at, how }: Plain, host: &Host) -> Result<Map> {
 }
 
 fn remote_get(RemoteGet { at, remote, how }: RemoteGet, host: &Host) -> Result<Value> {
-    let missing = format!("Remote '{remote}' not present in git checkout located at {}", at.cwd);
-    remotes(Plain { at, how }, host)?.remove(&remote).context(missing)
+    let missing = format!(
+        "Remote '{remote}' not present in git checkout located at {}",
+        at.cwd
+    );
+    remotes(Plain { at, how }, host)?
+        .remove(&remote)
+        .context(missing)
 }
 
-fn remote_set(RemoteSet { at, url, remote, how }: RemoteSet, live: &Live) -> Result<Value> {
+fn remote_set(
+    RemoteSet {
+        at,
+        url,
+        remote,
+        how,
+    }: RemoteSet,
+    live: &Live,
+) -> Result<Value> {
     if has_password(&url) || how.access.https_pass.is_some() {
-        let advice =
-            "the password is not stored; give `https_user` and `https_pass` to git.fetch, git.pull and git.push";
+        let advice = "the password is not stored; give `https_user` and `https_pass` to git.fetch, \
+             git.pull and git.push";
         live.log(crate::wire::Level::Warning, advice.into());
     }
     how.open(live, &at.cwd)?.set_remote(live, &remote, &url)?;
     remote_get(RemoteGet { at, remote, how }, live)
 }
 
-fn remote_refs(RemoteRefs { url, heads, tags, how }: RemoteRefs, host: &Host) -> Result<Map> {
+fn remote_refs(
+    RemoteRefs {
+        url,
+        heads,
+        tags,
+        how,
+    }: RemoteRefs,
+    host: &Host,
+) -> Result<Map> {
     let repository = how.open(host, Path::new("/"))?.reaching(&url)?;
-    let listing = how.command(&repository, &["ls-remote"])?.arg_if(heads, "--heads").arg_if(tags, "--tags");
+    let listing = how
+        .command(&repository, &["ls-remote"])?
+        .arg_if(heads, "--heads")
+        .arg_if(tags, "--tags");
     Repository::listed(host, listing.arg(plain_name(&without_password(&url))?))
 }
 
-fn ls_remote(LsRemote { cwd, remote, r#ref, how }: LsRemote, host: &Host) -> Result<Map> {
+fn ls_remote(
+    LsRemote {
+        cwd,
+        remote,
+        r#ref,
+        how,
+    }: LsRemote,
+    host: &Host,
+) -> Result<Map> {
     let repository = how.open(host, &cwd)?.reaching(&remote)?;
     let remote = without_password(&remote);
-    Repository::listed(host, how.command(&repository, &["ls-remote"])?.arg(plain_name(&remote)?).args(r#ref))
+    Repository::listed(
+        host,
+        how.command(&repository, &["ls-remote"])?
+            .arg(plain_name(&remote)?)
+            .args(r#ref),
+    )
 }
 
 fn version(_: NoArguments, host: &Host) -> Result<Option<String>> {
-    Ok(host.ask(Query::new("git").arg("--version"))?.split(' ').nth(2).map(String::from))
+    Ok(host
+        .ask(Query::new("git").arg("--version"))?
+        .split(' ')
+        .nth(2)
+        .map(String::from))
 }

@@ -86,11 +86,27 @@ fn assign(live: &Live, path: &str, value: Value, force: bool, destructive: bool)
     Ok(map! {"comment" => comment, "changes" => changes, "result" => result})
 }
 
-fn set(Set { key, val, force, destructive, nesting }: Set, live: &Live) -> Result<Map> {
+fn set(
+    Set {
+        key,
+        val,
+        force,
+        destructive,
+        nesting,
+    }: Set,
+    live: &Live,
+) -> Result<Map> {
     assign(live, &nesting.path(&key), val, force, destructive)
 }
 
-fn delval(DelVal { key, destructive, force }: DelVal, live: &Live) -> Result<Map> {
+fn delval(
+    DelVal {
+        key,
+        destructive,
+        force,
+    }: DelVal,
+    live: &Live,
+) -> Result<Map> {
     assign(live, &key, Value::Null, force, destructive)
 }
 
@@ -98,21 +114,47 @@ fn delkey(DelKey { key, force }: DelKey, live: &Live) -> Result<Map> {
     assign(live, &key, Value::Null, force, true)
 }
 
-fn append(Append { item: Item { key, val }, convert, nesting }: Append, live: &Live) -> Result<Value> {
-    let old = live.nested_grain(&nesting.path(&key))?.unwrap_or(Value::List(Vec::new()));
-    ensure!(convert || old.as_list().is_some(), "The key {key} is not a valid list");
+fn append(
+    Append {
+        item: Item { key, val },
+        convert,
+        nesting,
+    }: Append,
+    live: &Live,
+) -> Result<Value> {
+    let old = live
+        .nested_grain(&nesting.path(&key))?
+        .unwrap_or(Value::List(Vec::new()));
+    ensure!(
+        convert || old.as_list().is_some(),
+        "The key {key} is not a valid list"
+    );
     if old.items().contains(&val) {
         return Ok(format!("The val {val} was already in the list {key}").into());
     }
-    live.save_list_grain(&nesting.path(&key), [old.items(), val.items()].concat()).map(Value::from)
+    live.save_list_grain(&nesting.path(&key), [old.items(), val.items()].concat())
+        .map(Value::from)
 }
 
-fn remove(Remove { item: Item { key, val }, nesting }: Remove, live: &Live) -> Result<Value> {
-    let old = live.nested_grain(&nesting.path(&key))?.unwrap_or(Value::List(Vec::new()));
-    let items = old.as_list().with_context(|| format!("The key {key} is not a valid list"))?;
+fn remove(
+    Remove {
+        item: Item { key, val },
+        nesting,
+    }: Remove,
+    live: &Live,
+) -> Result<Value> {
+    let old = live
+        .nested_grain(&nesting.path(&key))?
+        .unwrap_or(Value::List(Vec::new()));
+    let items = old
+        .as_list()
+        .with_context(|| format!("The key {key} is not a valid list"))?;
     if !items.contains(&val) {
         return Ok(format!("The val {val} was not in the list {key}").into());
     }
-    live.save_list_grain(&nesting.path(&key), items.iter().filter(|item| **item != val).cloned().collect())
-        .map(Value::from)
+    live.save_list_grain(
+        &nesting.path(&key),
+        items.iter().filter(|item| **item != val).cloned().collect(),
+    )
+    .map(Value::from)
 }

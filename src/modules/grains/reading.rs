@@ -56,35 +56,63 @@ impl Scope {
     /// A grain by its path, computed now if it is a slow one.
     pub fn grain_at(&self, path: &str, delimiter: &str) -> Result<Option<Value>> {
         let name = path.split(delimiter).next().unwrap_or(path);
-        Ok(self.grain(name)?.and_then(|value| map! {name => value}.traverse(path, delimiter).cloned()))
+        Ok(self
+            .grain(name)?
+            .and_then(|value| map! {name => value}.traverse(path, delimiter).cloned()))
     }
 
     /// Whether a target expression picks this host, were its ID the one given.
     pub fn is_matched_by(&self, matcher: &Matcher, id: &str) -> Result<bool> {
-        let mut grains = if matcher.grains_read().contains(&"*") { self.all_grains()? } else { Map::new() };
+        let mut grains = if matcher.grains_read().contains(&"*") {
+            self.all_grains()?
+        } else {
+            Map::new()
+        };
         for name in matcher.grains_read() {
             grains.extend(self.grain(name)?.map(|value| (name.into(), value)));
         }
-        let pillar = if matcher.needs_pillar() { self.pillar()? } else { Default::default() };
-        Ok(matcher.matches(Subject { id, grains: &grains, pillar: &pillar }))
+        let pillar = if matcher.needs_pillar() {
+            self.pillar()?
+        } else {
+            Default::default()
+        };
+        Ok(matcher.matches(Subject {
+            id,
+            grains: &grains,
+            pillar: &pillar,
+        }))
     }
 }
 
 fn get(args: Get, scope: &Scope) -> Result<Value> {
-    Ok(scope.grain_at(&args.key, &args.delimiter)?.unwrap_or(args.default))
+    Ok(scope
+        .grain_at(&args.key, &args.delimiter)?
+        .unwrap_or(args.default))
 }
 
 fn has_value(Key { key }: Key, scope: &Scope) -> Result<bool> {
-    Ok(scope.grain_at(&key, ":")?.is_some_and(|value| value.is_truthy()))
+    Ok(scope
+        .grain_at(&key, ":")?
+        .is_some_and(|value| value.is_truthy()))
 }
 
 fn equals(Equals { key, value }: Equals, scope: &Scope) -> Result<bool> {
-    Ok(scope.grain_at(&key, ":")?.map(|grain| grain.to_string()).unwrap_or_default() == value.to_string())
+    Ok(scope
+        .grain_at(&key, ":")?
+        .map(|grain| grain.to_string())
+        .unwrap_or_default()
+        == value.to_string())
 }
 
 fn item(Item { args, sanitize }: Item, scope: &Scope) -> Result<Map> {
-    let found = args.texts().into_iter().map(|name| Ok(scope.grain(&name)?.map(|value| (name, value))));
-    Ok(sanitized(found.filter_map(Result::transpose).collect::<Result<_>>()?, sanitize))
+    let found = args
+        .texts()
+        .into_iter()
+        .map(|name| Ok(scope.grain(&name)?.map(|value| (name, value))));
+    Ok(sanitized(
+        found.filter_map(Result::transpose).collect::<Result<_>>()?,
+        sanitize,
+    ))
 }
 
 fn items(Items { sanitize }: Items, scope: &Scope) -> Result<Map> {
@@ -119,5 +147,8 @@ fn ls(_: NoArguments, scope: &Scope) -> Result<Vec<Value>> {
 }
 
 fn filter_by(args: FilterBy, scope: &Scope) -> Result<Value> {
-    args.table.choose(&args.lookup_dict, scope.grain_at(&args.grain, ":")?.as_ref())
+    args.table.choose(
+        &args.lookup_dict,
+        scope.grain_at(&args.grain, ":")?.as_ref(),
+    )
 }

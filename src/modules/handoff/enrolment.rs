@@ -8,9 +8,11 @@ use crate::runtime::prelude::*;
 const SERVICE: &str = "salt-minion";
 
 state! {
-    /// A step of `minion.handoff`: run the minion, at boot too, with the settings that are on the disk.
+    /// A step of `minion.handoff`: run the minion, at boot too, with the settings that are on the
+    /// disk.
     "handoff.running" strict => running(NoArguments),
-    /// A step of `minion.handoff`: fail unless the master accepts this minion and its service still runs.
+    /// A step of `minion.handoff`: fail unless the master accepts this minion and its service still
+    /// runs.
     "handoff.enrolled" strict => enrolled(Enrolled {
         /// The minion's ID.
         name: String,
@@ -20,16 +22,23 @@ state! {
 }
 
 fn is(function: &str, host: &Host) -> Result<bool> {
-    Ok(host.consult(function, vec![Value::from(SERVICE)].into())?.is_truthy())
+    Ok(host
+        .consult(function, vec![Value::from(SERVICE)].into())?
+        .is_truthy())
 }
 
 fn service(function: &str, live: &Live) -> Result<bool> {
-    Ok(live.call(function, vec![Value::from(SERVICE)].into())?.is_truthy())
+    Ok(live
+        .call(function, vec![Value::from(SERVICE)].into())?
+        .is_truthy())
 }
 
 fn running(_: NoArguments, host: &Host) -> Result<Plan> {
     let holds = |function| host.has_program(SERVICE) && is(function, host).unwrap_or(false);
-    let (is_enabled, is_current) = (holds("service.enabled"), holds("service.status") && !host.exists(RESTART_MARK));
+    let (is_enabled, is_current) = (
+        holds("service.enabled"),
+        holds("service.status") && !host.exists(RESTART_MARK),
+    );
     let changes: Map = [("enabled", is_enabled), ("started", is_current)]
         .into_iter()
         .filter(|(_, done)| !done)
@@ -38,45 +47,70 @@ fn running(_: NoArguments, host: &Host) -> Result<Plan> {
     if changes.is_empty() {
         return Ok(Plan::already_right(format!("{SERVICE} is running")));
     }
-    Ok(Plan::change(format!("{SERVICE} would be started"), changes.clone(), move |live| {
-        ensure!(is_enabled || service("service.enable", live)?, "cannot enable {SERVICE}");
-        ensure!(
-            is_current || service("service.restart", live)?,
-            "{SERVICE} does not start; see /var/log/salt/minion on the host"
-        );
-        live.remove(RESTART_MARK)?;
-        Ok(Outcome::ok(format!("{SERVICE} was started")).with_changes(changes))
-    }))
+    Ok(Plan::change(
+        format!("{SERVICE} would be started"),
+        changes.clone(),
+        move |live| {
+            ensure!(
+                is_enabled || service("service.enable", live)?,
+                "cannot enable {SERVICE}"
+            );
+            ensure!(
+                is_current || service("service.restart", live)?,
+                "{SERVICE} does not start; see /var/log/salt/minion on the host"
+            );
+            live.remove(RESTART_MARK)?;
+            Ok(Outcome::ok(format!("{SERVICE} was started")).with_changes(changes))
+        },
+    ))
 }
 
 fn enrolled(Enrolled { name, timeout }: Enrolled, _: &Host) -> Result<Plan> {
-    Ok(Plan::predict(Outcome::ok("The master would be asked whether it accepts this minion"), move |live| {
-        // Without `--local` it signs in first.
-        let ping = Command::new("salt-call").args(["--out=quiet", "--log-level=error", "test.ping"]);
-        let said = live.run(&ping.timeout(Duration::from_secs(timeout)))?;
-        let finger = fingerprint(&live.read_text(Path::new(PKI).join("minion.pub"))?.unwrap_or_default());
-        let words = format!("{}\n{}", said.stdout, said.stderr);
-        ensure!(
-            service("service.status", live)?,
-            "{SERVICE} has stopped; see /var/log/salt/minion on the host.\n{}",
-            words.trim()
-        );
-        Ok(match said.retcode {
-            0 => Outcome::ok(format!("The master has accepted {name}, whose fingerprint is {finger}")),
-            _ if words.contains("rejected") => Outcome::failed(format!(
-                "The master has rejected {name}, or holds another key for it: see `salt-key -L` there"
-            )),
-            42 => Outcome::failed("The master's key does not match `master_finger`"),
-            _ if words.contains("has the minion key been accepted") || words.contains("has cached the public key") => {
-                Outcome::failed(format!(
-                    "Waiting for acceptance. The minion's fingerprint is {finger}. On the master, run: salt-key -a {}",
-                    shlex::try_quote(&name)?
-                ))
-            }
-            _ if said.timed_out => Outcome::failed(format!(
-                "The master did not answer in {timeout} seconds; check `master`, and ports 4505 and 4506"
-            )),
-            _ => Outcome::failed(format!("The minion could not sign in to its master: {}", words.trim())),
-        })
-    }))
+    Ok(Plan::predict(
+        Outcome::ok("The master would be asked whether it accepts this minion"),
+        move |live| {
+            // Without `--local` it signs in first.
+            let ping =
+                Command::new("salt-call").args(["--out=quiet", "--log-level=error", "test.ping"]);
+            let said = live.run(&ping.timeout(Duration::from_secs(timeout)))?;
+            let finger = fingerprint(
+                &live
+                    .read_text(Path::new(PKI).join("minion.pub"))?
+                    .unwrap_or_default(),
+            );
+            let words = format!("{}\n{}", said.stdout, said.stderr);
+            ensure!(
+                service("service.status", live)?,
+                "{SERVICE} has stopped; see /var/log/salt/minion on the host.\n{}",
+                words.trim()
+            );
+            Ok(match said.retcode {
+                0 => Outcome::ok(format!(
+                    "The master has accepted {name}, whose fingerprint is {finger}"
+                )),
+                _ if words.contains("rejected") => Outcome::failed(format!(
+                    "The master has rejected {name}, or holds another key for it: see \
+                     `salt-key -L` there"
+                )),
+                42 => Outcome::failed("The master's key does not match `master_finger`"),
+                _ if words.contains("has the minion key been accepted")
+                    || words.contains("has cached the public key") =>
+                {
+                    Outcome::failed(format!(
+                        "Waiting for acceptance. The minion's fingerprint is {finger}. On the \
+                         master, run: salt-key -a {}",
+                        shlex::try_quote(&name)?
+                    ))
+                }
+                _ if said.timed_out => Outcome::failed(format!(
+                    "The master did not answer in {timeout} seconds; check `master`, and ports \
+                     4505 and 4506"
+                )),
+                _ => Outcome::failed(format!(
+                    "The minion could not sign in to its master: {}",
+                    words.trim()
+                )),
+            })
+        },
+    ))
 }

@@ -11,7 +11,8 @@ pub use package::default_repository;
 
 use crate::runtime::prelude::*;
 
-/// There while the minion runs with settings or keys older than those on the disk, even if a handoff is cut off.
+/// There while the minion runs with settings or keys older than those on the disk, even if a
+/// handoff is cut off.
 const RESTART_MARK: &str = "/etc/salt/.restart-needed";
 
 /// Files that should hold just these bytes.
@@ -27,7 +28,11 @@ impl Files {
     }
 
     fn predict(&self, host: &Host) -> Result<Map> {
-        Ok(self.stale(host)?.into_iter().map(|(path, _)| (path, "written")).collect())
+        Ok(self
+            .stale(host)?
+            .into_iter()
+            .map(|(path, _)| (path, "written"))
+            .collect())
     }
 
     fn write(&self, mode: u32, live: &Live) -> Result<()> {

@@ -55,16 +55,28 @@ fn list_hosts(_: NoArguments, host: &Host) -> Result<Map> {
     let (mut listed, mut comments) = (Map::new(), 0..);
     for row in host.hosts_file()?.rows() {
         match (row.address.is_empty(), row.comment.is_empty()) {
-            (true, _) => listed.insert(format!("comment-{}", comments.next().unwrap_or(0)), vec![row.comment]),
+            (true, _) => listed.insert(
+                format!("comment-{}", comments.next().unwrap_or(0)),
+                vec![row.comment],
+            ),
             (false, true) => listed.insert(row.address, map! {"aliases" => row.names}),
-            (false, false) => listed.insert(row.address, map! {"aliases" => row.names, "comment" => row.comment}),
+            (false, false) => listed.insert(
+                row.address,
+                map! {"aliases" => row.names, "comment" => row.comment},
+            ),
         };
     }
     Ok(listed)
 }
 
 fn get_ip(GetIp { host: name }: GetIp, host: &Host) -> Result<String> {
-    Ok(host.hosts_file()?.rows().into_iter().find(|row| row.names.contains(&name)).unwrap_or_default().address)
+    Ok(host
+        .hosts_file()?
+        .rows()
+        .into_iter()
+        .find(|row| row.names.contains(&name))
+        .unwrap_or_default()
+        .address)
 }
 
 fn get_alias(Address { ip }: Address, host: &Host) -> Result<Vec<String>> {
@@ -72,11 +84,16 @@ fn get_alias(Address { ip }: Address, host: &Host) -> Result<Vec<String>> {
 }
 
 fn has_pair(Pair { address, alias }: Pair, host: &Host) -> Result<bool> {
-    host.hosts_file().map(|file| alias.iter().all(|name| file.has(&address.ip, name)))
+    host.hosts_file()
+        .map(|file| alias.iter().all(|name| file.has(&address.ip, name)))
 }
 
 fn add_host(Pair { address, alias }: Pair, live: &Live) -> Result<bool> {
-    edit(live, |file| alias.iter().try_for_each(|name| file.add(&address.ip, name)))
+    edit(live, |file| {
+        alias
+            .iter()
+            .try_for_each(|name| file.add(&address.ip, name))
+    })
 }
 
 fn rm_host(Pair { address, alias }: Pair, live: &Live) -> Result<bool> {
@@ -87,9 +104,18 @@ fn rm_host(Pair { address, alias }: Pair, live: &Live) -> Result<bool> {
 }
 
 fn set_host(SetHost { pair, comment }: SetHost, live: &Live) -> Result<bool> {
-    edit(live, |file| file.set(&pair.address.ip, &pair.alias.join(" "), &comment))
+    edit(live, |file| {
+        file.set(&pair.address.ip, &pair.alias.join(" "), &comment)
+    })
 }
 
-fn set_comment(SetComment { address: Address { ip }, comment }: SetComment, live: &Live) -> Result<bool> {
-    Ok(!live.hosts_file()?.row(&ip).address.is_empty() && edit(live, |file| file.set_comment(&ip, &comment))?)
+fn set_comment(
+    SetComment {
+        address: Address { ip },
+        comment,
+    }: SetComment,
+    live: &Live,
+) -> Result<bool> {
+    Ok(!live.hosts_file()?.row(&ip).address.is_empty()
+        && edit(live, |file| file.set_comment(&ip, &comment))?)
 }

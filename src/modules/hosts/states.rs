@@ -33,18 +33,38 @@ state! {
     }),
 }
 
-fn present(Present { name, ip, comment, clean }: Present, host: &Host) -> Result<Plan> {
-    ensure!(!ip.is_empty(), "host.present needs an address; add `- ip: ADDRESS`");
-    if let Some(invalid) =
-        ip.iter().find(|address| address.split('%').next().is_none_or(|it| it.parse::<IpAddr>().is_err()))
-    {
+fn present(
+    Present {
+        name,
+        ip,
+        comment,
+        clean,
+    }: Present,
+    host: &Host,
+) -> Result<Plan> {
+    ensure!(
+        !ip.is_empty(),
+        "host.present needs an address; add `- ip: ADDRESS`"
+    );
+    if let Some(invalid) = ip.iter().find(|address| {
+        address
+            .split('%')
+            .next()
+            .is_none_or(|it| it.parse::<IpAddr>().is_err())
+    }) {
         bail!("Invalid IP Address for {name} ({invalid})");
     }
     let mut file = host.hosts_file()?;
-    let uncommented: Vec<_> =
-        ip.iter().filter(|address| !comment.is_empty() && file.row(address).comment != comment).collect();
-    let right = ip.iter().filter(|address| file.has(address, &name) && !uncommented.contains(address));
-    let mut done: Vec<_> = right.map(|address| format!("Host {name} ({address}) already present")).collect();
+    let uncommented: Vec<_> = ip
+        .iter()
+        .filter(|address| !comment.is_empty() && file.row(address).comment != comment)
+        .collect();
+    let right = ip
+        .iter()
+        .filter(|address| file.has(address, &name) && !uncommented.contains(address));
+    let mut done: Vec<_> = right
+        .map(|address| format!("Host {name} ({address}) already present"))
+        .collect();
     let (mut predicted, mut changes, mut warnings) = (done.clone(), Map::new(), Vec::new());
     let mut note = |key: &str, address: &str, value: &str, would: String, did: String| {
         changes.child(key).insert(address, vec![value]);
@@ -91,52 +111,80 @@ fn present(Present { name, ip, comment, clean }: Present, host: &Host) -> Result
             );
         } else {
             warnings.push(format!(
-                "Host {name} present for IP address {address}. To get rid of this warning, either run this state with \
-                 'clean' set to True to remove {name} from {address}, or add {address} to the 'ip' argument."
+                "Host {name} present for IP address {address}. To get rid of this warning, \
+                 either run this state with 'clean' set to True to remove {name} from \
+                 {address}, or add {address} to the 'ip' argument."
             ));
         }
     }
     let outcome = |result, lines: Vec<String>| {
         let outcome = Outcome::new(result, lines.join("\n")).with_changes(changes.clone());
-        if warnings.is_empty() { outcome } else { outcome.with_extra("warnings", warnings.clone()) }
+        if warnings.is_empty() {
+            outcome
+        } else {
+            outcome.with_extra("warnings", warnings.clone())
+        }
     };
     let done = outcome(Some(true), done);
     Ok(if changes.is_empty() {
         Plan::Settled(done)
     } else {
-        Plan::predict(outcome(None, predicted), move |live| file.save(live).map(|()| done))
+        Plan::predict(outcome(None, predicted), move |live| {
+            file.save(live).map(|()| done)
+        })
     })
 }
 
 fn absent(Absent { name, ip }: Absent, host: &Host) -> Result<Plan> {
     let mut file = host.hosts_file()?;
     let lines = |there: &dyn Fn(String) -> String| {
-        let line = |address: &String| match (file.has(address, &name), format!("{name} ({address})")) {
-            (true, subject) => there(subject),
-            (false, subject) => format!("Host {subject} already absent"),
-        };
+        let line =
+            |address: &String| match (file.has(address, &name), format!("{name} ({address})")) {
+                (true, subject) => there(subject),
+                (false, subject) => format!("Host {subject} already absent"),
+            };
         ip.iter().map(line).collect::<Vec<_>>().join("\n")
     };
-    let (predicted, done) =
-        (lines(&|it| format!("Host {it} needs to be removed")), lines(&|it| format!("Removed host {it}")));
-    let listed: Vec<_> = ip.iter().filter(|address| file.has(address, &name)).collect();
+    let (predicted, done) = (
+        lines(&|it| format!("Host {it} needs to be removed")),
+        lines(&|it| format!("Removed host {it}")),
+    );
+    let listed: Vec<_> = ip
+        .iter()
+        .filter(|address| file.has(address, &name))
+        .collect();
     if listed.is_empty() {
         return Ok(Plan::already_right(done));
     }
-    listed.into_iter().for_each(|address| file.remove(address, &name));
-    Ok(Plan::step(predicted, done, map! {"host" => name}, move |live| file.save(live)))
+    listed
+        .into_iter()
+        .for_each(|address| file.remove(address, &name));
+    Ok(Plan::step(
+        predicted,
+        done,
+        map! {"host" => name},
+        move |live| file.save(live),
+    ))
 }
 
 fn only(Only { name, hostnames }: Only, host: &Host) -> Result<Plan> {
     let mut file = host.hosts_file()?;
-    let (old, new) = (file.row(&name).names.join(" "), crate::runtime::tools::words(&hostnames.join(" ")).join(" "));
+    let (old, new) = (
+        file.row(&name).names.join(" "),
+        crate::runtime::tools::words(&hostnames.join(" ")).join(" "),
+    );
     if old == new {
-        return Ok(Plan::already_right(format!(r#"IP address {name} already set to "{new}""#)));
+        return Ok(Plan::already_right(format!(
+            r#"IP address {name} already set to "{new}""#
+        )));
     }
     file.set(&name, &hostnames.join(" "), "")?;
     let change = format!(r#"{name} from "{old}" to "{new}""#);
     let changes = map! {name => old_new(old, new)};
-    Ok(Plan::step(format!("Would change {change}"), format!("successfully changed {change}"), changes, move |live| {
-        file.save(live)
-    }))
+    Ok(Plan::step(
+        format!("Would change {change}"),
+        format!("successfully changed {change}"),
+        changes,
+        move |live| file.save(live),
+    ))
 }

@@ -9,7 +9,8 @@ pub struct HostsFile {
     lines: Vec<String>,
 }
 
-/// An address with the names from all of its lines, or a line that is only a comment, which has no address.
+/// An address with the names from all of its lines, or a line that is only a comment, which has no
+/// address.
 #[derive(Default)]
 pub struct Row {
     pub address: String,
@@ -26,7 +27,10 @@ impl Row {
                 names: names.iter().map(|name| name.to_string()).collect(),
                 comment: comment.trim().to_owned(),
             },
-            None => Row { comment: line.trim().to_owned(), ..Row::default() },
+            None => Row {
+                comment: line.trim().to_owned(),
+                ..Row::default()
+            },
         }
     }
 
@@ -42,19 +46,33 @@ impl Row {
 impl Host {
     pub fn hosts_file(&self) -> Result<HostsFile> {
         let path = self.setting("hosts.file")?.unwrap_or("/etc/hosts".into());
-        Ok(HostsFile { lines: self.lines_of(&path)?, path })
+        Ok(HostsFile {
+            lines: self.lines_of(&path)?,
+            path,
+        })
     }
 }
 
 impl HostsFile {
     pub fn rows(&self) -> Vec<Row> {
         let mut rows: Vec<Row> = Vec::new();
-        for row in self.lines.iter().filter(|line| !line.trim().is_empty()).map(|line| Row::parse(line)) {
-            match rows.iter_mut().find(|earlier| !row.address.is_empty() && earlier.address == row.address) {
+        for row in self
+            .lines
+            .iter()
+            .filter(|line| !line.trim().is_empty())
+            .map(|line| Row::parse(line))
+        {
+            match rows
+                .iter_mut()
+                .find(|earlier| !row.address.is_empty() && earlier.address == row.address)
+            {
                 Some(earlier) => {
                     earlier.names.extend(row.names);
-                    earlier.comment =
-                        if row.comment.is_empty() { std::mem::take(&mut earlier.comment) } else { row.comment };
+                    earlier.comment = if row.comment.is_empty() {
+                        std::mem::take(&mut earlier.comment)
+                    } else {
+                        row.comment
+                    };
                 }
                 None => rows.push(row),
             }
@@ -63,7 +81,10 @@ impl HostsFile {
     }
 
     pub fn row(&self, address: &str) -> Row {
-        self.rows().into_iter().find(|row| row.address == address).unwrap_or_default()
+        self.rows()
+            .into_iter()
+            .find(|row| row.address == address)
+            .unwrap_or_default()
     }
 
     pub fn has(&self, address: &str, name: &str) -> bool {
@@ -73,10 +94,16 @@ impl HostsFile {
     /// Changes an address's row, which lays the whole file out anew.
     fn edit(&mut self, address: &str, change: impl FnOnce(&mut Row)) {
         let mut rows = self.rows();
-        let place = rows.iter().position(|row| row.address == address).unwrap_or_else(|| {
-            rows.push(Row { address: address.to_owned(), ..Row::default() });
-            rows.len() - 1
-        });
+        let place = rows
+            .iter()
+            .position(|row| row.address == address)
+            .unwrap_or_else(|| {
+                rows.push(Row {
+                    address: address.to_owned(),
+                    ..Row::default()
+                });
+                rows.len() - 1
+            });
         change(&mut rows[place]);
         self.lines = rows.iter().map(Row::line).collect();
     }
@@ -102,8 +129,17 @@ impl HostsFile {
             if row.address != address {
                 return true;
             }
-            let others: String = row.names.iter().filter(|own| *own != name).map(|own| format!("{own} ")).collect();
-            *line = format!("{address}\t\t{others}{}{}", if row.comment.is_empty() { "" } else { "# " }, row.comment);
+            let others: String = row
+                .names
+                .iter()
+                .filter(|own| *own != name)
+                .map(|own| format!("{own} "))
+                .collect();
+            *line = format!(
+                "{address}\t\t{others}{}{}",
+                if row.comment.is_empty() { "" } else { "# " },
+                row.comment
+            );
             !others.is_empty()
         });
     }
@@ -115,11 +151,19 @@ impl HostsFile {
         for name in words(one_line("a host's name", names.trim())?) {
             one_word("a host's name", name, &['#'])?;
         }
-        let row = Row { comment: comment.to_owned(), ..Row::parse(&format!("{address} {names}")) };
-        let first = self.lines.iter().position(|line| Row::parse(line).address == address);
-        self.lines.retain(|line| Row::parse(line).address != address);
+        let row = Row {
+            comment: comment.to_owned(),
+            ..Row::parse(&format!("{address} {names}"))
+        };
+        let first = self
+            .lines
+            .iter()
+            .position(|line| Row::parse(line).address == address);
+        self.lines
+            .retain(|line| Row::parse(line).address != address);
         if !row.names.is_empty() {
-            self.lines.insert(first.unwrap_or(self.lines.len()), row.line());
+            self.lines
+                .insert(first.unwrap_or(self.lines.len()), row.line());
         }
         Ok(())
     }

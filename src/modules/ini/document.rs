@@ -1,4 +1,5 @@
-//! INI files. They are written back in Salt's layout: `key = value`, and one blank line before each section.
+//! INI files. They are written back in Salt's layout: `key = value`, and one blank line before each
+//! section.
 
 use crate::data::ini::{check_name, split_setting};
 use crate::data::text::{line_ending, with_endings, without_ending};
@@ -33,62 +34,104 @@ pub struct Ini {
     separator: String,
 }
 
-/// A value as it is written: one line, and any indented ones that no reader could take for a setting or a heading.
+/// A value as it is written: one line, and any indented ones that no reader could take for a
+/// setting or a heading.
 fn value_text(key: &str, value: &Value, separator: &str) -> Result<String> {
     let text = with_endings(without_ending(&value.to_string()), "\n");
     let continues = |line: &str| {
         let bare = line.trim();
         // Many readers take either sign, whatever this file uses. A URL's colons part no setting.
         let is_url = bare.starts_with("http://") || bare.starts_with("https://");
-        let has_separator = bare.contains(separator) || bare.contains('=') || (bare.contains(':') && !is_url);
-        line.starts_with([' ', '\t']) && !bare.is_empty() && !bare.starts_with(['[', '#', ';']) && !has_separator
+        let has_separator =
+            bare.contains(separator) || bare.contains('=') || (bare.contains(':') && !is_url);
+        line.starts_with([' ', '\t'])
+            && !bare.is_empty()
+            && !bare.starts_with(['[', '#', ';'])
+            && !has_separator
     };
     ensure!(
         !text.contains('\r') && text.split('\n').skip(1).all(continues),
-        "The value of {key} has a line break, after which it could be read as another setting; keep it on one line"
+        "The value of {key} has a line break, after which it could be read as another setting; \
+         keep it on one line"
     );
     Ok(text)
 }
 
 impl Section {
     fn values(&self) -> Map {
-        self.lines.iter().filter_map(|line| Some((line.key.as_ref()?, &line.text))).collect()
+        self.lines
+            .iter()
+            .filter_map(|line| Some((line.key.as_ref()?, &line.text)))
+            .collect()
     }
 
     fn trim(&mut self) {
-        while self.lines.pop_if(|line| line.key.is_none() && line.text.trim().is_empty()).is_some() {}
+        while self
+            .lines
+            .pop_if(|line| line.key.is_none() && line.text.trim().is_empty())
+            .is_some()
+        {}
     }
 }
 
 impl Ini {
     pub fn parse(text: &str, separator: &str) -> Ini {
         let mut sections = Vec::new();
-        let (mut section, mut indentation) = (Section { name: None, lines: Vec::new() }, 0);
+        let (mut section, mut indentation) = (
+            Section {
+                name: None,
+                lines: Vec::new(),
+            },
+            0,
+        );
         for line in text.trim_start_matches('\u{feff}').lines() {
             let bare = line.trim();
-            let own_indentation = line[..line.len() - line.trim_start().len()].replace('\t', "    ").len();
+            let own_indentation = line[..line.len() - line.trim_start().len()]
+                .replace('\t', "    ")
+                .len();
             let is_comment = bare.starts_with(['#', ';']);
-            if let Some(name) =
-                bare.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).filter(|name| !name.is_empty())
+            if let Some(name) = bare
+                .strip_prefix('[')
+                .and_then(|rest| rest.strip_suffix(']'))
+                .filter(|name| !name.is_empty())
             {
-                sections.push(std::mem::replace(&mut section, Section { name: Some(name.into()), lines: Vec::new() }));
+                sections.push(std::mem::replace(
+                    &mut section,
+                    Section {
+                        name: Some(name.into()),
+                        lines: Vec::new(),
+                    },
+                ));
                 indentation = 0;
             } else if bare.is_empty() && section.lines.is_empty() {
                 continue;
-            } else if let Some(last) =
-                section.lines.last_mut().filter(|_| own_indentation > indentation && !is_comment && !bare.is_empty())
+            } else if let Some(last) = section
+                .lines
+                .last_mut()
+                .filter(|_| own_indentation > indentation && !is_comment && !bare.is_empty())
             {
                 last.text.extend(["\n", line]);
-            } else if let Some((key, value)) = split_setting(line, separator).filter(|_| !is_comment) {
+            } else if let Some((key, value)) =
+                split_setting(line, separator).filter(|_| !is_comment)
+            {
                 indentation = own_indentation;
-                section.lines.push(Line { key: Some(key.into()), text: value.into() });
+                section.lines.push(Line {
+                    key: Some(key.into()),
+                    text: value.into(),
+                });
             } else {
-                section.lines.push(Line { key: None, text: line.into() });
+                section.lines.push(Line {
+                    key: None,
+                    text: line.into(),
+                });
             }
         }
         sections.push(section);
         sections.iter_mut().for_each(Section::trim);
-        Ini { sections, separator: separator.into() }
+        Ini {
+            sections,
+            separator: separator.into(),
+        }
     }
 
     /// The settings before the first section, and each section as a dict.
@@ -103,29 +146,44 @@ impl Ini {
         values
     }
 
-    /// Sets top-level keys, and keys of sections given as dicts. Returns `before` and `after` for each that changes.
+    /// Sets top-level keys, and keys of sections given as dicts. Returns `before` and `after` for
+    /// each that changes.
     pub fn update(&mut self, given: &Map) -> Result<Map> {
         let mut changes = Map::new();
         for (name, value) in given {
             let Value::Map(settings) = value else {
                 let text = self.checked(name, value)?;
-                changes.extend(self.set(None, &name.to_string(), text).map(|change| (name.clone(), change.into())));
+                changes.extend(
+                    self.set(None, &name.to_string(), text)
+                        .map(|change| (name.clone(), change.into())),
+                );
                 continue;
             };
             check_name(name, None)?;
             let name = name.to_string();
-            let is_new = !self.sections.iter().any(|section| section.name.as_ref() == Some(&name));
+            let is_new = !self
+                .sections
+                .iter()
+                .any(|section| section.name.as_ref() == Some(&name));
             if is_new {
-                self.sections.push(Section { name: Some(name.clone()), lines: Vec::new() });
+                self.sections.push(Section {
+                    name: Some(name.clone()),
+                    lines: Vec::new(),
+                });
             }
             let mut changed = Map::new();
             for (key, value) in settings {
                 let text = self.checked(key, value)?;
-                changed
-                    .extend(self.set(Some(&name), &key.to_string(), text).map(|change| (key.clone(), change.into())));
+                changed.extend(
+                    self.set(Some(&name), &key.to_string(), text)
+                        .map(|change| (key.clone(), change.into())),
+                );
             }
             if is_new {
-                let after: Map = settings.iter().map(|(key, value)| (key, value.to_string())).collect();
+                let after: Map = settings
+                    .iter()
+                    .map(|(key, value)| (key, value.to_string()))
+                    .collect();
                 changes.insert(name, map! {"before" => (), "after" => after});
             } else if !changed.is_empty() {
                 changes.insert(name, changed);
@@ -136,16 +194,28 @@ impl Ini {
 
     /// The text to write for a setting's value.
     fn checked(&self, key: &Value, value: &Value) -> Result<String> {
-        let separator = Some(self.separator.trim()).filter(|bare| !bare.is_empty()).unwrap_or(&self.separator);
+        let separator = Some(self.separator.trim())
+            .filter(|bare| !bare.is_empty())
+            .unwrap_or(&self.separator);
         check_name(key, Some(separator))?;
         value_text(&key.to_string(), value, separator)
     }
 
     fn set(&mut self, section: Option<&str>, key: &str, value: String) -> Option<Map> {
         let separator = self.separator.clone();
-        let lines = &mut self.sections.iter_mut().rfind(|it| it.name.as_deref() == section)?.lines;
-        let line = Line { key: Some(key.into()), text: value.clone() };
-        if let Some(at) = lines.iter().rposition(|line| line.key.as_deref() == Some(key)) {
+        let lines = &mut self
+            .sections
+            .iter_mut()
+            .rfind(|it| it.name.as_deref() == section)?
+            .lines;
+        let line = Line {
+            key: Some(key.into()),
+            text: value.clone(),
+        };
+        if let Some(at) = lines
+            .iter()
+            .rposition(|line| line.key.as_deref() == Some(key))
+        {
             let before = std::mem::replace(&mut lines[at], line).text;
             return (before != value).then(|| map! {"before" => before, "after" => value});
         }
@@ -164,9 +234,15 @@ impl Ini {
 
     /// Returns the value that it had.
     pub fn remove(&mut self, section: Option<&str>, key: &str) -> Option<String> {
-        let sections = self.sections.iter_mut().filter(|it| it.name.as_deref() == section);
+        let sections = self
+            .sections
+            .iter_mut()
+            .filter(|it| it.name.as_deref() == section);
         sections
-            .flat_map(|it| it.lines.extract_if(.., |line| line.key.as_deref() == Some(key)))
+            .flat_map(|it| {
+                it.lines
+                    .extract_if(.., |line| line.key.as_deref() == Some(key))
+            })
             .last()
             .map(|line| line.text)
     }
@@ -189,7 +265,10 @@ impl Ini {
             text.extend(section.name.as_ref().map(|name| format!("\n[{name}]\n")));
             for line in &section.lines {
                 text.extend(
-                    line.key.iter().flat_map(|key| [key.as_str(), &separator]).chain([line.text.as_str(), "\n"]),
+                    line.key
+                        .iter()
+                        .flat_map(|key| [key.as_str(), &separator])
+                        .chain([line.text.as_str(), "\n"]),
                 );
             }
         }
@@ -206,7 +285,11 @@ impl Dialect {
 
     pub fn save(&self, ini: &Ini, mut edit: Edit, live: &Live) -> Result<()> {
         edit.new = with_endings(&ini.text(self.no_spaces), line_ending(&edit.old));
-        if edit.changes() { edit.commit(None, live) } else { Ok(()) }
+        if edit.changes() {
+            edit.commit(None, live)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -220,12 +303,19 @@ mod tests {
         let pieces = ["a", "b", "c", "d", "\n", "\r", "\n ", "=", "[", "]"];
         let mut accepted = 0;
         for _ in 0..5000 {
-            let [section, key, value] =
-                [(); 3].map(|()| (0..random.usize(1..5)).map(|_| pieces[random.usize(..10)]).collect::<String>());
+            let [section, key, value] = [(); 3].map(|()| {
+                (0..random.usize(1..5))
+                    .map(|_| pieces[random.usize(..10)])
+                    .collect::<String>()
+            });
             let mut ini = Ini::parse("", "=");
-            if ini.update(&map! {&section => map! {&key => &value}}).is_ok() {
+            if ini
+                .update(&map! {&section => map! {&key => &value}})
+                .is_ok()
+            {
                 accepted += 1;
-                let expected = map! {section => map! {key => with_endings(without_ending(&value), "\n")}};
+                let expected =
+                    map! {section => map! {key => with_endings(without_ending(&value), "\n")}};
                 assert_eq!(Ini::parse(&ini.text(false), "=").values(), expected);
             }
         }
@@ -236,27 +326,54 @@ mod tests {
     fn a_further_line_may_hold_neither_usual_separator_but_in_a_url() {
         let is_taken = |value: &str, separator| value_text("key", &value.into(), separator).is_ok();
         assert!(!is_taken("1\n  admin: yes", "=") && !is_taken("1\n  admin = yes", ":"));
-        assert!(is_taken("https://a.example\n  https://b.example:8080/simple\n  word", "="));
+        assert!(is_taken(
+            "https://a.example\n  https://b.example:8080/simple\n  word",
+            "="
+        ));
     }
 
     #[test]
     fn a_key_that_is_repeated_keeps_all_its_lines() {
-        let mut ini = Ini::parse("[Service]\r\nExecStart=\r\nExecStart=/bin/app\r\n\r\n#User=www\r\n\r\n", "=");
-        ini.update(&map! {"Service" => map! {"User" => "app"}}).unwrap();
-        assert_eq!(ini.text(true), "[Service]\nExecStart=\nExecStart=/bin/app\n\nUser=app\n");
+        let mut ini = Ini::parse(
+            "[Service]\r\nExecStart=\r\nExecStart=/bin/app\r\n\r\n#User=www\r\n\r\n",
+            "=",
+        );
+        ini.update(&map! {"Service" => map! {"User" => "app"}})
+            .unwrap();
+        assert_eq!(
+            ini.text(true),
+            "[Service]\nExecStart=\nExecStart=/bin/app\n\nUser=app\n"
+        );
     }
 
     #[test]
     fn what_is_set_reads_back_and_setting_it_again_changes_nothing() {
         let mut random = fastrand::Rng::with_seed(6);
-        let lines = ["[a]", "[b]", "x=1", "y = two words", "#x=0", "; note", "", "stray"];
+        let lines = [
+            "[a]",
+            "[b]",
+            "x=1",
+            "y = two words",
+            "#x=0",
+            "; note",
+            "",
+            "stray",
+        ];
         for _ in 0..500 {
-            let text: Vec<_> = (0..random.usize(0..10)).map(|_| lines[random.usize(0..lines.len())]).collect();
-            let (mut ini, given) =
-                (Ini::parse(&text.join("\n"), "="), map! {"a" => map! {"x" => "new"}, "top" => "level"});
+            let text: Vec<_> = (0..random.usize(0..10))
+                .map(|_| lines[random.usize(0..lines.len())])
+                .collect();
+            let (mut ini, given) = (
+                Ini::parse(&text.join("\n"), "="),
+                map! {"a" => map! {"x" => "new"}, "top" => "level"},
+            );
             ini.update(&given).unwrap();
             let mut again = Ini::parse(&ini.text(false), "=");
-            assert_eq!(again.values().traverse("a:x", ":"), Some(&Value::from("new")), "{text:?}");
+            assert_eq!(
+                again.values().traverse("a:x", ":"),
+                Some(&Value::from("new")),
+                "{text:?}"
+            );
             assert_eq!(again.update(&given).unwrap(), Map::new(), "{text:?}");
         }
     }

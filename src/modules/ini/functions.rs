@@ -46,28 +46,79 @@ fn get_ini(InFile { file_name, dialect }: InFile, host: &Host) -> Result<Map> {
     Ok(dialect.open(&file_name, host)?.0.values())
 }
 
-fn get_section(InSection { file_name, section, dialect }: InSection, host: &Host) -> Result<Value> {
-    Ok(get_ini(InFile { file_name, dialect }, host)?.remove(&section).unwrap_or(Map::new().into()))
+fn get_section(
+    InSection {
+        file_name,
+        section,
+        dialect,
+    }: InSection,
+    host: &Host,
+) -> Result<Value> {
+    Ok(get_ini(InFile { file_name, dialect }, host)?
+        .remove(&section)
+        .unwrap_or(Map::new().into()))
 }
 
-fn get_option(Setting { file_name, section, option, dialect }: Setting, host: &Host) -> Result<Option<String>> {
-    Ok(dialect.open(&file_name, host)?.0.remove(section.as_deref(), &option))
+fn get_option(
+    Setting {
+        file_name,
+        section,
+        option,
+        dialect,
+    }: Setting,
+    host: &Host,
+) -> Result<Option<String>> {
+    Ok(dialect
+        .open(&file_name, host)?
+        .0
+        .remove(section.as_deref(), &option))
 }
 
-fn edit<T>(path: &Path, dialect: &Dialect, live: &Live, change: impl FnOnce(&mut Ini) -> Result<T>) -> Result<T> {
+fn edit<T>(
+    path: &Path,
+    dialect: &Dialect,
+    live: &Live,
+    change: impl FnOnce(&mut Ini) -> Result<T>,
+) -> Result<T> {
     let (mut ini, edit) = dialect.open(path, live)?;
     let returned = change(&mut ini)?;
     dialect.save(&ini, edit, live).map(|()| returned)
 }
 
-fn remove_section(InSection { file_name, section, dialect }: InSection, live: &Live) -> Result<Option<Map>> {
-    edit(&file_name, &dialect, live, |ini| Ok(ini.remove_section(&section)))
+fn remove_section(
+    InSection {
+        file_name,
+        section,
+        dialect,
+    }: InSection,
+    live: &Live,
+) -> Result<Option<Map>> {
+    edit(&file_name, &dialect, live, |ini| {
+        Ok(ini.remove_section(&section))
+    })
 }
 
-fn remove_option(Setting { file_name, section, option, dialect }: Setting, live: &Live) -> Result<Option<String>> {
-    edit(&file_name, &dialect, live, |ini| Ok(ini.remove(section.as_deref(), &option)))
+fn remove_option(
+    Setting {
+        file_name,
+        section,
+        option,
+        dialect,
+    }: Setting,
+    live: &Live,
+) -> Result<Option<String>> {
+    edit(&file_name, &dialect, live, |ini| {
+        Ok(ini.remove(section.as_deref(), &option))
+    })
 }
 
-fn set_option(Settings { file_name, sections, dialect }: Settings, live: &Live) -> Result<Map> {
+fn set_option(
+    Settings {
+        file_name,
+        sections,
+        dialect,
+    }: Settings,
+    live: &Live,
+) -> Result<Map> {
     edit(&file_name, &dialect, live, |ini| ini.update(&sections))
 }

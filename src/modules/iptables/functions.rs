@@ -85,38 +85,107 @@ exec! {
 
 impl Chain {
     fn table(&self, family: String) -> Table {
-        Table { table: self.table.clone(), family }
+        Table {
+            table: self.table.clone(),
+            family,
+        }
     }
 }
 
-fn build_rule(Build { chain, command, position, full, family, options }: Build, host: &Host) -> Result<String> {
-    let (rule, verb) =
-        (rules::build_rule(options.0)?, format!("{}{command}", if command.len() == 1 { "-" } else { "--" }));
-    Ok(if full { chain.table(family).spelt(host, &verb, &chain.chain, &position, &rule) } else { rule })
+fn build_rule(
+    Build {
+        chain,
+        command,
+        position,
+        full,
+        family,
+        options,
+    }: Build,
+    host: &Host,
+) -> Result<String> {
+    let (rule, verb) = (
+        rules::build_rule(options.0)?,
+        format!("{}{command}", if command.len() == 1 { "-" } else { "--" }),
+    );
+    Ok(if full {
+        chain
+            .table(family)
+            .spelt(host, &verb, &chain.chain, &position, &rule)
+    } else {
+        rule
+    })
 }
 
-fn check(Rule { chain, rule, family }: Rule, host: &Host) -> Result<bool> {
+fn check(
+    Rule {
+        chain,
+        rule,
+        family,
+    }: Rule,
+    host: &Host,
+) -> Result<bool> {
     chain.table(family).has_rule(host, &chain.chain, &rule)
 }
 
-fn append(Rule { chain, rule, family }: Rule, live: &Live) -> Result<bool> {
+fn append(
+    Rule {
+        chain,
+        rule,
+        family,
+    }: Rule,
+    live: &Live,
+) -> Result<bool> {
     let table = chain.table(family);
-    Ok(!table.has_rule(live, &chain.chain, &rule)? && table.change(live, "-A", &chain.chain, &rule).map(|()| true)?)
+    Ok(!table.has_rule(live, &chain.chain, &rule)?
+        && table
+            .change(live, "-A", &chain.chain, &rule)
+            .map(|()| true)?)
 }
 
-fn insert(Placed { chain, position, rule, family }: Placed, live: &Live) -> Result<Value> {
-    let (table, position) =
-        (chain.table(family), position.context("Position needs to be specified or use append (-A)")?);
+fn insert(
+    Placed {
+        chain,
+        position,
+        rule,
+        family,
+    }: Placed,
+    live: &Live,
+) -> Result<Value> {
+    let (table, position) = (
+        chain.table(family),
+        position.context("Position needs to be specified or use append (-A)")?,
+    );
     if table.has_rule(live, &chain.chain, &rule)? {
         Ok(false.into())
     } else {
-        table.insert(live, &chain.chain, position, &rule).map(|()| "".into())
+        table
+            .insert(live, &chain.chain, position, &rule)
+            .map(|()| "".into())
     }
 }
 
-fn delete(Placed { chain, position, rule, family }: Placed, live: &Live) -> Result<&'static str> {
-    ensure!(position.is_some() == rule.is_empty(), "Only specify a position or a rule, not both");
-    chain.table(family).change(live, "-D", &chain.chain, &position.map_or(rule, |at| at.to_string())).map(|()| "")
+fn delete(
+    Placed {
+        chain,
+        position,
+        rule,
+        family,
+    }: Placed,
+    live: &Live,
+) -> Result<&'static str> {
+    ensure!(
+        position.is_some() == rule.is_empty(),
+        "Only specify a position or a rule, not both"
+    );
+    chain
+        .table(family)
+        .change(
+            live,
+            "-D",
+            &chain.chain,
+            &position.map_or(rule, |at| at.to_string()),
+        )
+        .map(|()| "")
 }
 
 fn check_chain(Whole { chain, family }: Whole, host: &Host) -> Result<bool> {
@@ -124,26 +193,49 @@ fn check_chain(Whole { chain, family }: Whole, host: &Host) -> Result<bool> {
 }
 
 fn new_chain(Whole { chain, family }: Whole, live: &Live) -> Result<bool> {
-    chain.table(family).change(live, "-N", &chain.chain, "").map(|()| true)
+    chain
+        .table(family)
+        .change(live, "-N", &chain.chain, "")
+        .map(|()| true)
 }
 
 fn delete_chain(Whole { chain, family }: Whole, live: &Live) -> Result<bool> {
     ensure!(!chain.chain.is_empty(), "Chain needs to be specified");
-    chain.table(family).change(live, "-X", &chain.chain, "").map(|()| true)
+    chain
+        .table(family)
+        .change(live, "-X", &chain.chain, "")
+        .map(|()| true)
 }
 
 fn flush(Whole { chain, family }: Whole, live: &Live) -> Result<&'static str> {
-    chain.table(family).change(live, "-F", &chain.chain, "").map(|()| "")
+    chain
+        .table(family)
+        .change(live, "-F", &chain.chain, "")
+        .map(|()| "")
 }
 
 fn get_policy(Whole { chain, family }: Whole, host: &Host) -> Result<Option<String>> {
     chain.table(family).policy(host, &chain.chain)
 }
 
-fn set_policy(Policy { chain, policy, family }: Policy, live: &Live) -> Result<&'static str> {
-    chain.table(family).change(live, "-P", &chain.chain, &policy).map(|()| "")
+fn set_policy(
+    Policy {
+        chain,
+        policy,
+        family,
+    }: Policy,
+    live: &Live,
+) -> Result<&'static str> {
+    chain
+        .table(family)
+        .change(live, "-P", &chain.chain, &policy)
+        .map(|()| "")
 }
 
 fn save(Save { filename, family }: Save, live: &Live) -> Result<Option<String>> {
-    Table { table: String::new(), family }.save(live, filename.as_deref(), true)
+    Table {
+        table: String::new(),
+        family,
+    }
+    .save(live, filename.as_deref(), true)
 }

@@ -31,7 +31,13 @@ exec! {
 }
 
 fn mod_list(List { only_persist }: List, host: &Host) -> Result<Value> {
-    Ok(if only_persist { host.saved_modules()? } else { host.loaded_modules()? }.into_iter().collect())
+    Ok(if only_persist {
+        host.saved_modules()?
+    } else {
+        host.loaded_modules()?
+    }
+    .into_iter()
+    .collect())
 }
 
 fn is_loaded(module: Module, host: &Host) -> Result<bool> {
@@ -43,5 +49,8 @@ fn load(Module { r#mod, persist }: Module, live: &Live) -> Result<Value> {
 }
 
 fn remove(Remove { module, comment }: Remove, live: &Live) -> Result<Value> {
-    Ok(live.remove_module(&module.r#mod, module.persist, comment)?.into_iter().collect())
+    Ok(live
+        .remove_module(&module.r#mod, module.persist, comment)?
+        .into_iter()
+        .collect())
 }

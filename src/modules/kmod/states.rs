@@ -27,7 +27,11 @@ state! {
 
 /// "module a", or "modules a, b", and the verb to go with it.
 fn phrase(names: &[String]) -> (String, &'static str) {
-    if let [one] = names { (format!("module {one}"), "is") } else { (format!("modules {}", names.join(", ")), "are") }
+    if let [one] = names {
+        (format!("module {one}"), "is")
+    } else {
+        (format!("modules {}", names.join(", ")), "are")
+    }
 }
 
 fn sentence(names: &[String], ending: &str) -> Option<String> {
@@ -37,46 +41,87 @@ fn sentence(names: &[String], ending: &str) -> Option<String> {
 
 fn named(name: String, mods: Vec<String>) -> Result<Vec<String>> {
     let modules = if mods.is_empty() { vec![name] } else { mods };
-    modules.iter().try_for_each(|module| check_module(module).map(drop))?;
+    modules
+        .iter()
+        .try_for_each(|module| check_module(module).map(drop))?;
     Ok(modules)
 }
 
-fn present(Modules { name, persist, mods }: Modules, host: &Host) -> Result<Plan> {
+fn present(
+    Modules {
+        name,
+        persist,
+        mods,
+    }: Modules,
+    host: &Host,
+) -> Result<Plan> {
     let (loaded, saved) = (host.loaded_modules()?, host.saved_modules()?);
-    let is_there = |module: &String| loaded.contains(&normal(module)) && (!persist || saved.contains(&normal(module)));
+    let is_there = |module: &String| {
+        loaded.contains(&normal(module)) && (!persist || saved.contains(&normal(module)))
+    };
     let (there, missing): (Vec<_>, Vec<_>) = named(name, mods)?.into_iter().partition(is_there);
     let with = |last: Option<String>| {
-        sentence(&there, "already present").into_iter().chain(last).collect::<Vec<_>>().join("\n")
+        sentence(&there, "already present")
+            .into_iter()
+            .chain(last)
+            .collect::<Vec<_>>()
+            .join("\n")
     };
     if missing.is_empty() {
         return Ok(Plan::already_right(with(None)));
     }
-    let (predicted, done) =
-        (with(sentence(&missing, "set to be loaded")), with(Some(format!("Loaded kernel {}", phrase(&missing).0))));
+    let (predicted, done) = (
+        with(sentence(&missing, "set to be loaded")),
+        with(Some(format!("Loaded kernel {}", phrase(&missing).0))),
+    );
     Ok(Plan::step(predicted, done, Map::new(), move |live| {
         for module in missing {
-            let loaded =
-                live.load_module(&module, persist).with_context(|| format!("Failed to load kernel module {module}"))?;
-            loaded.into_iter().for_each(|name| live.record(name, "loaded"));
+            let loaded = live
+                .load_module(&module, persist)
+                .with_context(|| format!("Failed to load kernel module {module}"))?;
+            loaded
+                .into_iter()
+                .for_each(|name| live.record(name, "loaded"));
         }
         Ok(())
     }))
 }
 
-fn absent(Absent { modules: Modules { name, persist, mods }, comment }: Absent, host: &Host) -> Result<Plan> {
+fn absent(
+    Absent {
+        modules: Modules {
+            name,
+            persist,
+            mods,
+        },
+        comment,
+    }: Absent,
+    host: &Host,
+) -> Result<Plan> {
     let (loaded, saved) = (host.loaded_modules()?, host.saved_modules()?);
-    let is_there = |module: &String| loaded.contains(&normal(module)) || persist && saved.contains(&normal(module));
+    let is_there = |module: &String| {
+        loaded.contains(&normal(module)) || persist && saved.contains(&normal(module))
+    };
     let (there, gone): (Vec<_>, Vec<_>) = named(name, mods)?.into_iter().partition(is_there);
     let Some(predicted) = sentence(&there, "set to be removed") else {
-        return Ok(Plan::already_right(sentence(&gone, "already removed").unwrap_or_default()));
+        return Ok(Plan::already_right(
+            sentence(&gone, "already removed").unwrap_or_default(),
+        ));
     };
-    Ok(Plan::step(predicted, format!("Removed kernel {}", phrase(&there).0), Map::new(), move |live| {
-        for module in there {
-            let removed = live
-                .remove_module(&module, persist, comment)
-                .with_context(|| format!("Failed to remove kernel module {module}"))?;
-            removed.into_iter().for_each(|name| live.record(name, "removed"));
-        }
-        Ok(())
-    }))
+    Ok(Plan::step(
+        predicted,
+        format!("Removed kernel {}", phrase(&there).0),
+        Map::new(),
+        move |live| {
+            for module in there {
+                let removed = live
+                    .remove_module(&module, persist, comment)
+                    .with_context(|| format!("Failed to remove kernel module {module}"))?;
+                removed
+                    .into_iter()
+                    .for_each(|name| live.record(name, "removed"));
+            }
+            Ok(())
+        },
+    ))
 }

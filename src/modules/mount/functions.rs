@@ -80,7 +80,10 @@ exec! {
 
 fn active(_: NoArguments, host: &Host) -> Result<Map> {
     let describe = |it: Mount| {
-        (it.name, map! {"alt_device" => &it.device, "device" => it.device, "fstype" => it.fstype, "opts" => it.opts})
+        (
+            it.name,
+            map! {"alt_device" => &it.device, "device" => it.device, "fstype" => it.fstype, "opts" => it.opts},
+        )
     };
     Ok(host.mounts()?.into_iter().map(describe).collect())
 }
@@ -90,13 +93,32 @@ fn is_mounted(Named { name }: Named, host: &Host) -> Result<bool> {
 }
 
 fn fstab(fstab: Fstab, host: &Host) -> Result<Map> {
-    let describe = |Mount { device, name, fstype, opts, dump, pass_num }| {
-        (name, map! {"device" => device, "fstype" => fstype, "opts" => opts, "dump" => dump, "pass" => pass_num})
+    let describe = |Mount {
+                        device,
+                        name,
+                        fstype,
+                        opts,
+                        dump,
+                        pass_num,
+                    }| {
+        (
+            name,
+            map! {"device" => device, "fstype" => fstype, "opts" => opts, "dump" => dump, "pass" => pass_num},
+        )
     };
     Ok(fstab.entries(host)?.into_iter().map(describe).collect())
 }
 
-fn set_fstab(SetFstab { wanted, fstab, test, match_on, not_change }: SetFstab, live: &Live) -> Result<&'static str> {
+fn set_fstab(
+    SetFstab {
+        wanted,
+        fstab,
+        test,
+        match_on,
+        not_change,
+    }: SetFstab,
+    live: &Live,
+) -> Result<&'static str> {
     let entry = Mount::from(wanted);
     match fstab.with(live, &entry, &match_on)?.0 {
         "change" if not_change => Ok("present"),
@@ -105,16 +127,43 @@ fn set_fstab(SetFstab { wanted, fstab, test, match_on, not_change }: SetFstab, l
     }
 }
 
-fn rm_fstab(RemoveFstab { named, device, fstab }: RemoveFstab, live: &Live) -> Result<bool> {
-    fstab.remove(live, &named.name, Some(&device)).map(|()| true)
+fn rm_fstab(
+    RemoveFstab {
+        named,
+        device,
+        fstab,
+    }: RemoveFstab,
+    live: &Live,
+) -> Result<bool> {
+    fstab
+        .remove(live, &named.name, Some(&device))
+        .map(|()| true)
 }
 
-fn attach(Now { name, device, mkmnt, fstype, opts, user }: Now, live: &Live, again: bool) -> Result<bool> {
+fn attach(
+    Now {
+        name,
+        device,
+        mkmnt,
+        fstype,
+        opts,
+        user,
+    }: Now,
+    live: &Live,
+    again: bool,
+) -> Result<bool> {
     if mkmnt {
         live.create_folders(&name, Attributes::default())?;
     }
     let again = again && live.mounted_at(&name)?.is_some();
-    let entry = Mount { device, name, fstype, opts: opts.0, dump: String::new(), pass_num: String::new() };
+    let entry = Mount {
+        device,
+        name,
+        fstype,
+        opts: opts.0,
+        dump: String::new(),
+        pass_num: String::new(),
+    };
     entry.mount(live, user.as_deref(), again).map(|()| true)
 }
 
@@ -126,25 +175,47 @@ fn remount(now: Now, live: &Live) -> Result<bool> {
     attach(now, live, true)
 }
 
-fn umount(Unmount { named: Named { name }, user, lazy, .. }: Unmount, live: &Live) -> Result<Value> {
+fn umount(
+    Unmount {
+        named: Named { name },
+        user,
+        lazy,
+        ..
+    }: Unmount,
+    live: &Live,
+) -> Result<Value> {
     if live.mounted_at(&name)?.is_none() {
         return Ok(format!("{name} does not have anything mounted").into());
     }
-    live.unmount(&name, user.as_deref(), lazy).map(|()| true.into())
+    live.unmount(&name, user.as_deref(), lazy)
+        .map(|()| true.into())
 }
 
 fn swaps(_: NoArguments, host: &Host) -> Result<Map> {
     host.swaps()
 }
 
-fn swapon(SwapOn { named: Named { name }, priority }: SwapOn, live: &Live) -> Result<Map> {
+fn swapon(
+    SwapOn {
+        named: Named { name },
+        priority,
+    }: SwapOn,
+    live: &Live,
+) -> Result<Map> {
     let new = !live.swaps()?.contains_key(&name);
     if new {
-        live.must(Command::new("swapon").option("-p", priority).arg(plain_name(&name)?))?;
+        live.must(
+            Command::new("swapon")
+                .option("-p", priority)
+                .arg(plain_name(&name)?),
+        )?;
     }
     Ok(map! {"stats" => live.swaps()?.remove(&name), "new" => new})
 }
 
 fn swapoff(Named { name }: Named, live: &Live) -> Result<Option<bool>> {
-    live.swaps()?.contains_key(&name).then(|| live.must(Command::new("swapoff").arg(&name)).map(|_| true)).transpose()
+    live.swaps()?
+        .contains_key(&name)
+        .then(|| live.must(Command::new("swapoff").arg(&name)).map(|_| true))
+        .transpose()
 }

@@ -1,4 +1,5 @@
-//! MySQL and MariaDB, through their client. Statements go in on standard input, and names and values are always quoted.
+//! MySQL and MariaDB, through their client. Statements go in on standard input, and names and
+//! values are always quoted.
 
 use crate::runtime::prelude::*;
 
@@ -40,18 +41,31 @@ pub fn account(user: &str, host: &str) -> String {
 
 /// Undoes the client's escapes in a cell.
 fn unescape(cell: &str) -> String {
-    cell.split("\\\\").map(|part| part.replace("\\n", "\n").replace("\\t", "\t")).collect::<Vec<_>>().join("\\")
+    cell.split("\\\\")
+        .map(|part| part.replace("\\n", "\n").replace("\\t", "\t"))
+        .collect::<Vec<_>>()
+        .join("\\")
 }
 
 impl Server {
     /// What is not given comes from the settings `mysql.host` and so on.
     fn client(&self, host: &Host, sql: &str) -> Result<Command> {
         let given = |value: &Option<String>, key: &str| {
-            value.clone().map_or_else(|| host.setting(&format!("mysql.{key}")), |it| Ok(Some(it)))
+            value
+                .clone()
+                .map_or_else(|| host.setting(&format!("mysql.{key}")), |it| Ok(Some(it)))
         };
-        let mut client = Command::new(if host.has_program("mariadb") { "mariadb" } else { "mysql" });
+        let mut client = Command::new(if host.has_program("mariadb") {
+            "mariadb"
+        } else {
+            "mysql"
+        });
         for (option, value, key) in [
-            ("defaults-extra-file", &self.connection_default_file, "default_file"),
+            (
+                "defaults-extra-file",
+                &self.connection_default_file,
+                "default_file",
+            ),
             ("host", &self.connection_host, "host"),
             ("port", &self.connection_port, "port"),
             ("socket", &self.connection_unix_socket, "unix_socket"),
@@ -60,11 +74,17 @@ impl Server {
         ] {
             client = client.args(given(value, key)?.map(|value| format!("--{option}={value}")));
         }
-        // `literal` counts on backslash escapes, and binary mode keeps the client from reading commands into the text.
+        // `literal` counts on backslash escapes, and binary mode keeps the client from reading
+        // commands into the text.
         let sql = format!("SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', '');\n{sql}");
-        let password = given(&self.connection_pass, "pass")?.map(|password| ("MYSQL_PWD", password));
+        let password =
+            given(&self.connection_pass, "pass")?.map(|password| ("MYSQL_PWD", password));
         Ok(client
-            .args(["--batch", "--binary-mode", "--default-character-set=utf8mb4"])
+            .args([
+                "--batch",
+                "--binary-mode",
+                "--default-character-set=utf8mb4",
+            ])
             .envs(&password.into_iter().collect())
             .stdin(sql))
     }
@@ -81,9 +101,21 @@ impl Server {
 
     fn table_in(output: Output) -> Result<Vec<Vec<String>>> {
         // The client also repeats the statement that failed, which may hold a password.
-        let error = output.stderr.lines().find(|line| line.starts_with("ERROR")).unwrap_or("the client failed");
-        ensure!(output.succeeded(), "MySQL {}", error.split(" near '").next().unwrap_or(error));
-        Ok(output.stdout.lines().map(|line| line.split('\t').map(unescape).collect()).collect())
+        let error = output
+            .stderr
+            .lines()
+            .find(|line| line.starts_with("ERROR"))
+            .unwrap_or("the client failed");
+        ensure!(
+            output.succeeded(),
+            "MySQL {}",
+            error.split(" near '").next().unwrap_or(error)
+        );
+        Ok(output
+            .stdout
+            .lines()
+            .map(|line| line.split('\t').map(unescape).collect())
+            .collect())
     }
 
     pub fn first_row(&self, host: &Host, sql: &str) -> Result<Option<Vec<String>>> {
@@ -91,7 +123,12 @@ impl Server {
     }
 
     pub fn column(&self, host: &Host, sql: &str) -> Result<Vec<String>> {
-        Ok(self.table(host, sql)?.into_iter().skip(1).filter_map(|row| row.into_iter().next()).collect())
+        Ok(self
+            .table(host, sql)?
+            .into_iter()
+            .skip(1)
+            .filter_map(|row| row.into_iter().next())
+            .collect())
     }
 
     pub fn execute(&self, live: &Live, sql: &str) -> Result<()> {
@@ -103,7 +140,10 @@ impl Server {
         let columns = "DEFAULT_CHARACTER_SET_NAME, DEFAULT_COLLATION_NAME";
         self.first_row(
             host,
-            &format!("SELECT {columns} FROM information_schema.SCHEMATA WHERE BINARY SCHEMA_NAME = {}", literal(name)),
+            &format!(
+                "SELECT {columns} FROM information_schema.SCHEMATA WHERE BINARY SCHEMA_NAME = {}",
+                literal(name)
+            ),
         )
     }
 

@@ -1,4 +1,5 @@
-//! The functions of `mysql`. Those that change something are the states at work, and answer whether they did.
+//! The functions of `mysql`. Those that change something are the states at work, and answer whether
+//! they did.
 
 use super::client::Server;
 use super::states::{self as states, Database, Grant, Login, NamedGrant, User};
@@ -55,8 +56,20 @@ exec! {
     "mysql.grant_revoke" => grant_revoke(Grant),
 }
 
-fn query(Query { database, query, server }: Query, live: &Live) -> Result<Map> {
-    let mut rows = Server { connection_db: Some(database), ..server }.run(live, &query)?.into_iter();
+fn query(
+    Query {
+        database,
+        query,
+        server,
+    }: Query,
+    live: &Live,
+) -> Result<Map> {
+    let mut rows = Server {
+        connection_db: Some(database),
+        ..server
+    }
+    .run(live, &query)?
+    .into_iter();
     Ok(
         map! {"columns" => rows.next().unwrap_or_default(), "rows returned" => rows.len(), "results" => rows.collect::<Value>()},
     )
@@ -75,11 +88,17 @@ fn db_exists(Database { name, server, .. }: Database, host: &Host) -> Result<boo
 }
 
 fn db_create(database: Database, live: &Live) -> Result<bool> {
-    live.done_if(database.server.database(live, &database.name)?.is_none(), states::database(database, live))
+    live.done_if(
+        database.server.database(live, &database.name)?.is_none(),
+        states::database(database, live),
+    )
 }
 
 fn alter_db(database: Database, live: &Live) -> Result<bool> {
-    live.done_if(database.server.database(live, &database.name)?.is_some(), states::database(database, live))
+    live.done_if(
+        database.server.database(live, &database.name)?.is_some(),
+        states::database(database, live),
+    )
 }
 
 fn db_remove(database: Database, live: &Live) -> Result<bool> {
@@ -87,23 +106,37 @@ fn db_remove(database: Database, live: &Live) -> Result<bool> {
 }
 
 fn user_list(server: Server, host: &Host) -> Result<Value> {
-    let rows = server.table(host, "SELECT User, Host FROM mysql.user")?.into_iter().skip(1);
-    Ok(rows.map(|row| ["User", "Host"].into_iter().zip(row).collect::<Map>()).collect())
+    let rows = server
+        .table(host, "SELECT User, Host FROM mysql.user")?
+        .into_iter()
+        .skip(1);
+    Ok(rows
+        .map(|row| ["User", "Host"].into_iter().zip(row).collect::<Map>())
+        .collect())
 }
 
 fn user_exists(Account { user, login }: Account, host: &Host) -> Result<bool> {
     if login.password.is_some() || login.password_hash.is_some() {
-        return Ok(matches!(states::user(User { name: user, login }, host)?, Plan::Settled(_)));
+        return Ok(matches!(
+            states::user(User { name: user, login }, host)?,
+            Plan::Settled(_)
+        ));
     }
     Ok(login.server.user(host, &user, &login.host)?.is_some())
 }
 
 fn user_create(Account { user, login }: Account, live: &Live) -> Result<bool> {
-    live.done_if(login.server.user(live, &user, &login.host)?.is_none(), states::user(User { name: user, login }, live))
+    live.done_if(
+        login.server.user(live, &user, &login.host)?.is_none(),
+        states::user(User { name: user, login }, live),
+    )
 }
 
 fn user_chpass(Account { user, login }: Account, live: &Live) -> Result<bool> {
-    live.done_if(login.server.user(live, &user, &login.host)?.is_some(), states::user(User { name: user, login }, live))
+    live.done_if(
+        login.server.user(live, &user, &login.host)?.is_some(),
+        states::user(User { name: user, login }, live),
+    )
 }
 
 fn user_remove(Account { user, login }: Account, live: &Live) -> Result<bool> {
@@ -112,7 +145,10 @@ fn user_remove(Account { user, login }: Account, live: &Live) -> Result<bool> {
 
 fn user_grants(Account { user, login }: Account, host: &Host) -> Result<Value> {
     let grants = login.server.grants(host, &user, &login.host)?;
-    Ok(grants.iter().filter_map(|grant| grant.split(" IDENTIFIED ").next()).collect())
+    Ok(grants
+        .iter()
+        .filter_map(|grant| grant.split(" IDENTIFIED ").next())
+        .collect())
 }
 
 fn grant_exists(grant: Grant, host: &Host) -> Result<bool> {
@@ -120,9 +156,22 @@ fn grant_exists(grant: Grant, host: &Host) -> Result<bool> {
 }
 
 fn grant_add(grant: Grant, live: &Live) -> Result<bool> {
-    live.changed_by(states::grant(NamedGrant { name: String::new(), grant }, live)).map(|_| true)
+    live.changed_by(states::grant(
+        NamedGrant {
+            name: String::new(),
+            grant,
+        },
+        live,
+    ))
+    .map(|_| true)
 }
 
 fn grant_revoke(grant: Grant, live: &Live) -> Result<bool> {
-    live.changed_by(states::no_grant(NamedGrant { name: String::new(), grant }, live))
+    live.changed_by(states::no_grant(
+        NamedGrant {
+            name: String::new(),
+            grant,
+        },
+        live,
+    ))
 }

@@ -38,11 +38,22 @@ impl Lookup {
         let found = match &self.nameserver {
             None => names::resolve(&self.host),
             Some(server) => {
-                let dig = Command::new("dig").args(["+short", plain_name(&self.host)?, if v4 { "A" } else { "AAAA" }]);
-                host.ask(dig.arg(format!("@{server}")).only_reads())?.lines().filter_map(|line| line.parse().ok()).collect()
+                let dig = Command::new("dig").args([
+                    "+short",
+                    plain_name(&self.host)?,
+                    if v4 { "A" } else { "AAAA" },
+                ]);
+                host.ask(dig.arg(format!("@{server}")).only_reads())?
+                    .lines()
+                    .filter_map(|line| line.parse().ok())
+                    .collect()
             }
         };
-        Ok(found.iter().filter(|address| address.is_ipv4() == v4).map(IpAddr::to_string).collect())
+        Ok(found
+            .iter()
+            .filter(|address| address.is_ipv4() == v4)
+            .map(IpAddr::to_string)
+            .collect())
     }
 
     fn addresses_or_sentence(&self, host: &Host, v4: bool) -> Result<Value> {
@@ -69,12 +80,18 @@ fn dig_aaaa(lookup: Lookup, host: &Host) -> Result<Value> {
 }
 
 fn serial(Serial { zone, update }: Serial, live: &Live) -> Result<String> {
-    let key = if zone.is_empty() { "dnsserial".to_owned() } else { format!("dnsserial_{zone}") };
+    let key = if zone.is_empty() {
+        "dnsserial".to_owned()
+    } else {
+        format!("dnsserial_{zone}")
+    };
     let today: u64 = live.ask(Query::new("date").arg("+%Y%m%d01"))?.parse()?;
     let stored = live.grain_text(&key)?.parse::<u64>().ok();
     if !update {
         return Ok(stored.unwrap_or(today).to_string());
     }
-    let next = stored.map_or(today, |stored| today.max(stored.saturating_add(1))).to_string();
+    let next = stored
+        .map_or(today, |stored| today.max(stored.saturating_add(1)))
+        .to_string();
     live.save_grains(map! {key => &next}, false).map(|_| next)
 }

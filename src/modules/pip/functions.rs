@@ -55,40 +55,94 @@ exec! {
     }),
 }
 
-fn install(Install { pkgs, how, python, saltenv, .. }: Install, live: &Live) -> Result<Map> {
-    pkgs.0.iter().try_for_each(|package| plain_name(package).map(drop))?;
+fn install(
+    Install {
+        pkgs,
+        how,
+        python,
+        saltenv,
+        ..
+    }: Install,
+    live: &Live,
+) -> Result<Map> {
+    pkgs.0
+        .iter()
+        .try_for_each(|package| plain_name(package).map(drop))?;
     Ok(live.reported(how.run(&live.in_saltenv(saltenv.as_deref()), &python, &pkgs.0)?))
 }
 
-fn uninstall(Uninstall { pkgs, requirements, python }: Uninstall, live: &Live) -> Result<Map> {
-    pkgs.0.iter().try_for_each(|package| plain_name(package).map(drop))?;
-    Ok(live.reported(python.with_requirements(live, python.pip(&["uninstall", "-y"]).args(pkgs.0), &requirements.0)?))
+fn uninstall(
+    Uninstall {
+        pkgs,
+        requirements,
+        python,
+    }: Uninstall,
+    live: &Live,
+) -> Result<Map> {
+    pkgs.0
+        .iter()
+        .try_for_each(|package| plain_name(package).map(drop))?;
+    Ok(live.reported(python.with_requirements(
+        live,
+        python.pip(&["uninstall", "-y"]).args(pkgs.0),
+        &requirements.0,
+    )?))
 }
 
 fn list(List { prefix, python }: List, host: &Host) -> Result<Map> {
-    Ok(python.installed(host)?.into_iter().filter(|(name, _)| name.starts_with(&normalize(&prefix))).collect())
+    Ok(python
+        .installed(host)?
+        .into_iter()
+        .filter(|(name, _)| name.starts_with(&normalize(&prefix)))
+        .collect())
 }
 
 fn freeze(python: Python, host: &Host) -> Result<Value> {
-    Ok(host.ask(python.pip(&["freeze", "--all"]).only_reads())?.lines().collect())
+    Ok(host
+        .ask(python.pip(&["freeze", "--all"]).only_reads())?
+        .lines()
+        .collect())
 }
 
 fn list_upgrades(python: Python, host: &Host) -> Result<Map> {
     let upgrade = |package: &Value| {
-        let newest = format!("{} [{}]", package.get("latest_version")?, package.get("latest_filetype")?);
+        let newest = format!(
+            "{} [{}]",
+            package.get("latest_version")?,
+            package.get("latest_filetype")?
+        );
         Some((package.get("name")?.clone(), newest))
     };
-    Ok(python.described(host, &["--outdated"])?.items().iter().filter_map(upgrade).collect())
+    Ok(python
+        .described(host, &["--outdated"])?
+        .items()
+        .iter()
+        .filter_map(upgrade)
+        .collect())
 }
 
 fn version(python: Python, host: &Host) -> Result<Option<String>> {
-    Ok(host.ask(python.pip(&["--version"]).only_reads())?.split(' ').nth(1).map(String::from))
+    Ok(host
+        .ask(python.pip(&["--version"]).only_reads())?
+        .split(' ')
+        .nth(1)
+        .map(String::from))
 }
 
-fn create(Create { path, user, options: Rest(options) }: Create, live: &Live) -> Result<Map> {
+fn create(
+    Create {
+        path,
+        user,
+        options: Rest(options),
+    }: Create,
+    live: &Live,
+) -> Result<Map> {
     let mut binder = crate::function::Binder::new(
         "virtualenv.create",
-        Arguments { positional: vec![path], keywords: options },
+        Arguments {
+            positional: vec![path],
+            keywords: options,
+        },
         |_| false,
     );
     let environment: Environment = binder.bind()?;

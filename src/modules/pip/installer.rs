@@ -82,18 +82,35 @@ arguments! {
 
 /// The name under which an index knows a package.
 pub fn normalize(name: &str) -> String {
-    name.to_lowercase().split(['-', '_', '.']).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-")
+    name.to_lowercase()
+        .split(['-', '_', '.'])
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("-")
 }
 
-/// The numbers of the release, then how early or late within it: `dev`, `a`, `b`, `rc`, the release itself, `post`.
+/// The numbers of the release, then how early or late within it: `dev`, `a`, `b`, `rc`, the release
+/// itself, `post`.
 fn version_key(version: &str) -> (Vec<u64>, usize, u64) {
     let version = version.split('+').next().unwrap_or_default();
-    let (release, suffix) = version.split_at(version.find(char::is_alphabetic).unwrap_or(version.len()));
-    let mut numbers: Vec<u64> = release.split('.').filter_map(|number| number.parse().ok()).collect();
+    let (release, suffix) =
+        version.split_at(version.find(char::is_alphabetic).unwrap_or(version.len()));
+    let mut numbers: Vec<u64> = release
+        .split('.')
+        .filter_map(|number| number.parse().ok())
+        .collect();
     while numbers.pop_if(|number| *number == 0).is_some() {}
-    let phase = ["dev", "a", "b", "rc"].iter().position(|phase| suffix.starts_with(phase));
-    let serial = suffix.split(|letter: char| !letter.is_ascii_digit()).find_map(|digits| digits.parse().ok());
-    (numbers, phase.unwrap_or(if suffix.is_empty() { 4 } else { 5 }), serial.unwrap_or(0))
+    let phase = ["dev", "a", "b", "rc"]
+        .iter()
+        .position(|phase| suffix.starts_with(phase));
+    let serial = suffix
+        .split(|letter: char| !letter.is_ascii_digit())
+        .find_map(|digits| digits.parse().ok());
+    (
+        numbers,
+        phase.unwrap_or(if suffix.is_empty() { 4 } else { 5 }),
+        serial.unwrap_or(0),
+    )
 }
 
 /// Such as `django[bcrypt]>=4,<5`, or a path or address.
@@ -106,30 +123,56 @@ pub struct Requirement {
 
 impl Requirement {
     pub fn parse(text: &str) -> Result<Requirement> {
-        let end = plain_name(text)?.find(|it: char| !it.is_alphanumeric() && !"-_.".contains(it)).unwrap_or(text.len());
+        let end = plain_name(text)?
+            .find(|it: char| !it.is_alphanumeric() && !"-_.".contains(it))
+            .unwrap_or(text.len());
         let (name, rest) = text.split_at(end);
-        let mut requirement =
-            Requirement { text: text.to_owned(), package: Some(normalize(name)), conditions: Vec::new() };
+        let mut requirement = Requirement {
+            text: text.to_owned(),
+            package: Some(normalize(name)),
+            conditions: Vec::new(),
+        };
         if text.contains('/') {
-            let egg = text.split_once("egg=").and_then(|(_, egg)| egg.split(['&', '[']).next());
-            requirement.package = egg.or(rest.trim_start().starts_with('@').then_some(name)).map(normalize);
+            let egg = text
+                .split_once("egg=")
+                .and_then(|(_, egg)| egg.split(['&', '[']).next());
+            requirement.package = egg
+                .or(rest.trim_start().starts_with('@').then_some(name))
+                .map(normalize);
             return Ok(requirement);
         }
-        let conditions = rest.split(';').next().and_then(|rest| rest.rsplit(']').next()).unwrap_or_default();
-        for condition in conditions.split(',').map(str::trim).filter(|condition| !condition.is_empty()) {
+        let conditions = rest
+            .split(';')
+            .next()
+            .and_then(|rest| rest.rsplit(']').next())
+            .unwrap_or_default();
+        for condition in conditions
+            .split(',')
+            .map(str::trim)
+            .filter(|condition| !condition.is_empty())
+        {
             let version = condition.trim_start_matches(['<', '>', '=', '!', '~']);
             let operator = &condition[..condition.len() - version.len()];
             ensure!(
                 operator != "=",
-                "Invalid version specification in package {text}. '=' is not supported, use '==' instead."
+                "Invalid version specification in package {text}. '=' is not supported, use \
+                 '==' instead."
             );
-            requirement.conditions.push((operator.to_owned(), version.trim().to_owned()));
+            requirement
+                .conditions
+                .push((operator.to_owned(), version.trim().to_owned()));
         }
         Ok(requirement)
     }
 
     pub fn is_met(&self, installed: &BTreeMap<String, String>) -> bool {
-        let Some(have) = self.package.as_ref().and_then(|package| installed.get(package)) else { return false };
+        let Some(have) = self
+            .package
+            .as_ref()
+            .and_then(|package| installed.get(package))
+        else {
+            return false;
+        };
         let within = |series: &str| format!("{have}.0.").starts_with(&format!("{series}."));
         self.conditions.iter().all(|(operator, version)| {
             let order = version_key(have).cmp(&version_key(version));
@@ -137,8 +180,15 @@ impl Requirement {
             match operator.as_str() {
                 "==" | "===" => equal,
                 "!=" => !equal,
-                "~=" => order.is_ge() && version.rsplit_once('.').is_some_and(|(series, _)| within(series)),
-                "<" | "<=" | ">" | ">=" => operator.contains(["<", "=", ">"][(order as i8 + 1) as usize]),
+                "~=" => {
+                    order.is_ge()
+                        && version
+                            .rsplit_once('.')
+                            .is_some_and(|(series, _)| within(series))
+                }
+                "<" | "<=" | ">" | ">=" => {
+                    operator.contains(["<", "=", ">"][(order as i8 + 1) as usize])
+                }
                 _ => false,
             }
         })
@@ -146,22 +196,29 @@ impl Requirement {
 }
 
 fn versions(described: &Value) -> BTreeMap<String, String> {
-    let pair = |package: &Value| Some((normalize(package.get("name")?.as_str()?), package.get("version")?.to_string()));
+    let pair = |package: &Value| {
+        Some((
+            normalize(package.get("name")?.as_str()?),
+            package.get("version")?.to_string(),
+        ))
+    };
     described.items().iter().filter_map(pair).collect()
 }
 
-/// Takes the addresses that hold a password off pip's command line. Returns them as the lines of a requirements file.
+/// Takes the addresses that hold a password off pip's command line. Returns them as the lines of a
+/// requirements file.
 fn take_passwords(pip: &mut Command) -> Result<String> {
-    const IN_FILES: &str =
-        "-e --editable -f --find-links -i --index-url --extra-index-url -r --requirement -c --constraint";
+    const IN_FILES: &str = "-e --editable -f --find-links -i --index-url --extra-index-url -r --requirement -c \
+         --constraint";
     let mut lines = String::new();
     for word in std::mem::take(&mut pip.argv) {
         let Some(secret) = word.to_str().filter(|word| has_password(word)) else {
             pip.argv.push(word);
             continue;
         };
-        let takes_it =
-            |option: &mut OsString| *option == "--proxy" || IN_FILES.split(' ').any(|known| *option == known);
+        let takes_it = |option: &mut OsString| {
+            *option == "--proxy" || IN_FILES.split(' ').any(|known| *option == known)
+        };
         let line = match pip.argv.pop_if(takes_it) {
             Some(option) => format!("{} {secret}", option.display()),
             None if secret.starts_with("--") => secret.replacen('=', " ", 1),
@@ -183,38 +240,67 @@ impl Python {
         {
             return Ok(Some(format!("User '{user}'")));
         }
-        Ok(self.cwd.as_ref().filter(|folder| !host.is_folder(folder)).map(|folder| format!("The folder {folder}")))
+        Ok(self
+            .cwd
+            .as_ref()
+            .filter(|folder| !host.is_folder(folder))
+            .map(|folder| format!("The folder {folder}")))
     }
 
     /// Whether the Python is there. One that is not has no packages.
     pub fn exists(&self, host: &Host) -> bool {
-        self.pip(&[]).argv.first().is_some_and(|program| host.has_program(&program.to_string_lossy()))
+        self.pip(&[])
+            .argv
+            .first()
+            .is_some_and(|program| host.has_program(&program.to_string_lossy()))
     }
 
     pub fn pip(&self, words: &[&str]) -> Command {
         let module = |python: &Path| Command::new(python).args(["-m", "pip"]);
         let pip = match self.bin_env.as_deref().map(Path::new) {
             None => module(Path::new("python3")),
-            Some(folder) if crate::sys::READER.is_folder(folder) => module(&folder.join("bin/python")).env("VIRTUAL_ENV", folder),
-            Some(program) if program.file_name().is_some_and(|name| name.to_string_lossy().contains("python")) => {
+            Some(folder) if crate::sys::READER.is_folder(folder) => {
+                module(&folder.join("bin/python")).env("VIRTUAL_ENV", folder)
+            }
+            Some(program)
+                if program
+                    .file_name()
+                    .is_some_and(|name| name.to_string_lossy().contains("python")) =>
+            {
                 module(program)
             }
             Some(program) => Command::new(program),
         };
         // The address may hold a password.
-        let proxy: Map =
-            self.proxy.iter().filter(|proxy| proxy.is_truthy()).map(|it| ("PIP_PROXY", it.clone())).collect();
-        let pip =
-            pip.env("PIP_DISABLE_PIP_VERSION_CHECK", "1").envs(&proxy).envs(&self.env_vars).runas(self.user.clone());
-        Command { cwd: self.cwd.as_ref().map(PathBuf::from), ..pip }
-            .args(words)
-            .option("--timeout", self.timeout)
-            .option("--log", self.log.as_ref())
+        let proxy: Map = self
+            .proxy
+            .iter()
+            .filter(|proxy| proxy.is_truthy())
+            .map(|it| ("PIP_PROXY", it.clone()))
+            .collect();
+        let pip = pip
+            .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
+            .envs(&proxy)
+            .envs(&self.env_vars)
+            .runas(self.user.clone());
+        Command {
+            cwd: self.cwd.as_ref().map(PathBuf::from),
+            ..pip
+        }
+        .args(words)
+        .option("--timeout", self.timeout)
+        .option("--log", self.log.as_ref())
     }
 
     /// The packages that `pip list` gives with these options.
     pub fn described(&self, host: &Host, options: &[&str]) -> Result<Value> {
-        Ok(crate::data::json::load(&host.ask(self.pip(&["list", "--format=json"]).args(options).only_reads())?)?)
+        Ok(crate::data::json::load(
+            &host.ask(
+                self.pip(&["list", "--format=json"])
+                    .args(options)
+                    .only_reads(),
+            )?,
+        )?)
     }
 
     /// The installed version of each, by its normalized name.
@@ -227,28 +313,47 @@ impl Python {
         if !self.exists(host) {
             return Ok(None);
         }
-        host.probe(&query)?.answer_unless(|output| output.stderr.trim_end().ends_with("No module named pip"))
+        host.probe(&query)?
+            .answer_unless(|output| output.stderr.trim_end().ends_with("No module named pip"))
     }
 
     pub fn has_pip(&self, host: &Host) -> Result<bool> {
-        let version = Python { user: None, cwd: None, ..self.clone() }.pip(&["--version"]);
+        let version = Python {
+            user: None,
+            cwd: None,
+            ..self.clone()
+        }
+        .pip(&["--version"]);
         Ok(self.ask_any_pip(host, version.only_reads())?.is_some())
     }
 
-    /// As `listed`, but `None` if there is no pip, and empty while its user or folder is still to be made.
-    pub fn listed_so_far(&self, host: &Host, options: &[&str]) -> Result<Option<BTreeMap<String, String>>> {
+    /// As `listed`, but `None` if there is no pip, and empty while its user or folder is still to
+    /// be made.
+    pub fn listed_so_far(
+        &self,
+        host: &Host,
+        options: &[&str],
+    ) -> Result<Option<BTreeMap<String, String>>> {
         if self.lacks(host)?.is_some() {
             return Ok(self.has_pip(host)?.then(BTreeMap::new));
         }
-        let listing = self.ask_any_pip(host, self.pip(&["list", "--format=json"]).args(options).only_reads())?;
-        listing.map(|listing| Ok(versions(&crate::data::json::load(&listing)?))).transpose()
+        let listing = self.ask_any_pip(
+            host,
+            self.pip(&["list", "--format=json"])
+                .args(options)
+                .only_reads(),
+        )?;
+        listing
+            .map(|listing| Ok(versions(&crate::data::json::load(&listing)?)))
+            .transpose()
     }
 
     pub fn installed(&self, host: &Host) -> Result<BTreeMap<String, String>> {
         self.listed(host, &[])
     }
 
-    /// Runs pip with `--requirement` for each file; those from `salt://` are lent to its user for that long.
+    /// Runs pip with `--requirement` for each file; those from `salt://` are lent to its user for
+    /// that long.
     pub fn with_requirements(&self, live: &Live, pip: Command, files: &[String]) -> Result<Output> {
         let (pip, _lent) = self.lend(live, pip, files)?;
         live.run(&pip)
@@ -263,14 +368,18 @@ impl Python {
     fn lend(&self, host: &Host, mut pip: Command, files: &[String]) -> Result<(Command, Scratch)> {
         let folder = host.folder_for(self.user.as_deref())?;
         for (number, file) in files.iter().enumerate() {
-            pip = pip.arg("--requirement").arg(match file.starts_with("salt://") {
-                true => folder.add(&format!("{number}.txt"), &host.fetch_bytes(file)?)?,
-                false => file.into(),
-            });
+            pip = pip
+                .arg("--requirement")
+                .arg(match file.starts_with("salt://") {
+                    true => folder.add(&format!("{number}.txt"), &host.fetch_bytes(file)?)?,
+                    false => file.into(),
+                });
         }
         let secret = take_passwords(&mut pip)?;
         if !secret.is_empty() {
-            pip = pip.arg("--requirement").arg(folder.add("addresses.txt", secret.as_bytes())?);
+            pip = pip
+                .arg("--requirement")
+                .arg(folder.add("addresses.txt", secret.as_bytes())?);
         }
         Ok((pip, folder))
     }
@@ -279,9 +388,13 @@ impl Python {
 impl Installation {
     pub fn command(&self, python: &Python, packages: &[String]) -> Command {
         let mut pip = python.pip(&["install"]);
-        for (variable, address) in [("PIP_INDEX_URL", &self.index_url), ("PIP_EXTRA_INDEX_URL", &self.extra_index_url)]
-        {
-            pip = address.iter().fold(pip, |pip, address| pip.env(variable, address));
+        for (variable, address) in [
+            ("PIP_INDEX_URL", &self.index_url),
+            ("PIP_EXTRA_INDEX_URL", &self.extra_index_url),
+        ] {
+            pip = address
+                .iter()
+                .fold(pip, |pip, address| pip.env(variable, address));
         }
         let lists = [
             ("editable", &self.editable),
@@ -291,18 +404,30 @@ impl Installation {
             ("trusted-host", &self.trusted_host),
             ("no-binary", &self.no_binary),
         ];
-        let extra = self.extra_args.iter().flat_map(|given| match given.as_map() {
-            Some(pairs) => pairs.iter().flat_map(|(option, value)| [option, value]).collect(),
-            None => vec![given],
-        });
-        pip.args(
-            lists.iter().flat_map(|(option, values)| values.0.iter().map(move |value| format!("--{option}={value}"))),
-        )
+        let extra = self
+            .extra_args
+            .iter()
+            .flat_map(|given| match given.as_map() {
+                Some(pairs) => pairs
+                    .iter()
+                    .flat_map(|(option, value)| [option, value])
+                    .collect(),
+                None => vec![given],
+            });
+        pip.args(lists.iter().flat_map(|(option, values)| {
+            values
+                .0
+                .iter()
+                .map(move |value| format!("--{option}={value}"))
+        }))
         .option("--target", self.target.as_ref())
         .option("--src", self.source.as_ref())
         .option("--exists-action", self.exists_action.as_ref())
         .option("--cert", self.cert.as_ref())
-        .option("--cache-dir", self.cache_dir.as_ref().or(self.download_cache.as_ref()))
+        .option(
+            "--cache-dir",
+            self.cache_dir.as_ref().or(self.download_cache.as_ref()),
+        )
         .arg_if(self.no_index, "--no-index")
         .arg_if(self.upgrade, "--upgrade")
         .arg_if(self.force_reinstall, "--force-reinstall")
@@ -352,11 +477,14 @@ mod tests {
 
     #[test]
     fn addresses_with_passwords_leave_the_command_line() {
-        let words =
-            "install --find-links=https://u:p@a/x -i https://u:p@b --proxy http://u:p@c git+https://u:p@d/x#egg=x six";
+        let words = "install --find-links=https://u:p@a/x -i https://u:p@b --proxy http://u:p@c \
+             git+https://u:p@d/x#egg=x six";
         let mut pip = Command::new("pip").args(words.split(' '));
         let lines = take_passwords(&mut pip).unwrap();
-        assert_eq!(lines, "--find-links https://u:p@a/x\n-i https://u:p@b\ngit+https://u:p@d/x#egg=x\n");
+        assert_eq!(
+            lines,
+            "--find-links https://u:p@a/x\n-i https://u:p@b\ngit+https://u:p@d/x#egg=x\n"
+        );
         assert_eq!(pip.argv, ["pip", "install", "six"]);
         assert_eq!(pip.env, [("PIP_PROXY".into(), "http://u:p@c".into())]);
     }
@@ -374,7 +502,17 @@ mod tests {
             "git+https://a/b#egg=my_app",
         ];
         assert!(yes.into_iter().all(met));
-        assert!(!["other", "my-app~=1.2.0", "my-app!=1.4.*", "my-app>=1.10", "/srv/my-app"].into_iter().any(met));
+        assert!(
+            ![
+                "other",
+                "my-app~=1.2.0",
+                "my-app!=1.4.*",
+                "my-app>=1.10",
+                "/srv/my-app"
+            ]
+            .into_iter()
+            .any(met)
+        );
         assert!(Requirement::parse("my-app=1").is_err());
     }
 }

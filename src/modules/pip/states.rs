@@ -86,12 +86,20 @@ state! {
 }
 
 fn complaint(output: &Output) -> String {
-    redact(&format!("Error: {} {}", output.stdout.trim_end(), output.stderr.trim_end()))
+    redact(&format!(
+        "Error: {} {}",
+        output.stdout.trim_end(),
+        output.stderr.trim_end()
+    ))
 }
 
 fn from_files(python: Python, how: Installation) -> Plan {
-    let (files, checkouts) = (how.requirements.0.join(","), redact(&how.editable.0.join(",")));
-    let both = move |about_files: &dyn Fn(&str) -> String, about_checkouts: &dyn Fn(&str) -> String| {
+    let (files, checkouts) = (
+        how.requirements.0.join(","),
+        redact(&how.editable.0.join(",")),
+    );
+    let both = move |about_files: &dyn Fn(&str) -> String,
+                     about_checkouts: &dyn Fn(&str) -> String| {
         let about = [(&files, about_files), (&checkouts, about_checkouts)];
         about
             .iter()
@@ -100,48 +108,80 @@ fn from_files(python: Python, how: Installation) -> Plan {
             .collect::<Vec<_>>()
             .join(" ")
     };
-    let predicted = both(&|it| format!("Requirements file '{it}' will be processed."), &|it| {
-        format!(r#"Package will be installed in editable mode (i.e. setuptools "develop mode") from {it}."#)
-    });
+    let predicted = both(
+        &|it| format!("Requirements file '{it}' will be processed."),
+        &|it| {
+            format!(
+                r#"Package will be installed in editable mode (i.e. setuptools "develop mode") from {it}."#
+            )
+        },
+    );
     Plan::change(predicted, Map::new(), move |live| {
         let output = how.run(live, &python, &[])?;
         if !output.succeeded() {
-            let what = both(&|it| format!(r#"Unable to process requirements file "{it}""#), &|it| {
-                format!("Unable to install from VCS checkout {it}.")
-            });
+            let what = both(
+                &|it| format!(r#"Unable to process requirements file "{it}""#),
+                &|it| format!("Unable to install from VCS checkout {it}."),
+            );
             bail!("{what} {}", complaint(&output));
         }
         let changed = output.stdout.contains("Successfully installed");
-        for (key, changed) in
-            [("requirements", changed && !how.requirements.0.is_empty()), ("editable", !how.editable.0.is_empty())]
-        {
+        for (key, changed) in [
+            ("requirements", changed && !how.requirements.0.is_empty()),
+            ("editable", !how.editable.0.is_empty()),
+        ] {
             changed.then(|| live.record(key, true));
         }
         let about_files = |it: &str| match changed {
             true => format!("Successfully processed requirements file {it}."),
             false => "Requirements were already installed.".to_owned(),
         };
-        Ok(Outcome::ok(both(&about_files, &|it| format!("Package successfully installed from VCS checkout {it}."))))
+        Ok(Outcome::ok(both(&about_files, &|it| {
+            format!("Package successfully installed from VCS checkout {it}.")
+        })))
     })
 }
 
-fn installed(Installed { name, pkgs, pip_bin, mut python, how, .. }: Installed, host: &Host) -> Result<Plan> {
+fn installed(
+    Installed {
+        name,
+        pkgs,
+        pip_bin,
+        mut python,
+        how,
+        ..
+    }: Installed,
+    host: &Host,
+) -> Result<Plan> {
     python.bin_env = python.bin_env.or(pip_bin);
-    let no_pip = format!("Error installing '{}': Could not find a `pip` binary", redact(&name));
+    let no_pip = format!(
+        "Error installing '{}': Could not find a `pip` binary",
+        redact(&name)
+    );
     if !how.requirements.0.is_empty() || !how.editable.0.is_empty() {
         ensure!(python.has_pip(host)?, no_pip);
         return Ok(from_files(python, how));
     }
     let texts = if pkgs.is_empty() { vec![name] } else { pkgs };
     let label = redact(&texts.join(";"));
-    let outcome =
-        move |result, lines: Vec<String>| Outcome::new(result, redact(&lines.join("\n"))).with_extra("name", &label);
-    let wanted = texts.iter().map(|text| Requirement::parse(text)).collect::<Result<Vec<_>>>()?;
-    let place: Vec<_> = how.target.iter().flat_map(|folder| ["--path".to_owned(), folder.clone()]).collect();
+    let outcome = move |result, lines: Vec<String>| {
+        Outcome::new(result, redact(&lines.join("\n"))).with_extra("name", &label)
+    };
+    let wanted = texts
+        .iter()
+        .map(|text| Requirement::parse(text))
+        .collect::<Result<Vec<_>>>()?;
+    let place: Vec<_> = how
+        .target
+        .iter()
+        .flat_map(|folder| ["--path".to_owned(), folder.clone()])
+        .collect();
     let list = move |host: &Host, python: &Python| {
         python.listed_so_far(host, &place.iter().map(String::as_str).collect::<Vec<_>>())
     };
-    let Some(before) = list(host, &python)? else { return Ok(Plan::Settled(outcome(Some(false), vec![no_pip]))) };
+    let Some(before) = list(host, &python)? else {
+        return Ok(Plan::Settled(outcome(Some(false), vec![no_pip])));
+    };
     let is_newest = |requirement: &Requirement| -> Result<bool> {
         let install = how.command(&python, std::slice::from_ref(&requirement.text));
         // Before 22.2, pip cannot tell without installing.
@@ -160,7 +200,10 @@ fn installed(Installed { name, pkgs, pip_bin, mut python, how, .. }: Installed, 
             unmet.push(requirement)
         }
     }
-    let mut lines: Vec<_> = met.iter().map(|it| format!("Python package {} was already installed", it.text)).collect();
+    let mut lines: Vec<_> = met
+        .iter()
+        .map(|it| format!("Python package {} was already installed", it.text))
+        .collect();
     if unmet.is_empty() {
         lines.push(format!(
             "All specified packages are already installed{}",
@@ -170,20 +213,33 @@ fn installed(Installed { name, pkgs, pip_bin, mut python, how, .. }: Installed, 
     }
     let predicted = match &texts[..] {
         [one] => vec![format!("Python package {one} is set to be installed")],
-        several => [&["Python package(s) set to be installed:".to_owned()], several].concat(),
+        several => [
+            &["Python package(s) set to be installed:".to_owned()],
+            several,
+        ]
+        .concat(),
     };
     Ok(Plan::predict(outcome(None, predicted), move |live| {
-        let texts: Vec<_> = unmet.iter().map(|requirement| requirement.text.clone()).collect();
+        let texts: Vec<_> = unmet
+            .iter()
+            .map(|requirement| requirement.text.clone())
+            .collect();
         let output = how.run(live, &python, &texts)?;
         if !output.succeeded() {
-            lines.push(format!("Failed to install packages: {}. {}", texts.join(", "), complaint(&output)));
+            lines.push(format!(
+                "Failed to install packages: {}. {}",
+                texts.join(", "),
+                complaint(&output)
+            ));
             return Ok(outcome(Some(false), lines));
         }
         let after = list(live, &python)?.context("pip is no longer there")?;
         for Requirement { text, package, .. } in unmet {
             match package.and_then(|package| after.get_key_value(&package)) {
                 Some((name, version))
-                    if before.get(name) == Some(version) && !how.force_reinstall && !how.ignore_installed => {}
+                    if before.get(name) == Some(version)
+                        && !how.force_reinstall
+                        && !how.ignore_installed => {}
                 Some((name, version)) => live.record(format!("{name}=={version}"), "Installed"),
                 None => live.record(format!("{}==???", redact(&text)), "Installed"),
             }
@@ -193,18 +249,44 @@ fn installed(Installed { name, pkgs, pip_bin, mut python, how, .. }: Installed, 
     }))
 }
 
-fn removed(Removed { name, requirements, python }: Removed, host: &Host) -> Result<Plan> {
+fn removed(
+    Removed {
+        name,
+        requirements,
+        python,
+    }: Removed,
+    host: &Host,
+) -> Result<Plan> {
     if let Some(lacking) = python.lacks(host)?.filter(|_| python.exists(host)) {
-        let predicted = format!("{lacking} is not available; if created in this run, {name} would be removed");
-        return Ok(Plan::change(predicted, Map::new(), move |_| bail!("{lacking} is not available")));
+        let predicted =
+            format!("{lacking} is not available; if created in this run, {name} would be removed");
+        return Ok(Plan::change(predicted, Map::new(), move |_| {
+            bail!("{lacking} is not available")
+        }));
     }
-    if !python.exists(host) || !python.installed(host)?.contains_key(&normalize(plain_name(&name)?)) {
+    if !python.exists(host)
+        || !python
+            .installed(host)?
+            .contains_key(&normalize(plain_name(&name)?))
+    {
         return Ok(Plan::already_right("Package is not installed."));
     }
     let predicted = format!("Package {name} is set to be removed");
-    Ok(Plan::step(predicted, "Package was successfully removed.", map! {&name => "Removed"}, move |live| {
-        python.with_requirements(live, python.pip(&["uninstall", "-y", &name]), &requirements.0)?.checked().map(drop)
-    }))
+    Ok(Plan::step(
+        predicted,
+        "Package was successfully removed.",
+        map! {&name => "Removed"},
+        move |live| {
+            python
+                .with_requirements(
+                    live,
+                    python.pip(&["uninstall", "-y", &name]),
+                    &requirements.0,
+                )?
+                .checked()
+                .map(drop)
+        },
+    ))
 }
 
 fn uptodate(UpToDate { python, .. }: UpToDate, host: &Host) -> Result<Plan> {
@@ -212,27 +294,38 @@ fn uptodate(UpToDate { python, .. }: UpToDate, host: &Host) -> Result<Plan> {
     if outdated.is_empty() {
         return Ok(Plan::already_right("System is already up-to-date."));
     }
-    Ok(Plan::step("System update will be performed", "Upgrade successful.", Map::new(), move |live| {
-        live.must(python.pip(&["install", "--upgrade"]).args(outdated.keys()))?;
-        let upgraded = python.installed(live)?.into_iter().filter_map(|(name, new)| {
-            let old = outdated.get(&name).filter(|old| **old != new)?;
-            Some((name, old_new(old, &new)))
-        });
-        // Salt reports the whole return of its `pip.upgrade` as the changes.
-        live.record("changes", upgraded.collect::<Map>());
-        live.record("comment", "");
-        live.record("result", true);
-        Ok(())
-    }))
+    Ok(Plan::step(
+        "System update will be performed",
+        "Upgrade successful.",
+        Map::new(),
+        move |live| {
+            live.must(python.pip(&["install", "--upgrade"]).args(outdated.keys()))?;
+            let upgraded = python
+                .installed(live)?
+                .into_iter()
+                .filter_map(|(name, new)| {
+                    let old = outdated.get(&name).filter(|old| **old != new)?;
+                    Some((name, old_new(old, &new)))
+                });
+            // Salt reports the whole return of its `pip.upgrade` as the changes.
+            live.record("changes", upgraded.collect::<Map>());
+            live.record("comment", "");
+            live.record("result", true);
+            Ok(())
+        },
+    ))
 }
 
 impl Environment {
     /// `--clear` empties any folder, whatever it holds.
     fn check_clearable(&self, host: &Host) -> Result<()> {
-        let is_environment = ["pyvenv.cfg", "bin/activate"].iter().any(|mark| host.is_file(self.name.join(mark)));
+        let is_environment = ["pyvenv.cfg", "bin/activate"]
+            .iter()
+            .any(|mark| host.is_file(self.name.join(mark)));
         ensure!(
             !self.clear || is_environment || host.children(&self.name)?.is_empty(),
-            "{} is not a virtual environment, so `clear` will not empty it; name another folder, or remove this one",
+            "{} is not a virtual environment, so `clear` will not empty it; name another \
+             folder, or remove this one",
             self.name
         );
         if self.clear {
@@ -244,17 +337,34 @@ impl Environment {
 
     pub fn command(&self, host: &Host) -> Result<Command> {
         self.check_clearable(host)?;
-        let program =
-            self.venv_bin.as_deref().unwrap_or(if host.has_program("virtualenv") { "virtualenv" } else { "venv" });
+        let program = self
+            .venv_bin
+            .as_deref()
+            .unwrap_or(if host.has_program("virtualenv") {
+                "virtualenv"
+            } else {
+                "venv"
+            });
         let command = match program {
-            "venv" => Command::new(self.python.as_deref().unwrap_or("python3")).args(["-m", "venv"]),
-            _ if program.rsplit('/').next().is_some_and(|name| name.starts_with("py")) => {
+            "venv" => {
+                Command::new(self.python.as_deref().unwrap_or("python3")).args(["-m", "venv"])
+            }
+            _ if program
+                .rsplit('/')
+                .next()
+                .is_some_and(|name| name.starts_with("py")) =>
+            {
                 Command::new(program).args(["-m", "venv"])
             }
             _ => Command::new(program).option("--python", self.python.as_ref()),
         };
         Ok(command
-            .args(self.extra_search_dir.0.iter().map(|folder| format!("--extra-search-dir={folder}")))
+            .args(
+                self.extra_search_dir
+                    .0
+                    .iter()
+                    .map(|folder| format!("--extra-search-dir={folder}")),
+            )
             .option("--prompt", self.prompt.as_ref())
             .arg_if(self.never_download, "--never-download")
             .arg_if(self.clear, "--clear")
@@ -264,27 +374,46 @@ impl Environment {
 }
 
 fn managed(wanted: Managed, host: &Host) -> Result<Plan> {
-    let Managed { environment, pip_pkgs, mut pip, mut how, .. } = wanted;
+    let Managed {
+        environment,
+        pip_pkgs,
+        mut pip,
+        mut how,
+        ..
+    } = wanted;
     how.upgrade |= wanted.pip_upgrade;
     how.ignore_installed |= wanted.pip_ignore_installed;
     how.no_cache_dir |= wanted.pip_no_cache_dir;
     how.exists_action = how.exists_action.or(wanted.pip_exists_action);
-    how.cache_dir = how.cache_dir.or(wanted.pip_cache_dir).or(wanted.pip_download_cache);
+    how.cache_dir = how
+        .cache_dir
+        .or(wanted.pip_cache_dir)
+        .or(wanted.pip_download_cache);
     environment.check_clearable(host)?;
     let name = environment.name.clone();
     pip.bin_env = Some(name.to_string());
     let exists = host.exists(name.join("bin/python"));
     let (predicted, done) = match (exists, environment.clear) {
-        (true, false) => (Outcome::ok(format!("Virtualenv {name} is already created")), "virtualenv exists"),
-        (true, true) => {
-            (Outcome::pending(format!("Virtualenv {name} is set to be cleared")), "Cleared existing virtualenv")
-        }
-        (false, _) => (Outcome::pending(format!("Virtualenv {name} is set to be created")), "Created new virtualenv"),
+        (true, false) => (
+            Outcome::ok(format!("Virtualenv {name} is already created")),
+            "virtualenv exists",
+        ),
+        (true, true) => (
+            Outcome::pending(format!("Virtualenv {name} is set to be cleared")),
+            "Cleared existing virtualenv",
+        ),
+        (false, _) => (
+            Outcome::pending(format!("Virtualenv {name} is set to be created")),
+            "Created new virtualenv",
+        ),
     };
     Ok(Plan::predict(predicted, move |live| {
         let freeze = || {
             Ok::<_, anyhow::Error>(
-                live.ask(pip.pip(&["freeze", "--all"]).only_reads())?.lines().map(String::from).collect::<BTreeSet<_>>(),
+                live.ask(pip.pip(&["freeze", "--all"]).only_reads())?
+                    .lines()
+                    .map(String::from)
+                    .collect::<BTreeSet<_>>(),
             )
         };
         if exists && environment.clear {
@@ -298,10 +427,15 @@ fn managed(wanted: Managed, host: &Host) -> Result<Plan> {
         if !pip_pkgs.0.is_empty() || !how.requirements.0.is_empty() {
             let (before, output, after) = (freeze()?, how.run(live, &pip, &pip_pkgs.0)?, freeze()?);
             let only_in = |a: &BTreeSet<String>, b| {
-                Some(a.difference(b).collect::<Value>()).filter(Value::is_truthy).unwrap_or("".into())
+                Some(a.difference(b).collect::<Value>())
+                    .filter(Value::is_truthy)
+                    .unwrap_or("".into())
             };
             if before != after {
-                live.record("packages", old_new(only_in(&before, &after), only_in(&after, &before)));
+                live.record(
+                    "packages",
+                    old_new(only_in(&before, &after), only_in(&after, &before)),
+                );
             }
             ensure!(output.succeeded(), "{done}\n{}", complaint(&output));
         }

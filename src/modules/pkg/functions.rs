@@ -83,14 +83,16 @@ exec! {
         /// A limit on how long it may take.
         _timeout: Unsupported,
     }),
-    /// The installed version of a package, empty if there is none; a dict for several names or a pattern.
+    /// The installed version of a package, empty if there is none; a dict for several names or a
+    /// pattern.
     "pkg.version" => version(Version {
         /// The packages.
         names: Varargs,
         /// Give a list of versions for each.
         versions_as_list: bool,
     }),
-    /// The version that an install would bring, empty if that is installed already; a dict for several names.
+    /// The version that an install would bring, empty if that is installed already; a dict for
+    /// several names.
     "pkg.latest_version" | "pkg.available_version" => latest_version(LatestVersion {
         /// The packages.
         names: Varargs,
@@ -161,36 +163,82 @@ exec! {
 }
 
 fn names(given: &Varargs) -> Result<Vec<String>> {
-    given.texts().iter().map(|name| plain_name(name).map(String::from)).collect()
+    given
+        .texts()
+        .iter()
+        .map(|name| plain_name(name).map(String::from))
+        .collect()
 }
 
 /// Salt answers about one thing with a value, and about several with a dict.
 fn one_or_all(answers: Map) -> Value {
-    if answers.len() > 1 { answers.into() } else { answers.into_iter().next().map_or("".into(), |(_, answer)| answer) }
+    if answers.len() > 1 {
+        answers.into()
+    } else {
+        answers
+            .into_iter()
+            .next()
+            .map_or("".into(), |(_, answer)| answer)
+    }
 }
 
 fn shown(versions: &[String], as_list: bool) -> Value {
-    if as_list { versions.to_vec().into() } else { versions.join(",").into() }
+    if as_list {
+        versions.to_vec().into()
+    } else {
+        versions.join(",").into()
+    }
 }
 
 fn install(arguments: Install, live: &Live) -> Result<Map> {
-    let Install { name, refresh, options, version, pkgs, sources, reinstall, normalize, saltenv } = arguments;
+    let Install {
+        name,
+        refresh,
+        options,
+        version,
+        pkgs,
+        sources,
+        reinstall,
+        normalize,
+        saltenv,
+    } = arguments;
     let live = &live.in_saltenv(saltenv.as_deref());
-    ensure!(pkgs.is_none() || sources.is_none(), r#"Only one of "pkgs" and "sources" is permitted."#);
+    ensure!(
+        pkgs.is_none() || sources.is_none(),
+        r#"Only one of "pkgs" and "sources" is permitted."#
+    );
     let packages = live.packages()?;
     packages.refresh_if(refresh, &options)?;
     if let Some(sources) = sources {
-        return packages.install_files(live, &sources, reinstall, &options)?.checked(live);
+        return packages
+            .install_files(live, &sources, reinstall, &options)?
+            .checked(live);
     }
     let targets = Targets::choose(name.as_deref(), version, pkgs)?;
-    let targets = if normalize { packages.normalized(targets)? } else { targets };
-    packages.install(live, &targets, reinstall, &options)?.checked(live)
+    let targets = if normalize {
+        packages.normalized(targets)?
+    } else {
+        targets
+    };
+    packages
+        .install(live, &targets, reinstall, &options)?
+        .checked(live)
 }
 
-fn uninstall(Named { name, pkgs, options }: Named, live: &Live, purge: bool) -> Result<Map> {
+fn uninstall(
+    Named {
+        name,
+        pkgs,
+        options,
+    }: Named,
+    live: &Live,
+    purge: bool,
+) -> Result<Map> {
     let packages = live.packages()?;
     let targets = packages.normalized(Targets::choose(name.as_deref(), None, pkgs)?)?;
-    packages.remove(live, &targets, purge, &options)?.checked(live)
+    packages
+        .remove(live, &targets, purge, &options)?
+        .checked(live)
 }
 
 fn remove(arguments: Named, live: &Live) -> Result<Map> {
@@ -203,24 +251,46 @@ fn purge(arguments: Named, live: &Live) -> Result<Map> {
 
 fn autoremove(Autoremove { list_only, purge }: Autoremove, live: &Live) -> Result<Value> {
     if !list_only {
-        return Ok(live.packages()?.autoremove(live, purge)?.checked(live)?.into());
+        return Ok(live
+            .packages()?
+            .autoremove(live, purge)?
+            .checked(live)?
+            .into());
     }
     let steps = live.ask(Query::new("apt-get").args(["--just-print", "autoremove"]))?;
-    let mut names: Vec<_> = steps.lines().filter_map(|step| step.strip_prefix("Remv ")?.split(' ').next()).collect();
+    let mut names: Vec<_> = steps
+        .lines()
+        .filter_map(|step| step.strip_prefix("Remv ")?.split(' ').next())
+        .collect();
     names.sort_unstable();
     Ok(names.into())
 }
 
-fn upgrade(UpgradeSome { upgrade: Upgrade { refresh, options }, name, pkgs }: UpgradeSome, live: &Live) -> Result<Map> {
+fn upgrade(
+    UpgradeSome {
+        upgrade: Upgrade { refresh, options },
+        name,
+        pkgs,
+    }: UpgradeSome,
+    live: &Live,
+) -> Result<Map> {
     let packages = live.packages()?;
     let named = packages.normalized(Targets::choose(name.as_deref(), None, pkgs)?)?;
     let inventory = packages.inventory()?;
     for (name, version) in &named.0 {
-        ensure!(inventory.installed.contains_key(name), "{name} is not installed; use pkg.install");
-        ensure!(version.is_none(), "an upgrade takes the newest {name}; use pkg.install for a version");
+        ensure!(
+            inventory.installed.contains_key(name),
+            "{name} is not installed; use pkg.install"
+        );
+        ensure!(
+            version.is_none(),
+            "an upgrade takes the newest {name}; use pkg.install for a version"
+        );
     }
     packages.refresh_if(refresh, &options)?;
-    packages.upgrade(live, named.names(), &options)?.checked(live)
+    packages
+        .upgrade(live, named.names(), &options)?
+        .checked(live)
 }
 
 fn list_upgrades(Upgrade { refresh, options }: Upgrade, host: &Host) -> Result<Map> {
@@ -229,7 +299,12 @@ fn list_upgrades(Upgrade { refresh, options }: Upgrade, host: &Host) -> Result<M
     Ok(packages.upgrades(&options)?.into_iter().collect())
 }
 
-fn refresh_db(Refresh { failhard, options, .. }: Refresh, live: &Live) -> Result<Value> {
+fn refresh_db(
+    Refresh {
+        failhard, options, ..
+    }: Refresh,
+    live: &Live,
+) -> Result<Value> {
     let packages = live.packages()?;
     if failhard && packages.is_apt() {
         live.must(Command::new("apt-get").args(["-q", "update", "-oAPT::Update::Error-Mode=any"]))
@@ -238,55 +313,141 @@ fn refresh_db(Refresh { failhard, options, .. }: Refresh, live: &Live) -> Result
     packages.refresh(&options)
 }
 
-fn version(Version { names, versions_as_list }: Version, host: &Host) -> Result<Value> {
+fn version(
+    Version {
+        names,
+        versions_as_list,
+    }: Version,
+    host: &Host,
+) -> Result<Value> {
     let (inventory, names) = (host.packages()?.inventory()?, names.texts());
     let mut answers = Map::new();
     for name in &names {
-        let matches = inventory.installed.keys().filter(|known| fnmatch(known, name));
-        for name in if name.contains('*') { matches.collect() } else { vec![name] } {
+        let matches = inventory
+            .installed
+            .keys()
+            .filter(|known| fnmatch(known, name));
+        for name in if name.contains('*') {
+            matches.collect()
+        } else {
+            vec![name]
+        } {
             answers.insert(name, shown(inventory.versions(name), versions_as_list));
         }
     }
-    Ok(if names.len() == 1 && !names[0].contains('*') { one_or_all(answers) } else { answers.into() })
+    Ok(if names.len() == 1 && !names[0].contains('*') {
+        one_or_all(answers)
+    } else {
+        answers.into()
+    })
 }
 
 fn latest_version(arguments: LatestVersion, host: &Host) -> Result<Value> {
-    let LatestVersion { names: given, refresh, show_installed, options } = arguments;
+    let LatestVersion {
+        names: given,
+        refresh,
+        show_installed,
+        options,
+    } = arguments;
     let (packages, names) = (host.packages()?, names(&given)?);
     packages.refresh_if(refresh && !names.is_empty(), &options)?;
     let mut found = match show_installed {
         true => packages.manager.candidates(host, &names, &options)?,
         false => packages.newer(&names, &options)?,
     };
-    Ok(one_or_all(names.iter().map(|name| (name, found.remove(name).unwrap_or_default())).collect()))
+    Ok(one_or_all(
+        names
+            .iter()
+            .map(|name| (name, found.remove(name).unwrap_or_default()))
+            .collect(),
+    ))
 }
 
-fn upgrade_available(UpgradeAvailable { name, upgrade }: UpgradeAvailable, host: &Host) -> Result<bool> {
+fn upgrade_available(
+    UpgradeAvailable { name, upgrade }: UpgradeAvailable,
+    host: &Host,
+) -> Result<bool> {
     let packages = host.packages()?;
     packages.refresh_if(upgrade.refresh, &upgrade.options)?;
-    Ok(packages.newer(&[plain_name(&name)?.to_owned()], &upgrade.options)?.contains_key(&name))
+    Ok(packages
+        .newer(&[plain_name(&name)?.to_owned()], &upgrade.options)?
+        .contains_key(&name))
 }
 
-fn version_cmp(VersionCmp { pkg1, pkg2, ignore_epoch }: VersionCmp, host: &Host) -> Result<i32> {
-    let [a, b] = [&pkg1, &pkg2].map(|version| if ignore_epoch { without_epoch(version) } else { version });
+fn version_cmp(
+    VersionCmp {
+        pkg1,
+        pkg2,
+        ignore_epoch,
+    }: VersionCmp,
+    host: &Host,
+) -> Result<i32> {
+    let [a, b] = [&pkg1, &pkg2].map(|version| {
+        if ignore_epoch {
+            without_epoch(version)
+        } else {
+            version
+        }
+    });
     Ok(host.packages()?.manager.scheme().compare(a, b) as i32)
 }
 
-fn list_pkgs(ListPkgs { versions_as_list, removed, purge_desired }: ListPkgs, host: &Host) -> Result<Map> {
+fn list_pkgs(
+    ListPkgs {
+        versions_as_list,
+        removed,
+        purge_desired,
+    }: ListPkgs,
+    host: &Host,
+) -> Result<Map> {
     let inventory = host.packages()?.inventory()?;
-    let listed: &Versions = if removed { &inventory.removed } else { &inventory.installed };
-    let doomed = |name: &String| inventory.selections.get(name).is_some_and(|selection| selection == "purge");
-    let listed = listed.iter().filter(|(name, _)| !purge_desired || doomed(name));
-    Ok(listed.map(|(name, versions)| (name, shown(versions, versions_as_list))).collect())
+    let listed: &Versions = if removed {
+        &inventory.removed
+    } else {
+        &inventory.installed
+    };
+    let doomed = |name: &String| {
+        inventory
+            .selections
+            .get(name)
+            .is_some_and(|selection| selection == "purge")
+    };
+    let listed = listed
+        .iter()
+        .filter(|(name, _)| !purge_desired || doomed(name));
+    Ok(listed
+        .map(|(name, versions)| (name, shown(versions, versions_as_list)))
+        .collect())
 }
 
-fn list_repo_pkgs(ListRepoPkgs { names: given, options }: ListRepoPkgs, host: &Host) -> Result<Map> {
-    Ok(host.packages()?.offered(&names(&given)?, &options)?.into_iter().collect())
+fn list_repo_pkgs(
+    ListRepoPkgs {
+        names: given,
+        options,
+    }: ListRepoPkgs,
+    host: &Host,
+) -> Result<Map> {
+    Ok(host
+        .packages()?
+        .offered(&names(&given)?, &options)?
+        .into_iter()
+        .collect())
 }
 
-fn set_holds(Hold { name, pkgs, sources }: Hold, live: &Live, held: bool) -> Result<Map> {
+fn set_holds(
+    Hold {
+        name,
+        pkgs,
+        sources,
+    }: Hold,
+    live: &Live,
+    held: bool,
+) -> Result<Map> {
     let names = Targets::choose(name.as_deref(), None, pkgs.or(sources))?.names();
-    ensure!(!names.is_empty(), "One of name, pkgs, or sources must be specified.");
+    ensure!(
+        !names.is_empty(),
+        "One of name, pkgs, or sources must be specified."
+    );
     live.packages()?.hold(live, &names, held)
 }
 
@@ -305,8 +466,10 @@ fn list_holds(_: NoArguments, host: &Host) -> Result<Vec<String>> {
 fn get_selections(Selections { pattern, state }: Selections, host: &Host) -> Result<Map> {
     let inventory = host.packages()?.inventory()?;
     let under = |wanted: &str| -> Vec<&String> {
-        let found =
-            inventory.selections.iter().filter(|(name, selection)| *selection == wanted && fnmatch(name, &pattern));
+        let found = inventory
+            .selections
+            .iter()
+            .filter(|(name, selection)| *selection == wanted && fnmatch(name, &pattern));
         found.map(|(name, _)| name).collect()
     };
     Ok(match &state {
@@ -321,12 +484,28 @@ fn get_selections(Selections { pattern, state }: Selections, host: &Host) -> Res
 
 fn owner(Owner { paths }: Owner, host: &Host) -> Result<Value> {
     let manager = host.packages()?.manager;
-    paths.texts().iter().map(|path| Ok((path, manager.owner(host, path)?))).collect::<Result<_>>().map(one_or_all)
+    paths
+        .texts()
+        .iter()
+        .map(|path| Ok((path, manager.owner(host, path)?)))
+        .collect::<Result<_>>()
+        .map(one_or_all)
 }
 
 fn file_list(FileList { packages }: FileList, host: &Host) -> Result<Map> {
-    let output = host.probe(&host.packages()?.manager.files_command().args(names(&packages)?).only_reads())?;
-    let files: Value = output.stdout.lines().filter(|line| !line.is_empty()).collect();
+    let output = host.probe(
+        &host
+            .packages()?
+            .manager
+            .files_command()
+            .args(names(&packages)?)
+            .only_reads(),
+    )?;
+    let files: Value = output
+        .stdout
+        .lines()
+        .filter(|line| !line.is_empty())
+        .collect();
     Ok(map! {"errors" => output.stderr.lines().collect::<Value>(), "files" => files})
 }
 

@@ -1,9 +1,13 @@
-//! The functions of `postgres`. Those that change something are the states at work, and answer whether they did.
+//! The functions of `postgres`. Those that change something are the states at work, and answer
+//! whether they did.
 
 use super::client::Server;
 use super::states::privileges::{self, Grant, OnServer};
 use super::states::roles::{self, Powers, Role};
-use super::states::{self as states, Cluster, Database, Extension, Named, NewCluster, NoExtension, Schema, Tablespace};
+use super::states::{
+    self as states, Cluster, Database, Extension, Named, NewCluster, NoExtension, Schema,
+    Tablespace,
+};
 use crate::runtime::prelude::*;
 
 arguments! {
@@ -181,26 +185,66 @@ exec! {
 
 impl Login {
     fn server(self) -> Server {
-        let Login { user: db_user, host: db_host, port: db_port, maintenance_db, password: db_password, runas: user } =
-            self;
-        Server { user, maintenance_db, db_user, db_password, db_host, db_port }
+        let Login {
+            user: db_user,
+            host: db_host,
+            port: db_port,
+            maintenance_db,
+            password: db_password,
+            runas: user,
+        } = self;
+        Server {
+            user,
+            maintenance_db,
+            db_user,
+            db_password,
+            db_host,
+            db_port,
+        }
     }
 
     fn named(self, name: String) -> Named {
-        Named { name, server: self.server() }
+        Named {
+            name,
+            server: self.server(),
+        }
     }
 
     fn role(self, name: String, powers: Powers, password: Option<String>) -> Role {
-        Role { named: self.named(name), powers, password, default_password: None, refresh_password: true }
+        Role {
+            named: self.named(name),
+            powers,
+            password,
+            default_password: None,
+            refresh_password: true,
+        }
     }
 }
 
-fn psql_query(Query { query, login, write }: Query, live: &Live) -> Result<Vec<Map>> {
-    login.server().run(live, &if write { query } else { format!("SET default_transaction_read_only = on; {query}") })
+fn psql_query(
+    Query {
+        query,
+        login,
+        write,
+    }: Query,
+    live: &Live,
+) -> Result<Vec<Map>> {
+    login.server().run(
+        live,
+        &if write {
+            query
+        } else {
+            format!("SET default_transaction_read_only = on; {query}")
+        },
+    )
 }
 
 fn version(login: Login, host: &Host) -> Result<Option<Value>> {
-    Ok(login.server().rows(host, "SHOW server_version")?.pop().and_then(|mut row| row.remove("server_version")))
+    Ok(login
+        .server()
+        .rows(host, "SHOW server_version")?
+        .pop()
+        .and_then(|mut row| row.remove("server_version")))
 }
 
 fn db_list(login: Login, host: &Host) -> Result<Map> {
@@ -220,12 +264,30 @@ fn db_alter(given: NewDatabase, live: &Live) -> Result<bool> {
 }
 
 fn set_database(given: NewDatabase, exists: bool, live: &Live) -> Result<bool> {
-    let NewDatabase { one, tablespace, encoding, lc_collate, lc_ctype, owner, owner_recurse, template } = given;
+    let NewDatabase {
+        one,
+        tablespace,
+        encoding,
+        lc_collate,
+        lc_ctype,
+        owner,
+        owner_recurse,
+        template,
+    } = given;
     let named = one.login.named(one.name);
     live.done_if(
         named.server.databases(live)?.contains_key(&named.name) == exists,
         states::database(
-            Database { named, tablespace, encoding, lc_collate, lc_ctype, owner, owner_recurse, template },
+            Database {
+                named,
+                tablespace,
+                encoding,
+                lc_collate,
+                lc_ctype,
+                owner,
+                owner_recurse,
+                template,
+            },
             live,
         ),
     )
@@ -247,36 +309,121 @@ fn user_exists(one: One, host: &Host) -> Result<bool> {
     Ok(role_get(one, host)?.is_some())
 }
 
-fn set_role(role: Role, exists: bool, keep: fn(Role, &Host) -> Result<Plan>, live: &Live) -> Result<bool> {
-    live.done_if(role.named.server.roles(live, false)?.contains_key(&role.named.name) == exists, keep(role, live))
+fn set_role(
+    role: Role,
+    exists: bool,
+    keep: fn(Role, &Host) -> Result<Plan>,
+    live: &Live,
+) -> Result<bool> {
+    live.done_if(
+        role.named
+            .server
+            .roles(live, false)?
+            .contains_key(&role.named.name)
+            == exists,
+        keep(role, live),
+    )
 }
 
-fn user_create(User { username, login, powers, rolepassword }: User, live: &Live) -> Result<bool> {
-    set_role(login.role(username, powers, rolepassword), false, roles::user, live)
+fn user_create(
+    User {
+        username,
+        login,
+        powers,
+        rolepassword,
+    }: User,
+    live: &Live,
+) -> Result<bool> {
+    set_role(
+        login.role(username, powers, rolepassword),
+        false,
+        roles::user,
+        live,
+    )
 }
 
-fn user_update(User { username, login, powers, rolepassword }: User, live: &Live) -> Result<bool> {
-    set_role(login.role(username, powers, rolepassword), true, roles::user, live)
+fn user_update(
+    User {
+        username,
+        login,
+        powers,
+        rolepassword,
+    }: User,
+    live: &Live,
+) -> Result<bool> {
+    set_role(
+        login.role(username, powers, rolepassword),
+        true,
+        roles::user,
+        live,
+    )
 }
 
-fn user_remove(User { username, login, .. }: User, live: &Live) -> Result<bool> {
+fn user_remove(
+    User {
+        username, login, ..
+    }: User,
+    live: &Live,
+) -> Result<bool> {
     live.changed_by(roles::no_user(login.named(username), live))
 }
 
-fn group_create(Group { groupname, login, powers, rolepassword }: Group, live: &Live) -> Result<bool> {
-    set_role(login.role(groupname, powers, rolepassword), false, roles::group, live)
+fn group_create(
+    Group {
+        groupname,
+        login,
+        powers,
+        rolepassword,
+    }: Group,
+    live: &Live,
+) -> Result<bool> {
+    set_role(
+        login.role(groupname, powers, rolepassword),
+        false,
+        roles::group,
+        live,
+    )
 }
 
-fn group_update(Group { groupname, login, powers, rolepassword }: Group, live: &Live) -> Result<bool> {
-    set_role(login.role(groupname, powers, rolepassword), true, roles::group, live)
+fn group_update(
+    Group {
+        groupname,
+        login,
+        powers,
+        rolepassword,
+    }: Group,
+    live: &Live,
+) -> Result<bool> {
+    set_role(
+        login.role(groupname, powers, rolepassword),
+        true,
+        roles::group,
+        live,
+    )
 }
 
-fn group_remove(Group { groupname, login, .. }: Group, live: &Live) -> Result<bool> {
+fn group_remove(
+    Group {
+        groupname, login, ..
+    }: Group,
+    live: &Live,
+) -> Result<bool> {
     live.changed_by(roles::no_group(login.named(groupname), live))
 }
 
-fn schema_exists(Schema { dbname, name, server, .. }: Schema, host: &Host) -> Result<bool> {
-    Ok(server.in_database(&dbname).schemas(host)?.contains_key(&name))
+fn schema_exists(
+    Schema {
+        dbname,
+        name,
+        server,
+        ..
+    }: Schema,
+    host: &Host,
+) -> Result<bool> {
+    Ok(server
+        .in_database(&dbname)
+        .schemas(host)?
+        .contains_key(&name))
 }
 
 fn schema_create(schema: Schema, live: &Live) -> Result<bool> {
@@ -291,7 +438,15 @@ fn is_installed_extension(One { name, login }: One, host: &Host) -> Result<bool>
     Ok(login.server().extensions(host)?.contains_key(&name))
 }
 
-fn create_extension(NewExtension { one, schema, ext_version, .. }: NewExtension, live: &Live) -> Result<bool> {
+fn create_extension(
+    NewExtension {
+        one,
+        schema,
+        ext_version,
+        ..
+    }: NewExtension,
+    live: &Live,
+) -> Result<bool> {
     let wanted = Extension {
         named: one.login.named(one.name),
         schema,
@@ -299,12 +454,19 @@ fn create_extension(NewExtension { one, schema, ext_version, .. }: NewExtension,
         from_version: None,
         _if_not_exists: Needless,
     };
-    live.changed_by(states::extension(wanted, live)).map(|_| true)
+    live.changed_by(states::extension(wanted, live))
+        .map(|_| true)
 }
 
 fn drop_extension(OldExtension { one, cascade, .. }: OldExtension, live: &Live) -> Result<bool> {
-    let unwanted = NoExtension { named: one.login.named(one.name), cascade, _if_exists: Needless, _restrict: Needless };
-    live.changed_by(states::no_extension(unwanted, live)).map(|_| true)
+    let unwanted = NoExtension {
+        named: one.login.named(one.name),
+        cascade,
+        _if_exists: Needless,
+        _restrict: Needless,
+    };
+    live.changed_by(states::no_extension(unwanted, live))
+        .map(|_| true)
 }
 
 fn tablespace_list(login: Login, host: &Host) -> Result<Map> {
@@ -312,11 +474,22 @@ fn tablespace_list(login: Login, host: &Host) -> Result<Map> {
 }
 
 fn tablespace_create(
-    NewTablespace { name, location, options, owner, login }: NewTablespace,
+    NewTablespace {
+        name,
+        location,
+        options,
+        owner,
+        login,
+    }: NewTablespace,
     live: &Live,
 ) -> Result<bool> {
     live.changed_by(states::tablespace(
-        Tablespace { named: login.named(name), directory: location, options, owner },
+        Tablespace {
+            named: login.named(name),
+            directory: location,
+            options,
+            owner,
+        },
         live,
     ))
 }
@@ -330,16 +503,32 @@ fn has_privileges(Privileges { grant, login }: Privileges, host: &Host) -> Resul
 }
 
 fn privileges_grant(Privileges { grant, login }: Privileges, live: &Live) -> Result<bool> {
-    live.changed_by(privileges::present(OnServer { grant, server: login.server() }, live))
+    live.changed_by(privileges::present(
+        OnServer {
+            grant,
+            server: login.server(),
+        },
+        live,
+    ))
 }
 
 fn privileges_revoke(Privileges { grant, login }: Privileges, live: &Live) -> Result<bool> {
-    live.changed_by(privileges::absent(OnServer { grant, server: login.server() }, live))
+    live.changed_by(privileges::absent(
+        OnServer {
+            grant,
+            server: login.server(),
+        },
+        live,
+    ))
 }
 
 fn cluster_list(Clusters { verbose }: Clusters, host: &Host) -> Result<Value> {
     let clusters = states::clusters(host)?;
-    Ok(if verbose { clusters.into() } else { clusters.keys().cloned().collect() })
+    Ok(if verbose {
+        clusters.into()
+    } else {
+        clusters.keys().cloned().collect()
+    })
 }
 
 fn cluster_create(cluster: NewCluster, live: &Live) -> Result<bool> {

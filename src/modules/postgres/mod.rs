@@ -8,6 +8,9 @@ use crate::runtime::prelude::*;
 
 fn is_usable(host: &Host) -> Result<()> {
     let has_psql = host.setting("postgres.bins_dir")?.is_some() || host.has_program("psql");
-    ensure!(has_psql, "Unable to load postgres module.  Make sure `postgres.bins_dir` is set.");
+    ensure!(
+        has_psql,
+        "Unable to load postgres module.  Make sure `postgres.bins_dir` is set."
+    );
     Ok(())
 }

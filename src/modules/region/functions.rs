@@ -64,11 +64,18 @@ fn zone_compare(Zone { timezone }: Zone, host: &Host) -> Result<bool> {
 }
 
 fn get_hwclock(_: NoArguments, host: &Host) -> Result<&'static str> {
-    Ok(if host.clock_is_utc()? { "UTC" } else { "localtime" })
+    Ok(if host.clock_is_utc()? {
+        "UTC"
+    } else {
+        "localtime"
+    })
 }
 
 fn set_hwclock(Clock { clock }: Clock, live: &Live) -> Result<bool> {
-    ensure!(clock == "UTC" || clock == "localtime", "Only 'UTC' and 'localtime' are allowed");
+    ensure!(
+        clock == "UTC" || clock == "localtime",
+        "Only 'UTC' and 'localtime' are allowed"
+    );
     live.set_clock(clock == "UTC").map(|()| true)
 }
 

@@ -25,18 +25,24 @@ state! {
 
 fn timezone(Timezone { name, utc }: Timezone, host: &Host) -> Result<Plan> {
     let (rezone, reclock) = (!host.is_in_zone(&name)?, utc && !host.clock_is_utc()?);
-    let list =
-        |zone: Option<String>, clock: Option<String>| zone.into_iter().chain(clock).collect::<Vec<_>>().join(", ");
+    let list = |zone: Option<String>, clock: Option<String>| {
+        zone.into_iter().chain(clock).collect::<Vec<_>>().join(", ")
+    };
     if !rezone && !reclock {
-        let comment =
-            list(Some(format!("Timezone {name} already set")), utc.then(|| format!("UTC already set to {name}")));
+        let comment = list(
+            Some(format!("Timezone {name} already set")),
+            utc.then(|| format!("UTC already set to {name}")),
+        );
         return Ok(Plan::already_right(comment));
     }
     let predicted = list(
         rezone.then(|| format!("Timezone {name} needs to be set")),
         reclock.then(|| "UTC needs to be set to True".into()),
     );
-    let done = list(rezone.then(|| format!("Set timezone {name}")), reclock.then(|| "Set UTC to True".into()));
+    let done = list(
+        rezone.then(|| format!("Set timezone {name}")),
+        reclock.then(|| "Set UTC to True".into()),
+    );
     Ok(Plan::step(predicted, done, Map::new(), move |live| {
         if rezone {
             live.set_zone(&name)?;
@@ -52,18 +58,39 @@ fn timezone(Timezone { name, utc }: Timezone, host: &Host) -> Result<Plan> {
 
 fn locale_present(Locale { name }: Locale, host: &Host) -> Result<Plan> {
     if host.has_locale(&name)? {
-        return Ok(Plan::already_right(format!("Locale {name} is already present")));
+        return Ok(Plan::already_right(format!(
+            "Locale {name} is already present"
+        )));
     }
-    let (predicted, done) = (format!("Locale {name} needs to be generated"), format!("Generated locale {name}"));
-    Ok(Plan::step(predicted, done, map! {"locale" => &name}, move |live| {
-        live.generate_locale(&name).with_context(|| format!("Failed to generate locale {name}"))
-    }))
+    let (predicted, done) = (
+        format!("Locale {name} needs to be generated"),
+        format!("Generated locale {name}"),
+    );
+    Ok(Plan::step(
+        predicted,
+        done,
+        map! {"locale" => &name},
+        move |live| {
+            live.generate_locale(&name)
+                .with_context(|| format!("Failed to generate locale {name}"))
+        },
+    ))
 }
 
 fn locale_system(Locale { name }: Locale, host: &Host) -> Result<Plan> {
     if host.system_locale()? == name {
-        return Ok(Plan::already_right(format!("System locale {name} already set")));
+        return Ok(Plan::already_right(format!(
+            "System locale {name} already set"
+        )));
     }
-    let (predicted, done) = (format!("System locale {name} needs to be set"), format!("Set system locale {name}"));
-    Ok(Plan::step(predicted, done, map! {"locale" => &name}, move |live| live.set_system_locale(&name)))
+    let (predicted, done) = (
+        format!("System locale {name} needs to be set"),
+        format!("Set system locale {name}"),
+    );
+    Ok(Plan::step(
+        predicted,
+        done,
+        map! {"locale" => &name},
+        move |live| live.set_system_locale(&name),
+    ))
 }

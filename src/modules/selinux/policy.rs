@@ -36,29 +36,51 @@ arguments! {
 }
 
 fn context(text: &str) -> Map {
-    ["sel_user", "sel_role", "sel_type", "sel_level"].into_iter().zip(text.splitn(4, ':')).collect()
+    ["sel_user", "sel_role", "sel_type", "sel_level"]
+        .into_iter()
+        .zip(text.splitn(4, ':'))
+        .collect()
 }
 
 impl Rule {
     pub fn kind(&self) -> Result<&'static str> {
-        let found = FILE_TYPES.iter().find(|(letter, _)| *letter == self.filetype);
-        found.map(|(_, kind)| *kind).with_context(|| format!("Invalid filetype given: {}", self.filetype))
+        let found = FILE_TYPES
+            .iter()
+            .find(|(letter, _)| *letter == self.filetype);
+        found
+            .map(|(_, kind)| *kind)
+            .with_context(|| format!("Invalid filetype given: {}", self.filetype))
     }
 
     /// The policy for the same paths and kind of file. Local ones are listed last, and win.
     pub fn find(&self, host: &Host) -> Result<Option<Map>> {
-        let (kind, listing) = (self.kind()?, host.ask(Query::new("semanage").args(["fcontext", "--list"]))?);
-        let mut rows = listing
-            .lines()
-            .filter_map(|line| line.strip_prefix(&self.name)?.strip_prefix(' ')?.trim().strip_prefix(kind));
+        let (kind, listing) = (
+            self.kind()?,
+            host.ask(Query::new("semanage").args(["fcontext", "--list"]))?,
+        );
+        let mut rows = listing.lines().filter_map(|line| {
+            line.strip_prefix(&self.name)?
+                .strip_prefix(' ')?
+                .trim()
+                .strip_prefix(kind)
+        });
         Ok(rows.next_back().map(|label| {
-            map! {"filespec" => &self.name, "filetype" => kind}.into_iter().chain(context(label.trim())).collect()
+            map! {"filespec" => &self.name, "filetype" => kind}
+                .into_iter()
+                .chain(context(label.trim()))
+                .collect()
         }))
     }
 
     pub fn is_met_by(&self, policy: &Map) -> bool {
-        let parts = [("sel_type", &self.sel_type), ("sel_user", &self.sel_user), ("sel_level", &self.sel_level)];
-        parts.iter().all(|(key, wanted)| wanted.is_none() || policy.get_str(key) == wanted.as_deref())
+        let parts = [
+            ("sel_type", &self.sel_type),
+            ("sel_user", &self.sel_user),
+            ("sel_level", &self.sel_level),
+        ];
+        parts
+            .iter()
+            .all(|(key, wanted)| wanted.is_none() || policy.get_str(key) == wanted.as_deref())
     }
 
     pub fn command(&self, host: &Host, add: bool) -> Result<Command> {
@@ -72,8 +94,12 @@ impl Rule {
         let semanage = Command::new("semanage")
             .args(["fcontext", action])
             .option("--ftype", Some(&self.filetype).filter(|it| *it != "a"));
-        let semanage = semanage.option("--type", self.sel_type.as_ref()).option("--seuser", self.sel_user.as_ref());
-        Ok(semanage.option("--range", self.sel_level.as_ref()).arg(plain_name(&self.name)?))
+        let semanage = semanage
+            .option("--type", self.sel_type.as_ref())
+            .option("--seuser", self.sel_user.as_ref());
+        Ok(semanage
+            .option("--range", self.sel_level.as_ref())
+            .arg(plain_name(&self.name)?))
     }
 }
 
@@ -83,23 +109,40 @@ impl Relabel {
         if !host.exists(&self.name) {
             return Ok(String::new());
         }
-        host.ask(Query::new("restorecon").args(["-n", "-v"]).arg_if(self.recursive, "-R").arg(&*self.name))
+        host.ask(
+            Query::new("restorecon")
+                .args(["-n", "-v"])
+                .arg_if(self.recursive, "-R")
+                .arg(&*self.name),
+        )
     }
 
     /// Returns the parts of each label that changed.
     pub fn apply(&self, live: &Live) -> Result<Map> {
         let pending = self.pending(live)?;
-        live.must(Command::new("restorecon").args(["-v", "-F"]).arg_if(self.recursive, "-R").arg(&*self.name))?;
+        live.must(
+            Command::new("restorecon")
+                .args(["-v", "-F"])
+                .arg_if(self.recursive, "-R")
+                .arg(&*self.name),
+        )?;
         let change = |line| {
             let (path, old, new) = match words(line)[..] {
-                ["Would", "relabel", ref path @ .., "from", old, "to", new] => (path.join(" "), old, new),
-                ["restorecon", "reset", ref path @ .., "context", both] => {
-                    (path.join(" "), both.split_once("->")?.0, both.split_once("->")?.1)
+                ["Would", "relabel", ref path @ .., "from", old, "to", new] => {
+                    (path.join(" "), old, new)
                 }
+                ["restorecon", "reset", ref path @ .., "context", both] => (
+                    path.join(" "),
+                    both.split_once("->")?.0,
+                    both.split_once("->")?.1,
+                ),
                 _ => return None,
             };
-            let (old, new): (Vec<_>, Vec<_>) =
-                context(old).into_iter().zip(context(new)).filter(|(old, new)| old != new).unzip();
+            let (old, new): (Vec<_>, Vec<_>) = context(old)
+                .into_iter()
+                .zip(context(new))
+                .filter(|(old, new)| old != new)
+                .unzip();
             Some((path, old_new(Map::from_pairs(old), Map::from_pairs(new))))
         };
         Ok(pending.lines().filter_map(change).collect())

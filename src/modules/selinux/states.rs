@@ -15,22 +15,35 @@ state! {
 
 fn present(rule: Rule, host: &Host) -> Result<Plan> {
     let (name, kind) = (&rule.name, rule.kind()?);
-    let label = rule.sel_type.as_ref().context("selinux.fcontext_policy_present needs `sel_type`")?;
+    let label = rule
+        .sel_type
+        .as_ref()
+        .context("selinux.fcontext_policy_present needs `sel_type`")?;
     let changes = match rule.find(host)? {
         Some(policy) if rule.is_met_by(&policy) => {
             return Ok(Plan::already_right(format!(
                 r#"SELinux policy for "{name}" already present with specified filetype "{kind}" and sel_type "{label}"."#
             )));
         }
-        _ => old_new(Map::new(), map! {name => map! {"filetype" => kind, "sel_type" => label}}),
+        _ => old_new(
+            Map::new(),
+            map! {name => map! {"filetype" => kind, "sel_type" => label}},
+        ),
     };
     Ok(Plan::step("", "", changes, move |live| {
-        live.must(rule.command(live, true)?).context("Error adding new rule").map(drop)
+        live.must(rule.command(live, true)?)
+            .context("Error adding new rule")
+            .map(drop)
     }))
 }
 
 fn absent(rule: Rule, host: &Host) -> Result<Plan> {
-    let Rule { name, filetype, sel_type, .. } = &rule;
+    let Rule {
+        name,
+        filetype,
+        sel_type,
+        ..
+    } = &rule;
     let Some(policy) = rule.find(host)?.filter(|policy| rule.is_met_by(policy)) else {
         return Ok(Plan::already_right(format!(
             r#"SELinux policy for "{name}" already absent with specified filetype "{filetype}" and sel_type "{}"."#,
@@ -52,5 +65,7 @@ fn applied(files: Relabel, host: &Host) -> Result<Plan> {
             files.name
         )));
     }
-    Ok(Plan::change("", Map::new(), move |live| Ok(Outcome::ok("").with_changes(files.apply(live)?))))
+    Ok(Plan::change("", Map::new(), move |live| {
+        Ok(Outcome::ok("").with_changes(files.apply(live)?))
+    }))
 }

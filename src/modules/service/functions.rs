@@ -91,7 +91,8 @@ fn control(Control { name, manner, .. }: Control, live: &Live, verb: &str) -> Re
     Ok(true)
 }
 
-/// Salt answers `False` where these fail, and formulas count on that for services that are not there.
+/// Salt answers `False` where these fail, and formulas count on that for services that are not
+/// there.
 fn attempt(arguments: Control, live: &Live, verb: &str) -> Result<bool> {
     let there = live.service(&arguments.name, None)?.status(live)?.available;
     Ok(there && control(arguments, live, verb)?)
@@ -126,12 +127,20 @@ fn disable(arguments: Control, live: &Live) -> Result<bool> {
 }
 
 fn status(Status { name, sig }: Status, host: &Host) -> Result<Value> {
-    let runs = |name: &str| -> Result<bool> { Ok(host.service(name, sig.clone())?.status(host)?.running) };
+    let runs =
+        |name: &str| -> Result<bool> { Ok(host.service(name, sig.clone())?.status(host)?.running) };
     if !is_glob(&name) {
         return Ok(runs(&name)?.into());
     }
-    let matching = host.init()?.all(host)?.into_iter().filter(|known| fnmatch(known, &name));
-    Ok(matching.map(|name| Ok((runs(&name)?, name)).map(|(runs, name)| (name, runs))).collect::<Result<Map>>()?.into())
+    let matching = host
+        .init()?
+        .all(host)?
+        .into_iter()
+        .filter(|known| fnmatch(known, &name));
+    Ok(matching
+        .map(|name| Ok((runs(&name)?, name)).map(|(runs, name)| (name, runs)))
+        .collect::<Result<Map>>()?
+        .into())
 }
 
 fn enabled(Named { name, .. }: Named, host: &Host) -> Result<bool> {
@@ -151,11 +160,15 @@ fn missing(name: Named, host: &Host) -> Result<bool> {
 }
 
 fn mask(Mask { name, runtime }: Mask, live: &Live) -> Result<bool> {
-    live.service(&name, None)?.set_masked(live, true, runtime).map(|()| true)
+    live.service(&name, None)?
+        .set_masked(live, true, runtime)
+        .map(|()| true)
 }
 
 fn unmask(Mask { name, runtime }: Mask, live: &Live) -> Result<bool> {
-    live.service(&name, None)?.set_masked(live, false, runtime).map(|()| true)
+    live.service(&name, None)?
+        .set_masked(live, false, runtime)
+        .map(|()| true)
 }
 
 fn masked(Mask { name, runtime }: Mask, host: &Host) -> Result<bool> {
@@ -163,7 +176,8 @@ fn masked(Mask { name, runtime }: Mask, host: &Host) -> Result<bool> {
 }
 
 fn show(Named { name, .. }: Named, host: &Host) -> Result<Map> {
-    let shown = host.ask(Systemd::command_for("show", &host.service(&name, None)?.name).only_reads())?;
+    let shown =
+        host.ask(Systemd::command_for("show", &host.service(&name, None)?.name).only_reads())?;
     let parse = |key: &str, value: &str| -> Value {
         match value.strip_prefix('{') {
             Some(parts) => parts
@@ -173,11 +187,17 @@ fn show(Named { name, .. }: Named, host: &Host) -> Result<Map> {
                 .filter_map(|it| it.split_once('='))
                 .collect::<Map>()
                 .into(),
-            None if ["Before", "After", "Wants"].contains(&key) => value.split_whitespace().collect(),
+            None if ["Before", "After", "Wants"].contains(&key) => {
+                value.split_whitespace().collect()
+            }
             None => value.into(),
         }
     };
-    Ok(shown.lines().filter_map(|line| line.split_once('=')).map(|(key, value)| (key, parse(key, value))).collect())
+    Ok(shown
+        .lines()
+        .filter_map(|line| line.split_once('='))
+        .map(|(key, value)| (key, parse(key, value)))
+        .collect())
 }
 
 fn systemctl_reload(_: NoArguments, live: &Live) -> Result<bool> {

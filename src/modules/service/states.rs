@@ -12,7 +12,8 @@ arguments! {
         name: String,
         /// Whether it starts at boot. By default that stays as it is.
         enable: Option<bool>,
-        /// Without systemd: a regular expression for its process, used in place of the script's `status`.
+        /// Without systemd: a regular expression for its process, used in place of the script's
+        /// `status`.
         sig: Option<String>,
         /// Seconds to wait after starting or stopping it, before checking.
         init_delay: Option<Value>,
@@ -64,32 +65,58 @@ state! {
 
 /// A dry run allows for a state before this one that would bring the service.
 fn unavailable(name: &str, would_be: &str, harmless: bool) -> Plan {
-    let outcome = Outcome::new(Some(harmless), format!("The named service {name} is not available"));
-    let predicted = format!("Service {name} not present; if created in this state run, it would have been {would_be}");
+    let outcome = Outcome::new(
+        Some(harmless),
+        format!("The named service {name} is not available"),
+    );
+    let predicted = format!(
+        "Service {name} not present; if created in this state run, it would have been {would_be}"
+    );
     Plan::change(predicted, Map::new(), |_| Ok(outcome))
 }
 
 /// `condition` ends the comment: "running", "dead" or "in the desired state".
-fn plan_boot(host: &Host, service: &Service, enable: bool, condition: &'static str) -> Result<Plan> {
+fn plan_boot(
+    host: &Host,
+    service: &Service,
+    enable: bool,
+    condition: &'static str,
+) -> Result<Plan> {
     let (service, verb) = (service.clone(), if enable { "enabled" } else { "disabled" });
     let name = service.name.clone();
     if service.enabled(host)? == enable {
-        return Ok(Plan::already_right(format!("Service {name} is already {verb}, and is {condition}")));
+        return Ok(Plan::already_right(format!(
+            "Service {name} is already {verb}, and is {condition}"
+        )));
     }
-    Ok(Plan::change(format!("Service {name} set to be {verb}"), Map::new(), move |live| {
-        let failure =
-            || format!("Failed when setting service {name} to {}start at boot", if enable { "" } else { "not " });
-        service.set_enabled(live, enable).with_context(failure)?;
-        // A unit with no [Install] section can be neither enabled nor disabled; Salt then reports no change.
-        if service.enabled(live)? == enable {
-            live.record(&name, true);
-        }
-        Ok(Outcome::ok(format!("Service {name} has been {verb}, and is {condition}")))
-    }))
+    Ok(Plan::change(
+        format!("Service {name} set to be {verb}"),
+        Map::new(),
+        move |live| {
+            let failure = || {
+                format!(
+                    "Failed when setting service {name} to {}start at boot",
+                    if enable { "" } else { "not " }
+                )
+            };
+            service.set_enabled(live, enable).with_context(failure)?;
+            // A unit with no [Install] section can be neither enabled nor disabled; Salt then
+            // reports no change.
+            if service.enabled(live)? == enable {
+                live.record(&name, true);
+            }
+            Ok(Outcome::ok(format!(
+                "Service {name} has been {verb}, and is {condition}"
+            )))
+        },
+    ))
 }
 
 fn pause(seconds: Option<&Value>) -> Result<()> {
-    let seconds = seconds.cloned().map_or(Ok(0.0), f64::from_value).context("`init_delay`")?;
+    let seconds = seconds
+        .cloned()
+        .map_or(Ok(0.0), f64::from_value)
+        .context("`init_delay`")?;
     std::thread::sleep(Duration::try_from_secs_f64(seconds).context("`init_delay`")?);
     Ok(())
 }
@@ -102,7 +129,19 @@ fn dead(wanted: Wanted, host: &Host) -> Result<Plan> {
     keep(wanted, host, false)
 }
 
-fn keep(Wanted { name, enable, sig, init_delay, manner, enabled, .. }: Wanted, host: &Host, run: bool) -> Result<Plan> {
+fn keep(
+    Wanted {
+        name,
+        enable,
+        sig,
+        init_delay,
+        manner,
+        enabled,
+        ..
+    }: Wanted,
+    host: &Host,
+    run: bool,
+) -> Result<Plan> {
     ensure!(
         enabled.is_none(),
         r#"Service {name} uses non-existent option "enabled".  Perhaps "enable" option was intended?"#
@@ -110,33 +149,52 @@ fn keep(Wanted { name, enable, sig, init_delay, manner, enabled, .. }: Wanted, h
     let service = host.service(&name, sig)?;
     let status = service.status(host)?;
     if !status.available {
-        return Ok(unavailable(&name, if run { "started" } else { "stopped" }, !run));
+        return Ok(unavailable(
+            &name,
+            if run { "started" } else { "stopped" },
+            !run,
+        ));
     }
-    let unmasking =
-        (run && manner.unmask).then(|| plan_mask(host, &service, false, manner.unmask_runtime)).transpose()?;
+    let unmasking = (run && manner.unmask)
+        .then(|| plan_mask(host, &service, false, manner.unmask_runtime))
+        .transpose()?;
     let note = match &unmasking {
         Some(Plan::Settled(outcome) | Plan::Change(outcome, _)) => format!("\n{}", outcome.comment),
         _ => String::new(),
     };
     let unmask = move |live: &Live| -> Result<String> {
-        unmasking.map_or(Ok(String::new()), |plan| Ok(format!("\n{}", plan.carry_out(live)?.comment)))
+        unmasking.map_or(Ok(String::new()), |plan| {
+            Ok(format!("\n{}", plan.carry_out(live)?.comment))
+        })
     };
     if status.running == run {
         if let Some(enable) = enable
-            && let Plan::Change(predicted, work) = plan_boot(host, &service, enable, "in the desired state")?
+            && let Plan::Change(predicted, work) =
+                plan_boot(host, &service, enable, "in the desired state")?
         {
-            return Ok(Plan::predict(predicted, move |live| unmask(live).and_then(|_| work(live))));
+            return Ok(Plan::predict(predicted, move |live| {
+                unmask(live).and_then(|_| work(live))
+            }));
         }
-        let comment = format!("The service {name} is already {}", if run { "running" } else { "dead" });
-        return Ok(Plan::predict(Outcome::ok(format!("{comment}{note}")), move |live| {
-            if status.stale {
-                service.freshen(live)?;
-            }
-            Ok(Outcome::ok(comment + &unmask(live)?))
-        }));
+        let comment = format!(
+            "The service {name} is already {}",
+            if run { "running" } else { "dead" }
+        );
+        return Ok(Plan::predict(
+            Outcome::ok(format!("{comment}{note}")),
+            move |live| {
+                if status.stale {
+                    service.freshen(live)?;
+                }
+                Ok(Outcome::ok(comment + &unmask(live)?))
+            },
+        ));
     }
     service.check_controllable()?;
-    let predicted = format!("Service {name} is set to {}{note}", if run { "start" } else { "be killed" });
+    let predicted = format!(
+        "Service {name} is set to {}{note}",
+        if run { "start" } else { "be killed" }
+    );
     Ok(Plan::change(predicted, Map::new(), move |live| {
         let note = unmask(live)?;
         manner.lift_masks(live, &service)?;
@@ -153,8 +211,14 @@ fn keep(Wanted { name, enable, sig, init_delay, manner, enabled, .. }: Wanted, h
             (false, false) => format!("Service {name} was killed"),
         };
         if let Some(enable) = enable {
-            comment =
-                plan_boot(live, &service, enable, if running { "running" } else { "dead" })?.carry_out(live)?.comment;
+            comment = plan_boot(
+                live,
+                &service,
+                enable,
+                if running { "running" } else { "dead" },
+            )?
+            .carry_out(live)?
+            .comment;
         }
         if let Some(seconds) = init_delay.filter(|seconds| run && seconds.is_truthy()) {
             comment += &format!("\nDelayed return for {seconds} seconds");
@@ -168,34 +232,51 @@ fn enabled(AtBoot { name, manner }: AtBoot, host: &Host) -> Result<Plan> {
     if !service.status(host)?.available {
         return Ok(unavailable(&name, "enabled", false));
     }
-    Ok(match plan_boot(host, &service, true, "in the desired state")? {
-        Plan::Change(predicted, work) => {
-            Plan::predict(predicted, move |live| manner.lift_masks(live, &service).and_then(|()| work(live)))
-        }
-        settled => settled,
-    })
+    Ok(
+        match plan_boot(host, &service, true, "in the desired state")? {
+            Plan::Change(predicted, work) => Plan::predict(predicted, move |live| {
+                manner.lift_masks(live, &service).and_then(|()| work(live))
+            }),
+            settled => settled,
+        },
+    )
 }
 
 fn disabled(AtBoot { name, .. }: AtBoot, host: &Host) -> Result<Plan> {
     let service = host.service(&name, None)?;
     match service.status(host)?.available {
         true => plan_boot(host, &service, false, "in the desired state"),
-        false => Ok(Plan::already_right(format!("The named service {name} is not available"))),
+        false => Ok(Plan::already_right(format!(
+            "The named service {name} is not available"
+        ))),
     }
 }
 
 fn plan_mask(host: &Host, service: &Service, mask: bool, runtime: bool) -> Result<Plan> {
-    ensure!(host.has_program("systemctl"), "Service masking not available on this minion");
+    ensure!(
+        host.has_program("systemctl"),
+        "Service masking not available on this minion"
+    );
     let (service, kind) = (service.clone(), if runtime { "runtime " } else { "" });
-    let (name, wanted) = (service.name.clone(), format!("{kind}{}masked", if mask { "" } else { "un" }));
+    let (name, wanted) = (
+        service.name.clone(),
+        format!("{kind}{}masked", if mask { "" } else { "un" }),
+    );
     if service.masked(host, runtime)? == mask {
-        return Ok(Plan::already_right(format!("Service {name} {} already {wanted}", if mask { "is" } else { "was" })));
+        return Ok(Plan::already_right(format!(
+            "Service {name} {} already {wanted}",
+            if mask { "is" } else { "was" }
+        )));
     }
     let changes = map! {format!("{kind}masked") => old_new(!mask, mask)};
-    Ok(Plan::change(format!("Service {name} would be {wanted}"), changes.clone(), move |live| {
-        service.set_masked(live, mask, runtime)?;
-        Ok(Outcome::ok(format!("Service {name} was {wanted}")).with_changes(changes))
-    }))
+    Ok(Plan::change(
+        format!("Service {name} would be {wanted}"),
+        changes.clone(),
+        move |live| {
+            service.set_masked(live, mask, runtime)?;
+            Ok(Outcome::ok(format!("Service {name} was {wanted}")).with_changes(changes))
+        },
+    ))
 }
 
 fn masked(Mask { name, runtime }: Mask, host: &Host) -> Result<Plan> {
@@ -207,7 +288,15 @@ fn unmasked(Mask { name, runtime }: Mask, host: &Host) -> Result<Plan> {
 }
 
 fn mod_watch(Watch { wanted, sfun }: Watch, host: &Host) -> Result<Plan> {
-    let Wanted { name, sig, init_delay, manner, reload, force, .. } = wanted;
+    let Wanted {
+        name,
+        sig,
+        init_delay,
+        manner,
+        reload,
+        force,
+        ..
+    } = wanted;
     let service = host.service(&name, sig)?;
     let (verb, done) = match (sfun.as_str(), service.status(host)?.running) {
         ("dead", false) => return Ok(Plan::already_right("Service is already stopped")),

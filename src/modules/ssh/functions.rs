@@ -146,15 +146,26 @@ exec! {
 
 impl Authorized {
     fn open(&self, host: &Host, user: &str) -> Result<KeyFile> {
-        host.key_file(Some(user), &self.config)?.with_context(|| format!("User '{user}' does not exist"))
+        host.key_file(Some(user), &self.config)?
+            .with_context(|| format!("User '{user}' does not exist"))
     }
 
     fn describe(&self, host: &Host, user: &str) -> Result<Map> {
         let mut keys = Map::new();
-        for Key { options, enc, blob, comment } in
-            host.key_file(Some(user), &self.config)?.iter().flat_map(KeyFile::keys)
+        for Key {
+            options,
+            enc,
+            blob,
+            comment,
+        } in host
+            .key_file(Some(user), &self.config)?
+            .iter()
+            .flat_map(KeyFile::keys)
         {
-            let Some(fingerprint) = fingerprint(&blob, self.fingerprint_hash_type.as_deref())? else { continue };
+            let Some(fingerprint) = fingerprint(&blob, self.fingerprint_hash_type.as_deref())?
+            else {
+                continue;
+            };
             let options: Value = options.split_terminator(',').collect();
             keys.insert(
                 blob,
@@ -168,14 +179,22 @@ impl Authorized {
         ensure!(keys.iter().all(Key::is_valid), "Invalid public key");
         let mut file = self.open(live, user)?;
         let statuses: Vec<_> = keys.iter().map(|key| file.set(key)).collect();
-        let done = [("update", "replace"), ("add", "new")].into_iter().find(|(status, _)| statuses.contains(status));
-        done.map_or(Ok("no change"), |(_, answer)| file.save(live).map(|()| answer))
+        let done = [("update", "replace"), ("add", "new")]
+            .into_iter()
+            .find(|(status, _)| statuses.contains(status));
+        done.map_or(Ok("no change"), |(_, answer)| {
+            file.save(live).map(|()| answer)
+        })
     }
 
     fn remove(&self, live: &Live, user: &str, blobs: Vec<String>) -> Result<&'static str> {
         let mut file = self.open(live, user)?;
         let removed = blobs.iter().filter(|blob| file.remove(blob)).count();
-        if removed > 0 { file.save(live).map(|()| "Key removed") } else { Ok("Key not present") }
+        if removed > 0 {
+            file.save(live).map(|()| "Key removed")
+        } else {
+            Ok("Key not present")
+        }
     }
 }
 
@@ -187,7 +206,9 @@ impl Known {
 
     fn entries(&self, host: &Host) -> Result<Vec<Map>> {
         host_entries(
-            &self.open(host)?.lines_for(host, &self.hostname, self.port)?,
+            &self
+                .open(host)?
+                .lines_for(host, &self.hostname, self.port)?,
             self.fingerprint_hash_type.as_deref(),
         )
     }
@@ -197,22 +218,64 @@ fn auth_keys(AuthKeys { user, file }: AuthKeys, host: &Host) -> Result<Map> {
     let users = match user {
         Some(Value::List(users)) => users.iter().map(Value::to_string).collect(),
         Some(user) => return file.describe(host, &user.to_string()),
-        None => host.accounts(&Default::default()).users()?.into_iter().map(|user| user.name).collect::<Vec<_>>(),
+        None => host
+            .accounts(&Default::default())
+            .users()?
+            .into_iter()
+            .map(|user| user.name)
+            .collect::<Vec<_>>(),
     };
-    let mut all: Map = users.iter().map(|user| Ok((user, file.describe(host, user)?))).collect::<Result<_>>()?;
+    let mut all: Map = users
+        .iter()
+        .map(|user| Ok((user, file.describe(host, user)?)))
+        .collect::<Result<_>>()?;
     all.retain(|_, keys| keys.is_truthy());
     Ok(all)
 }
 
-fn check_key(OneKey { user, key, enc, comment, options, file }: OneKey, host: &Host) -> Result<&'static str> {
-    Ok(file.open(host, &user)?.check(&Key::from_parts(&key, &enc, &comment, &options)?))
+fn check_key(
+    OneKey {
+        user,
+        key,
+        enc,
+        comment,
+        options,
+        file,
+    }: OneKey,
+    host: &Host,
+) -> Result<&'static str> {
+    Ok(file
+        .open(host, &user)?
+        .check(&Key::from_parts(&key, &enc, &comment, &options)?))
 }
 
-fn set_auth_key(OneKey { user, key, enc, comment, options, file }: OneKey, live: &Live) -> Result<&'static str> {
-    file.set(live, &user, &[Key::from_parts(&key, &enc, &comment, &options)?])
+fn set_auth_key(
+    OneKey {
+        user,
+        key,
+        enc,
+        comment,
+        options,
+        file,
+    }: OneKey,
+    live: &Live,
+) -> Result<&'static str> {
+    file.set(
+        live,
+        &user,
+        &[Key::from_parts(&key, &enc, &comment, &options)?],
+    )
 }
 
-fn set_auth_key_from_file(FromFile { user, source, file, options }: FromFile, live: &Live) -> Result<&'static str> {
+fn set_auth_key_from_file(
+    FromFile {
+        user,
+        source,
+        file,
+        options,
+    }: FromFile,
+    live: &Live,
+) -> Result<&'static str> {
     file.set(live, &user, &live.keys_in_source(&source, &options)?)
 }
 
@@ -220,18 +283,44 @@ fn rm_auth_key(RemoveKey { user, key, file }: RemoveKey, live: &Live) -> Result<
     file.remove(live, &user, vec![key])
 }
 
-fn rm_auth_key_from_file(FromFile { user, source, file, .. }: FromFile, live: &Live) -> Result<&'static str> {
-    file.remove(live, &user, live.keys_in_source(&source, &[])?.into_iter().map(|key| key.blob).collect())
+fn rm_auth_key_from_file(
+    FromFile {
+        user, source, file, ..
+    }: FromFile,
+    live: &Live,
+) -> Result<&'static str> {
+    file.remove(
+        live,
+        &user,
+        live.keys_in_source(&source, &[])?
+            .into_iter()
+            .map(|key| key.blob)
+            .collect(),
+    )
 }
 
-fn host_keys(HostKeys { keydir, private, certs }: HostKeys, host: &Host) -> Result<Map> {
+fn host_keys(
+    HostKeys {
+        keydir,
+        private,
+        certs,
+    }: HostKeys,
+    host: &Host,
+) -> Result<Map> {
     let mut keys = Map::new();
     for path in host.children(keydir)? {
-        let name = path.file_name().and_then(|name| name.to_str()?.strip_prefix("ssh_host_")?.rsplit_once("_key"));
-        if let Some((kind, ending)) =
-            name.filter(|(_, it)| *it == ".pub" || it.is_empty() && private || *it == "-cert.pub" && certs)
-        {
-            keys.insert(format!("{kind}{ending}"), host.read_text(&path)?.unwrap_or_default().trim());
+        let name = path.file_name().and_then(|name| {
+            name.to_str()?
+                .strip_prefix("ssh_host_")?
+                .rsplit_once("_key")
+        });
+        if let Some((kind, ending)) = name.filter(|(_, it)| {
+            *it == ".pub" || it.is_empty() && private || *it == "-cert.pub" && certs
+        }) {
+            keys.insert(
+                format!("{kind}{ending}"),
+                host.read_text(&path)?.unwrap_or_default().trim(),
+            );
         }
     }
     Ok(keys)
@@ -242,14 +331,34 @@ fn get_known_host_entries(known: Known, host: &Host) -> Result<Value> {
 }
 
 fn recv_known_host_entries(asked: Receive, host: &Host) -> Result<Value> {
-    let lines =
-        host.scan_keys(&asked.hostname, asked.enc.as_deref(), asked.port, asked.hash_known_hosts, asked.timeout)?;
+    let lines = host.scan_keys(
+        &asked.hostname,
+        asked.enc.as_deref(),
+        asked.port,
+        asked.hash_known_hosts,
+        asked.timeout,
+    )?;
     host_entries(&lines, asked.fingerprint_hash_type.as_deref()).map(or_none)
 }
 
 fn check_known_host(asked: CheckKnown, host: &Host) -> Result<&'static str> {
-    let CheckKnown { user, hostname, key, fingerprint, config, port, fingerprint_hash_type } = asked;
-    let entries = Known { user, hostname, config, port, fingerprint_hash_type }.entries(host)?;
+    let CheckKnown {
+        user,
+        hostname,
+        key,
+        fingerprint,
+        config,
+        port,
+        fingerprint_hash_type,
+    } = asked;
+    let entries = Known {
+        user,
+        hostname,
+        config,
+        port,
+        fingerprint_hash_type,
+    }
+    .entries(host)?;
     let has = |part, wanted: Option<String>| {
         wanted.is_none_or(|it| entries.iter().any(|entry| entry.get_str(part) == Some(&it)))
     };
@@ -273,12 +382,40 @@ fn set_known_host(asked: SetKnown, live: &Live) -> Result<Map> {
         timeout,
         fingerprint_hash_type,
     } = asked;
-    let known = Known { user, hostname, config, port, fingerprint_hash_type };
-    let keys: Value = known.entries(live)?.into_iter().filter_map(|mut entry| entry.remove("key")).collect();
-    let Known { user, hostname: name, config, port, fingerprint_hash_type } = known;
-    let wanted =
-        Present { name, user, fingerprint, key, port, enc, config, hash_known_hosts, timeout, fingerprint_hash_type };
-    let mut answer = known_host_states::present(wanted, live)?.carry_out(live)?.changes;
+    let known = Known {
+        user,
+        hostname,
+        config,
+        port,
+        fingerprint_hash_type,
+    };
+    let keys: Value = known
+        .entries(live)?
+        .into_iter()
+        .filter_map(|mut entry| entry.remove("key"))
+        .collect();
+    let Known {
+        user,
+        hostname: name,
+        config,
+        port,
+        fingerprint_hash_type,
+    } = known;
+    let wanted = Present {
+        name,
+        user,
+        fingerprint,
+        key,
+        port,
+        enc,
+        config,
+        hash_known_hosts,
+        timeout,
+        fingerprint_hash_type,
+    };
+    let mut answer = known_host_states::present(wanted, live)?
+        .carry_out(live)?
+        .changes;
     let known = answer.is_empty();
     answer.extend(if known {
         map! {"status" => "exists", "keys" => keys}
@@ -289,6 +426,8 @@ fn set_known_host(asked: SetKnown, live: &Live) -> Result<Map> {
 }
 
 fn rm_known_host(known: Known, live: &Live) -> Result<Map> {
-    let said = known.open(live)?.rewrite(live, &["-R", &with_port(&known.hostname, known.port)])?;
+    let said = known
+        .open(live)?
+        .rewrite(live, &["-R", &with_port(&known.hostname, known.port)])?;
     Ok(map! {"status" => "removed", "comment" => said})
 }

@@ -59,13 +59,19 @@ impl Chosen {
     }
 
     fn by_name(&self, manuals: Vec<Manual>, show: fn(&Manual) -> Value) -> Map {
-        self.among(manuals).map(|manual| (manual.name, show(&manual))).collect()
+        self.among(manuals)
+            .map(|manual| (manual.name, show(&manual)))
+            .collect()
     }
 }
 
 /// An argument's name, what it takes when left out, and what it is for.
 fn argument_parts(field: &Field) -> (String, String, &str) {
-    let default = match field.default.map(|make| make()).filter(|value| !value.is_null()) {
+    let default = match field
+        .default
+        .map(|make| make())
+        .filter(|value| !value.is_null())
+    {
         Some(value) => format!(" (default `{}`)", value.repr()),
         None if field.required && field.default.is_none() => " (required)".into(),
         None => String::new(),
@@ -73,7 +79,9 @@ fn argument_parts(field: &Field) -> (String, String, &str) {
     (
         format!("{}{}", field.prefix, field.name()),
         default,
-        Some(field.doc.trim()).filter(|doc| !doc.is_empty()).unwrap_or(field.note),
+        Some(field.doc.trim())
+            .filter(|doc| !doc.is_empty())
+            .unwrap_or(field.note),
     )
 }
 
@@ -100,7 +108,10 @@ fn specify(function: &Manual) -> Value {
 }
 
 fn on_the_controller() -> Result<()> {
-    ensure!(cfg!(feature = "controller"), "a host has no documentation; ask for it on brine's command line");
+    ensure!(
+        cfg!(feature = "controller"),
+        "a host has no documentation; ask for it on brine's command line"
+    );
     Ok(())
 }
 
@@ -115,11 +126,17 @@ fn state_doc(chosen: Chosen, _: &Scope) -> Result<Map> {
 }
 
 fn argspec(InModule { module }: InModule, _: &Scope) -> Result<Map> {
-    Ok(Chosen { args: Varargs(module) }.by_name(manuals::functions(), specify))
+    Ok(Chosen {
+        args: Varargs(module),
+    }
+    .by_name(manuals::functions(), specify))
 }
 
 fn state_argspec(InModule { module }: InModule, _: &Scope) -> Result<Map> {
-    Ok(Chosen { args: Varargs(module) }.by_name(manuals::states(), specify))
+    Ok(Chosen {
+        args: Varargs(module),
+    }
+    .by_name(manuals::states(), specify))
 }
 
 fn list_functions(chosen: Chosen, _: &Scope) -> Result<Value> {

@@ -35,19 +35,31 @@ exec! {
 }
 
 fn get(Parameter { name }: Parameter, host: &Host) -> Result<String> {
-    host.sysctl(&name)?.with_context(|| format!("sysctl {name} does not exist"))
+    host.sysctl(&name)?
+        .with_context(|| format!("sysctl {name} does not exist"))
 }
 
 fn show(Show { config_file }: Show, host: &Host) -> Result<Map> {
     host.sysctls(config_file.as_ref().and_then(Value::as_str))
 }
 
-fn assign(Assign { parameter: Parameter { name }, value }: Assign, live: &Live) -> Result<Map> {
-    live.assign_sysctl(&name, &value).map(|()| map! {name => value})
+fn assign(
+    Assign {
+        parameter: Parameter { name },
+        value,
+    }: Assign,
+    live: &Live,
+) -> Result<Map> {
+    live.assign_sysctl(&name, &value)
+        .map(|()| map! {name => value})
 }
 
 fn persist(Persist { assign, config }: Persist, live: &Live) -> Result<&'static str> {
-    let changed = live.persist_sysctl(&assign.parameter.name, &assign.value, &live.sysctl_config(config))?;
+    let changed = live.persist_sysctl(
+        &assign.parameter.name,
+        &assign.value,
+        &live.sysctl_config(config),
+    )?;
     Ok(if changed { "Updated" } else { "Already set" })
 }
 

@@ -8,8 +8,16 @@ const LINUX: bool = cfg!(target_os = "linux");
 
 /// Dots and slashes trade places, since an interface's name may hold a dot.
 fn proc_file(name: &str) -> Result<PathBuf> {
-    let parts: Vec<_> = plain_name(name)?.split('.').map(|part| part.replace('/', ".")).collect();
-    ensure!(parts.iter().all(|part| !["", ".", ".."].contains(&part.as_str())), "sysctl {name} does not exist");
+    let parts: Vec<_> = plain_name(name)?
+        .split('.')
+        .map(|part| part.replace('/', "."))
+        .collect();
+    ensure!(
+        parts
+            .iter()
+            .all(|part| !["", ".", ".."].contains(&part.as_str())),
+        "sysctl {name} does not exist"
+    );
     Ok(Path::new("/proc/sys").join(parts.join("/")))
 }
 
@@ -31,13 +39,24 @@ pub fn same(a: Option<&str>, b: &str) -> bool {
 impl Host {
     pub fn sysctl(&self, name: &str) -> Result<Option<String>> {
         match LINUX {
-            true => Ok(self.read_text(proc_file(name)?)?.map(|value| value.trim_end().to_owned())),
-            false => self.probe(&Query::new("sysctl").args(["-n", plain_name(name)?]))?.answer(&[1]),
+            true => Ok(self
+                .read_text(proc_file(name)?)?
+                .map(|value| value.trim_end().to_owned())),
+            false => self
+                .probe(&Query::new("sysctl").args(["-n", plain_name(name)?]))?
+                .answer(&[1]),
         }
     }
 
     pub fn sysctl_config(&self, given: Option<String>) -> String {
-        given.unwrap_or(if self.runs_systemd() { "/etc/sysctl.d/99-salt.conf" } else { "/etc/sysctl.conf" }.into())
+        given.unwrap_or(
+            if self.runs_systemd() {
+                "/etc/sysctl.d/99-salt.conf"
+            } else {
+                "/etc/sysctl.conf"
+            }
+            .into(),
+        )
     }
 
     /// The parameters that a file sets, or else all of the kernel's.
@@ -55,21 +74,33 @@ impl Live {
         ensure!(self.sysctl(name)?.is_some(), "sysctl {name} does not exist");
         match LINUX {
             true => self.write_in_place(proc_file(name)?, format!("{value}\n")),
-            false => self.must(Command::new("sysctl").args(["-w", &format!("{name}={value}")])).map(drop),
+            false => self
+                .must(Command::new("sysctl").args(["-w", &format!("{name}={value}")]))
+                .map(drop),
         }
     }
 
-    /// Returns whether anything changed. As in Salt, a value is saved even if the running kernel refuses it.
+    /// Returns whether anything changed. As in Salt, a value is saved even if the running kernel
+    /// refuses it.
     pub fn persist_sysctl(&self, name: &str, value: &str, config: &str) -> Result<bool> {
         check_setting(name, value)?;
-        let (running, saved) =
-            (same(self.sysctl(name)?.as_deref(), value), same(self.sysctls(Some(config))?.get_str(name), value));
+        let (running, saved) = (
+            same(self.sysctl(name)?.as_deref(), value),
+            same(self.sysctls(Some(config))?.get_str(name), value),
+        );
         if !self.exists(config) {
-            self.write_lines(config, &["#", "# Kernel sysctl configuration", "#"].map(String::from))?;
+            self.write_lines(
+                config,
+                &["#", "# Kernel sysctl configuration", "#"].map(String::from),
+            )?;
         }
         if !saved {
             let line = format!("{name}{}{value}", if LINUX { " = " } else { "=" });
-            self.set_line(config, &|old| setting(old).is_some_and(|(key, _)| key == name), &line)?;
+            self.set_line(
+                config,
+                &|old| setting(old).is_some_and(|(key, _)| key == name),
+                &line,
+            )?;
         }
         if !running {
             self.assign_sysctl(name, value)?;

@@ -15,27 +15,46 @@ state! {
     }),
 }
 
-fn present(Present { name, value, config }: Present, host: &Host) -> Result<Plan> {
-    let (config, text) = (host.sysctl_config(config), String::from_value(value.clone()).context("`value`")?);
+fn present(
+    Present {
+        name,
+        value,
+        config,
+    }: Present,
+    host: &Host,
+) -> Result<Plan> {
+    let (config, text) = (
+        host.sysctl_config(config),
+        String::from_value(value.clone()).context("`value`")?,
+    );
     check_setting(&name, &text)?;
     let (current, saved) = (host.sysctl(&name)?, host.sysctls(Some(&config))?);
     let (running, saved) = (same(current.as_deref(), &text), saved.get_str(&name));
     let predicted = match (current.is_some(), saved.is_some()) {
         _ if running && same(saved, &text) => {
-            return Ok(Plan::already_right(format!("Sysctl value {name} = {value} is already set")));
+            return Ok(Plan::already_right(format!(
+                "Sysctl value {name} = {value} is already set"
+            )));
         }
         (true, false) if running => format!(
-            "Sysctl value is currently set on the running system but not in a config file. Sysctl option {name} set to \
-             be changed to {value} in config file."
+            "Sysctl value is currently set on the running system but not in a config file. \
+             Sysctl option {name} set to be changed to {value} in config file."
         ),
         (true, false) => format!("Sysctl option {name} set to be changed to {value}"),
         (false, true) => format!(
-            "Sysctl value {name} is present in configuration file but is not present in the running config. The value \
-             {name} is set to be changed to {value}"
+            "Sysctl value {name} is present in configuration file but is not present in the \
+             running config. The value {name} is set to be changed to {value}"
         ),
         _ => format!("Sysctl option {name} would be changed to {value}"),
     };
-    Ok(Plan::step(predicted, format!("Updated sysctl value {name} = {value}"), map! {&name => value}, move |live| {
-        live.persist_sysctl(&name, &text, &config).with_context(|| format!("Failed to set {name} to {text}")).map(drop)
-    }))
+    Ok(Plan::step(
+        predicted,
+        format!("Updated sysctl value {name} = {value}"),
+        map! {&name => value},
+        move |live| {
+            live.persist_sysctl(&name, &text, &config)
+                .with_context(|| format!("Failed to set {name} to {text}"))
+                .map(drop)
+        },
+    ))
 }

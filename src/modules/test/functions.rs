@@ -123,13 +123,21 @@ fn arg(Anything { args, kwargs }: Anything, _: &Scope) -> Result<Map> {
 
 fn arg_type(Anything { args, kwargs }: Anything, _: &Scope) -> Result<Map> {
     let class = |value: &Value| format!("<class '{}'>", value.type_name());
-    let kwargs: Map = kwargs.0.iter().map(|(key, value)| (key, class(value))).collect();
+    let kwargs: Map = kwargs
+        .0
+        .iter()
+        .map(|(key, value)| (key, class(value)))
+        .collect();
     Ok(map! {"args" => args.0.iter().map(class).collect::<Value>(), "kwargs" => kwargs})
 }
 
 fn arg_repr(Anything { args, kwargs }: Anything, _: &Scope) -> Result<Map> {
     let items: Vec<_> = args.0.iter().map(Value::repr).collect();
-    let tuple = format!("({}{})", items.join(", "), if items.len() == 1 { "," } else { "" });
+    let tuple = format!(
+        "({}{})",
+        items.join(", "),
+        if items.len() == 1 { "," } else { "" }
+    );
     Ok(map! {"args" => tuple, "kwargs" => Value::from(kwargs.0).repr()})
 }
 
@@ -143,7 +151,12 @@ fn sleep(Sleep { length }: Sleep, _: &Host) -> Result<bool> {
 }
 
 fn rand_sleep(RandSleep { max }: RandSleep, host: &Host) -> Result<bool> {
-    sleep(Sleep { length: fastrand::u64(..=max) }, host)
+    sleep(
+        Sleep {
+            length: fastrand::u64(..=max),
+        },
+        host,
+    )
 }
 
 fn version(_: NoArguments, _: &Scope) -> Result<String> {
@@ -187,7 +200,11 @@ fn timed(compute: impl FnOnce() -> Option<Value>) -> Result<Vec<Value>> {
 }
 
 fn fib(Fib { num }: Fib, _: &Host) -> Result<Vec<Value>> {
-    timed(|| (0..num).try_fold((0u64, 1u64), |(a, b), _| Some((b, a.checked_add(b)?))).map(|(a, _)| a.into()))
+    timed(|| {
+        (0..num)
+            .try_fold((0u64, 1u64), |(a, b), _| Some((b, a.checked_add(b)?)))
+            .map(|(a, _)| a.into())
+    })
 }
 
 fn collatz(Collatz { mut start }: Collatz, _: &Host) -> Result<Vec<Value>> {
@@ -195,9 +212,17 @@ fn collatz(Collatz { mut start }: Collatz, _: &Host) -> Result<Vec<Value>> {
         let (mut steps, mut was_halved) = (Vec::<Value>::new(), false);
         while start > 1 {
             // Salt halves with Python's `/`, which makes a float.
-            steps.push(if was_halved { (start as f64).into() } else { start.into() });
+            steps.push(if was_halved {
+                (start as f64).into()
+            } else {
+                start.into()
+            });
             was_halved |= start % 2 == 0;
-            start = if start % 2 == 0 { start / 2 } else { start.checked_mul(3)?.checked_add(1)? };
+            start = if start % 2 == 0 {
+                start / 2
+            } else {
+                start.checked_mul(3)?.checked_add(1)?
+            };
         }
         Some(steps.into())
     })

@@ -39,7 +39,8 @@ state! {
         /// What to show.
         text: String,
     }),
-    /// Fail unless pillar has these keys, with these types. As in Salt 3008, true and non-zero scalars count as text.
+    /// Fail unless pillar has these keys, with these types. As in Salt 3008, true and non-zero
+    /// scalars count as text.
     "test.check_pillar" strict => check_pillar(CheckPillar {
         /// Keys that must be there.
         present: Vec<String>,
@@ -81,17 +82,28 @@ fn succeed_without_changes(Pretend { comment, .. }: Pretend, _: &Host) -> Result
 
 fn succeed_with_changes(Pretend { comment, .. }: Pretend, _: &Host) -> Result<Plan> {
     let outcome = Outcome::ok(comment.unwrap_or("Success!".into())).with_changes(pretended());
-    Ok(Plan::change("If we weren't testing, this would be successful with changes", pretended(), |_| Ok(outcome)))
+    Ok(Plan::change(
+        "If we weren't testing, this would be successful with changes",
+        pretended(),
+        |_| Ok(outcome),
+    ))
 }
 
 fn fail_without_changes(Pretend { comment, .. }: Pretend, _: &Host) -> Result<Plan> {
     let outcome = Outcome::failed(comment.unwrap_or("Failure!".into()));
-    Ok(Plan::predict(Outcome::failed("If we weren't testing, this would be a failure!"), |_| Ok(outcome)))
+    Ok(Plan::predict(
+        Outcome::failed("If we weren't testing, this would be a failure!"),
+        |_| Ok(outcome),
+    ))
 }
 
 fn fail_with_changes(Pretend { comment, .. }: Pretend, _: &Host) -> Result<Plan> {
     let outcome = Outcome::failed(comment.unwrap_or("Failure!".into())).with_changes(pretended());
-    Ok(Plan::change("If we weren't testing, this would be failed with changes", pretended(), |_| Ok(outcome)))
+    Ok(Plan::change(
+        "If we weren't testing, this would be failed with changes",
+        pretended(),
+        |_| Ok(outcome),
+    ))
 }
 
 fn configurable(args: Configurable, _: &Host) -> Result<Plan> {
@@ -130,14 +142,24 @@ fn check_pillar(args: CheckPillar, host: &Host) -> Result<Plan> {
         (args.listing, "list", "<class 'list'>"),
         (args.dictionary, "dict", "<class 'dict'>"),
     ];
-    ensure!(checks.iter().any(|(keys, ..)| !keys.is_empty()), "test.check_pillar needs keys to check, as in `present`");
+    ensure!(
+        checks.iter().any(|(keys, ..)| !keys.is_empty()),
+        "test.check_pillar needs keys to check, as in `present`"
+    );
     let (pillar, mut faults, mut passes) = (host.pillar()?, String::new(), String::new());
     for (keys, kind, label) in checks {
         for key in keys {
-            // Salt 3008 looks at the value after masking it, which turns a true or non-zero scalar into text.
-            let is_masked = |value: &Value| value.is_truthy() && value.as_list().is_none() && value.as_map().is_none();
+            // Salt 3008 looks at the value after masking it, which turns a true or non-zero scalar
+            // into text.
+            let is_masked = |value: &Value| {
+                value.is_truthy() && value.as_list().is_none() && value.as_map().is_none()
+            };
             let value = pillar.traverse(&key, ":").unwrap_or(&Value::Null);
-            match if is_masked(value) { "str" } else { value.type_name() } {
+            match if is_masked(value) {
+                "str"
+            } else {
+                value.type_name()
+            } {
                 "NoneType" => faults += &format!("Pillar key \"{key}\" is missing.\n"),
                 found if kind.is_empty() || found == kind || (found, kind) == ("bool", "int") => {
                     passes += &format!("- {key} ({label})\n")
@@ -153,9 +175,24 @@ fn check_pillar(args: CheckPillar, host: &Host) -> Result<Plan> {
     Ok(Plan::Settled(outcome))
 }
 
-fn mod_watch(Watch { result, comment, changes }: Watch, host: &Host) -> Result<Plan> {
-    let triggers = host.invocation.triggers.iter().map(|chunk| format!("{}: {}", chunk.state, chunk.id));
-    let changes =
-        changes.as_map().cloned().unwrap_or_else(|| map! {"Requisites with changes" => triggers.collect::<Value>()});
-    Ok(Plan::Settled(Outcome::new(Some(result), comment).with_changes(changes)))
+fn mod_watch(
+    Watch {
+        result,
+        comment,
+        changes,
+    }: Watch,
+    host: &Host,
+) -> Result<Plan> {
+    let triggers = host
+        .invocation
+        .triggers
+        .iter()
+        .map(|chunk| format!("{}: {}", chunk.state, chunk.id));
+    let changes = changes
+        .as_map()
+        .cloned()
+        .unwrap_or_else(|| map! {"Requisites with changes" => triggers.collect::<Value>()});
+    Ok(Plan::Settled(
+        Outcome::new(Some(result), comment).with_changes(changes),
+    ))
 }

@@ -135,7 +135,9 @@ gecos_functions! {
 
 pub fn edit(live: &Live, place: &Place, name: &str, edit: Edit) -> Result<bool> {
     let accounts = live.accounts(place);
-    accounts.edit(live, &accounts.existing_user(name)?.name, edit).map(|()| true)
+    accounts
+        .edit(live, &accounts.existing_user(name)?.name, edit)
+        .map(|()| true)
 }
 
 fn add(Add { user, place }: Add, live: &Live) -> Result<bool> {
@@ -143,41 +145,87 @@ fn add(Add { user, place }: Add, live: &Live) -> Result<bool> {
     Ok(accounts.user(&user.name)?.is_none() && accounts.add_user(live, &user).map(|()| true)?)
 }
 
-fn delete(Delete { name, remove, force, place }: Delete, live: &Live) -> Result<bool> {
+fn delete(
+    Delete {
+        name,
+        remove,
+        force,
+        place,
+    }: Delete,
+    live: &Live,
+) -> Result<bool> {
     let accounts = live.accounts(&place);
-    Ok(accounts.user(&name)?.is_some() && accounts.delete_user(live, &name, remove, force).map(|()| true)?)
+    Ok(accounts.user(&name)?.is_some()
+        && accounts
+            .delete_user(live, &name, remove, force)
+            .map(|()| true)?)
 }
 
 fn info(Named { name, place }: Named, host: &Host) -> Result<Map> {
     let accounts = host.accounts(&place);
-    accounts.user(&name)?.map_or(Ok(Map::new()), |user| accounts.describe(&user))
+    accounts
+        .user(&name)?
+        .map_or(Ok(Map::new()), |user| accounts.describe(&user))
 }
 
 fn getent(Getent { place, .. }: Getent, host: &Host) -> Result<Vec<Map>> {
     let accounts = host.accounts(&place);
-    accounts.users()?.iter().map(|user| accounts.describe(user)).collect()
+    accounts
+        .users()?
+        .iter()
+        .map(|user| accounts.describe(user))
+        .collect()
 }
 
 fn list_users(place: Place, host: &Host) -> Result<Vec<String>> {
-    let mut names: Vec<_> = host.accounts(&place).users()?.into_iter().map(|user| user.name).collect();
+    let mut names: Vec<_> = host
+        .accounts(&place)
+        .users()?
+        .into_iter()
+        .map(|user| user.name)
+        .collect();
     names.sort();
     Ok(names)
 }
 
 fn list_groups(account: Named, host: &Host) -> Result<Value> {
-    Ok(info(account, host)?.remove("groups").unwrap_or(Value::List(Vec::new())))
+    Ok(info(account, host)?
+        .remove("groups")
+        .unwrap_or(Value::List(Vec::new())))
 }
 
 fn primary_group(Named { name, place }: Named, host: &Host) -> Result<Option<String>> {
-    Ok(host.find_group_by_gid(host.accounts(&place).existing_user(&name)?.gid)?.map(|group| group.name))
+    Ok(host
+        .find_group_by_gid(host.accounts(&place).existing_user(&name)?.gid)?
+        .map(|group| group.name))
 }
 
-fn chhome(Home { name, home, persist, place }: Home, live: &Live) -> Result<bool> {
+fn chhome(
+    Home {
+        name,
+        home,
+        persist,
+        place,
+    }: Home,
+    live: &Live,
+) -> Result<bool> {
     edit(live, &place, &name, Edit::Home(home, persist))
 }
 
-fn chgroups(Groups { name, groups: CommaList(mut groups), append, place }: Groups, live: &Live) -> Result<bool> {
-    let joined = live.accounts(&place).groups()?.into_iter().filter(|group| append && group.members.contains(&name));
+fn chgroups(
+    Groups {
+        name,
+        groups: CommaList(mut groups),
+        append,
+        place,
+    }: Groups,
+    live: &Live,
+) -> Result<bool> {
+    let joined = live
+        .accounts(&place)
+        .groups()?
+        .into_iter()
+        .filter(|group| append && group.members.contains(&name));
     groups.extend(joined.map(|group| group.name));
     edit(live, &place, &name, Edit::Groups(groups))
 }
@@ -187,7 +235,10 @@ fn chuid(Uid { name, uid, place }: Uid, live: &Live) -> Result<bool> {
 }
 
 fn chgid(Gid { name, gid, place }: Gid, live: &Live) -> Result<bool> {
-    let number = live.accounts(&place).gid_of(&gid)?.with_context(|| format!("Group '{gid}' does not exist"))?;
+    let number = live
+        .accounts(&place)
+        .gid_of(&gid)?
+        .with_context(|| format!("Group '{gid}' does not exist"))?;
     edit(live, &place, &name, Edit::Gid(number))
 }
 
@@ -195,10 +246,24 @@ fn chshell(Shell { name, shell, place }: Shell, live: &Live) -> Result<bool> {
     edit(live, &place, &name, Edit::Shell(shell))
 }
 
-fn rename(Rename { name, new_name, place }: Rename, live: &Live) -> Result<bool> {
+fn rename(
+    Rename {
+        name,
+        new_name,
+        place,
+    }: Rename,
+    live: &Live,
+) -> Result<bool> {
     edit(live, &place, &name, Edit::Name(new_name))
 }
 
-fn chloginclass(Class { name, loginclass, place }: Class, live: &Live) -> Result<bool> {
+fn chloginclass(
+    Class {
+        name,
+        loginclass,
+        place,
+    }: Class,
+    live: &Live,
+) -> Result<bool> {
     edit(live, &place, &name, Edit::Class(loginclass))
 }

@@ -66,8 +66,25 @@ exec! {
     }),
 }
 
-fn add(Add { name, gid, system, place, non_unique }: Add, live: &Live) -> Result<bool> {
-    let (accounts, group) = (live.accounts(&place), NewGroup { name: &name, gid, system, non_unique });
+fn add(
+    Add {
+        name,
+        gid,
+        system,
+        place,
+        non_unique,
+    }: Add,
+    live: &Live,
+) -> Result<bool> {
+    let (accounts, group) = (
+        live.accounts(&place),
+        NewGroup {
+            name: &name,
+            gid,
+            system,
+            non_unique,
+        },
+    );
     Ok(accounts.group(&name)?.is_none() && accounts.add_group(live, &group).map(|()| true)?)
 }
 
@@ -77,22 +94,50 @@ fn delete(Named { name, place }: Named, live: &Live) -> Result<bool> {
 }
 
 fn info(Named { name, place }: Named, host: &Host) -> Result<Value> {
-    Ok(host.accounts(&place).group(&name)?.map_or(Map::new().into(), Value::from))
+    Ok(host
+        .accounts(&place)
+        .group(&name)?
+        .map_or(Map::new().into(), Value::from))
 }
 
 fn getent(Getent { place, .. }: Getent, host: &Host) -> Result<Vec<Group>> {
     host.accounts(&place).groups()
 }
 
-fn chgid(Renumber { name, gid, place, non_unique }: Renumber, live: &Live) -> Result<bool> {
-    live.accounts(&place).set_gid(live, &name, gid, non_unique).map(|()| true)
+fn chgid(
+    Renumber {
+        name,
+        gid,
+        place,
+        non_unique,
+    }: Renumber,
+    live: &Live,
+) -> Result<bool> {
+    live.accounts(&place)
+        .set_gid(live, &name, gid, non_unique)
+        .map(|()| true)
 }
 
-fn enrol(Member { name, username, place }: Member, live: &Live, joins: bool) -> Result<bool> {
+fn enrol(
+    Member {
+        name,
+        username,
+        place,
+    }: Member,
+    live: &Live,
+    joins: bool,
+) -> Result<bool> {
     let mut users = live.accounts(&place).existing_group(&name)?.members;
     users.retain(|user| *user != username);
     users.extend(joins.then_some(username));
-    members(Members { name, members_list: CommaList(users), place }, live)
+    members(
+        Members {
+            name,
+            members_list: CommaList(users),
+            place,
+        },
+        live,
+    )
 }
 
 fn adduser(member: Member, live: &Live) -> Result<bool> {
@@ -103,6 +148,15 @@ fn deluser(member: Member, live: &Live) -> Result<bool> {
     enrol(member, live, false)
 }
 
-fn members(Members { name, members_list, place }: Members, live: &Live) -> Result<bool> {
-    live.accounts(&place).set_members(live, &name, &members_list.0).map(|()| true)
+fn members(
+    Members {
+        name,
+        members_list,
+        place,
+    }: Members,
+    live: &Live,
+) -> Result<bool> {
+    live.accounts(&place)
+        .set_members(live, &name, &members_list.0)
+        .map(|()| true)
 }

@@ -66,19 +66,47 @@ age_functions! {
 }
 
 fn info(Named { name, place }: Named, host: &Host) -> Result<Map> {
-    let blank = || ["name", "passwd"].into_iter().chain(Shadow::AGES).map(|key| (key, "")).collect();
-    Ok(host.accounts(&place).shadow(&name)?.map_or_else(blank, |shadow| shadow.describe(&name)))
+    let blank = || {
+        ["name", "passwd"]
+            .into_iter()
+            .chain(Shadow::AGES)
+            .map(|key| (key, ""))
+            .collect()
+    };
+    Ok(host
+        .accounts(&place)
+        .shadow(&name)?
+        .map_or_else(blank, |shadow| shadow.describe(&name)))
 }
 
 fn default_hash(_: NoArguments, host: &Host) -> Result<&'static str> {
-    Ok(if host.is_file("/etc/master.passwd") { "*" } else { "!" })
+    Ok(if host.is_file("/etc/master.passwd") {
+        "*"
+    } else {
+        "!"
+    })
 }
 
-fn gen_password(GenPassword { password, crypt_salt, algorithm }: GenPassword, host: &Host) -> Result<String> {
+fn gen_password(
+    GenPassword {
+        password,
+        crypt_salt,
+        algorithm,
+    }: GenPassword,
+    host: &Host,
+) -> Result<String> {
     hash_password(host, &password, crypt_salt.as_deref(), &algorithm)
 }
 
-fn set_password(SetPassword { name, password, place, .. }: SetPassword, live: &Live) -> Result<bool> {
+fn set_password(
+    SetPassword {
+        name,
+        password,
+        place,
+        ..
+    }: SetPassword,
+    live: &Live,
+) -> Result<bool> {
     edit(live, &place, &name, Edit::Password(password))
 }
 
@@ -87,9 +115,13 @@ fn del_password(Named { name, place }: Named, live: &Live) -> Result<bool> {
 }
 
 fn lock_password(Named { name, place }: Named, live: &Live) -> Result<bool> {
-    live.accounts(&place).set_locked(live, &name, true).map(|()| true)
+    live.accounts(&place)
+        .set_locked(live, &name, true)
+        .map(|()| true)
 }
 
 fn unlock_password(Named { name, place }: Named, live: &Live) -> Result<bool> {
-    live.accounts(&place).set_locked(live, &name, false).map(|()| true)
+    live.accounts(&place)
+        .set_locked(live, &name, false)
+        .map(|()| true)
 }

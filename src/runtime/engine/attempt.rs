@@ -38,15 +38,27 @@ pub struct Report {
 
 impl Report {
     pub fn instant(outcome: Outcome) -> Report {
-        Report { outcome, started: jiff::ZonedDateTime::now(), duration: Duration::ZERO, is_refusal: false }
+        Report {
+            outcome,
+            started: jiff::ZonedDateTime::now(),
+            duration: Duration::ZERO,
+            is_refusal: false,
+        }
     }
 
     /// Salt's dict for one state.
     pub fn into_result(self, chunk: &Chunk) -> Map {
-        let Outcome { result, mut comment, mut changes, extra } = self.outcome;
+        let Outcome {
+            result,
+            mut comment,
+            mut changes,
+            extra,
+        } = self.outcome;
         if keywords::flag(&chunk.args, "no_log") == Some(true) {
             comment = HIDDEN.into();
-            changes.values_mut().for_each(|value| *value = HIDDEN.into());
+            changes
+                .values_mut()
+                .for_each(|value| *value = HIDDEN.into());
         }
         let mut dict = map! {
             "name" => &chunk.name,
@@ -60,7 +72,10 @@ impl Report {
             dict.remove("__sls__");
             return dict;
         }
-        dict.insert("start_time", self.started.strftime("%H:%M:%S%.6f").to_string());
+        dict.insert(
+            "start_time",
+            self.started.strftime("%H:%M:%S%.6f").to_string(),
+        );
         dict.insert("duration", self.duration.as_micros() as f64 / 1000.0);
         dict.insert("__id__", &chunk.id);
         dict
@@ -74,7 +89,12 @@ impl Attempt<'_> {
         }
         let (started, clock) = (jiff::ZonedDateTime::now(), Instant::now());
         let outcome = match self.prepare() {
-            Err(error) => return Report { is_refusal: true, ..Report::instant(Outcome::failed(format!("{error:#}"))) },
+            Err(error) => {
+                return Report {
+                    is_refusal: true,
+                    ..Report::instant(Outcome::failed(format!("{error:#}")))
+                };
+            }
             Ok((entry, live)) => {
                 let mut outcome = self.guarded(entry, &live);
                 let mut changes = live.recorded();
@@ -84,7 +104,12 @@ impl Attempt<'_> {
             }
         };
         self.reload_after(&outcome);
-        Report { outcome, started, duration: clock.elapsed(), is_refusal: false }
+        Report {
+            outcome,
+            started,
+            duration: clock.elapsed(),
+            is_refusal: false,
+        }
     }
 
     fn reload_after(&self, outcome: &Outcome) {
@@ -92,7 +117,8 @@ impl Attempt<'_> {
         if asks("reload_grains") {
             self.scope.reload_grains();
         }
-        let may_bring_library = asks("reload_modules") || ["pkg", "pip"].contains(&self.chunk.state.as_str());
+        let may_bring_library =
+            asks("reload_modules") || ["pkg", "pip"].contains(&self.chunk.state.as_str());
         if asks("force_reload_modules") || (may_bring_library && !outcome.changes.is_empty()) {
             crate::runtime::python::forget_modules(self.scope);
         }
@@ -108,9 +134,14 @@ impl Attempt<'_> {
             );
         }
         let Some(entry) = crate::runtime::python::find_state(self.scope, &function)? else {
-            let (sls, reason) =
-                (Value::from(chunk.sls.as_ref()), registry::not_available(&function, registry::state_names()));
-            bail!("State '{function}' was not found in SLS '{sls}'\nReason: {reason} ({})\n", chunk.origin);
+            let (sls, reason) = (
+                Value::from(chunk.sls.as_ref()),
+                registry::not_available(&function, registry::state_names()),
+            );
+            bail!(
+                "State '{function}' was not found in SLS '{sls}'\nReason: {reason} ({})\n",
+                chunk.origin
+            );
         };
         Retry::of(chunk).with_context(|| format!("{}: retry", chunk.origin))?;
         let given = |keyword| chunk.args.get(keyword).filter(|value| !value.is_null());
@@ -127,8 +158,13 @@ impl Attempt<'_> {
             ..Invocation::default()
         };
         let saltenv = given("saltenv").map_or_else(|| chunk.saltenv.clone(), Value::to_string);
-        let live = Live::new(self.scope.with_saltenv(&saltenv).with_invocation(invocation));
-        let is_built_in = registry::find_state(&function).is_some_and(|own| std::ptr::eq(own, entry));
+        let live = Live::new(
+            self.scope
+                .with_saltenv(&saltenv)
+                .with_invocation(invocation),
+        );
+        let is_built_in =
+            registry::find_state(&function).is_some_and(|own| std::ptr::eq(own, entry));
         if is_built_in && let Err(reason) = host_suits(entry, &chunk.state, &live) {
             bail!(
                 "State '{function}' was not found in SLS '{}'\nReason: {reason:#}\n",
@@ -141,11 +177,22 @@ impl Attempt<'_> {
     fn guarded(&self, entry: &StateEntry, live: &Live) -> Outcome {
         let mut outcome = match guards::veto(&self.chunk, live) {
             Ok(Some(comment)) => Outcome::ok(comment).with_extra("skip_watch", true),
-            Ok(None) => self.plan_and_act(entry, live).unwrap_or_else(|error| Outcome::failed(format!("{error:#}"))),
+            Ok(None) => self
+                .plan_and_act(entry, live)
+                .unwrap_or_else(|error| Outcome::failed(format!("{error:#}"))),
             Err(error) => return self.unanswered(error, live).with_extra("skip_watch", true),
         };
-        let checks_itself = || Field::flatten(entry.0.fields).iter().any(|field| field.name() == "check_cmd");
-        if let Some(commands) = self.chunk.args.get("check_cmd").filter(|it| it.is_truthy() && !checks_itself()) {
+        let checks_itself = || {
+            Field::flatten(entry.0.fields)
+                .iter()
+                .any(|field| field.name() == "check_cmd")
+        };
+        if let Some(commands) = self
+            .chunk
+            .args
+            .get("check_cmd")
+            .filter(|it| it.is_truthy() && !checks_itself())
+        {
             let judged = match guards::all_succeed(commands, live) {
                 Ok(true) => Outcome::ok("check_cmd determined the state succeeded"),
                 Ok(false) => Outcome::failed("check_cmd determined the state failed"),
@@ -156,10 +203,13 @@ impl Attempt<'_> {
         outcome
     }
 
-    /// A guard that cannot run fails its state, unless it only lacks what an earlier state may be about to make.
+    /// A guard that cannot run fails its state, unless it only lacks what an earlier state may be
+    /// about to make.
     fn unanswered(&self, error: anyhow::Error, live: &Live) -> Outcome {
         if self.is_early && guards::lacks_surroundings(&self.chunk, live) {
-            return Outcome::pending(format!("{error:#}. An earlier state may mend that, and then this one may run"));
+            return Outcome::pending(format!(
+                "{error:#}. An earlier state may mend that, and then this one may run"
+            ));
         }
         Outcome::failed(format!("{error:#}"))
     }
@@ -178,8 +228,16 @@ impl Attempt<'_> {
             }
             () => keywords::is_global,
         };
-        let plan = (entry.0.body)(entry, &mut Binder::new(&chunk.function(), arguments.into(), reserved), live)?;
-        let mut outcome = if self.test { plan.rehearse(live)? } else { plan.carry_out(live)? };
+        let plan = (entry.0.body)(
+            entry,
+            &mut Binder::new(&chunk.function(), arguments.into(), reserved),
+            live,
+        )?;
+        let mut outcome = if self.test {
+            plan.rehearse(live)?
+        } else {
+            plan.carry_out(live)?
+        };
         outcome.extra.entry("name".into()).or_insert(name);
         Ok(outcome)
     }
@@ -187,9 +245,15 @@ impl Attempt<'_> {
 
 fn host_suits(entry: &StateEntry, module: &str, live: &Live) -> Result<()> {
     live.check_providers()?;
-    entry.0.needs.map_or(Ok(()), |check| check(live)).with_context(|| format!("'{module}' __virtual__ returned False"))
+    entry
+        .0
+        .needs
+        .map_or(Ok(()), |check| check(live))
+        .with_context(|| format!("'{module}' __virtual__ returned False"))
 }
 
 fn takes_any_keyword(entry: &StateEntry) -> bool {
-    Field::flatten(entry.0.fields).iter().any(|field| field.prefix == "**")
+    Field::flatten(entry.0.fields)
+        .iter()
+        .any(|field| field.prefix == "**")
 }

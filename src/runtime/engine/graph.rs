@@ -1,4 +1,5 @@
-//! Finds the states that each requisite names, and puts all in the order in which Salt would run them.
+//! Finds the states that each requisite names, and puts all in the order in which Salt would run
+//! them.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet};
@@ -66,13 +67,20 @@ pub struct Graph {
 /// Fails with every requisite that names nothing, or else with a cycle.
 pub fn sort(chunks: &[Chunk]) -> Result<Graph, Vec<String>> {
     let mut graph = Graph {
-        steps: (0..chunks.len()).map(|chunk| Step { chunk, ..Step::default() }).collect(),
+        steps: (0..chunks.len())
+            .map(|chunk| Step {
+                chunk,
+                ..Step::default()
+            })
+            .collect(),
         sequence: Vec::new(),
         orders: Vec::new(),
         index: index(chunks),
         edges: HashSet::new(),
     };
-    let errors: Vec<_> = (0..chunks.len()).filter_map(|at| graph.add_requisites(at, &chunks[at]).err()).collect();
+    let errors: Vec<_> = (0..chunks.len())
+        .filter_map(|at| graph.add_requisites(at, &chunks[at]).err())
+        .collect();
     if !errors.is_empty() {
         return Err(errors);
     }
@@ -87,10 +95,20 @@ fn index(chunks: &[Chunk]) -> HashMap<String, IndexMap<String, Vec<usize>>> {
     let mut index: HashMap<String, IndexMap<String, Vec<usize>>> = HashMap::new();
     for (at, chunk) in chunks.iter().enumerate() {
         let name = chunk.name.to_string();
-        let by_state = [&*chunk.state, "id"].into_iter().flat_map(|module| [(module, &name), (module, &chunk.id)]);
-        let by_sls = chunk.sls.iter().chain(&chunk.included_from).map(|sls| ("sls", sls));
+        let by_state = [&*chunk.state, "id"]
+            .into_iter()
+            .flat_map(|module| [(module, &name), (module, &chunk.id)]);
+        let by_sls = chunk
+            .sls
+            .iter()
+            .chain(&chunk.included_from)
+            .map(|sls| ("sls", sls));
         for (module, key) in by_state.chain(by_sls) {
-            let found = index.entry(module.to_owned()).or_default().entry(key.clone()).or_default();
+            let found = index
+                .entry(module.to_owned())
+                .or_default()
+                .entry(key.clone())
+                .or_default();
             if found.last() != Some(&at) {
                 found.push(at);
             }
@@ -102,7 +120,15 @@ fn index(chunks: &[Chunk]) -> HashMap<String, IndexMap<String, Vec<usize>>> {
 /// The module (`id` for a bare name) and the target of one entry of a requisite's list.
 pub fn reference(entry: &Value) -> (String, &Value) {
     match entry.as_map().and_then(|pair| pair.first()) {
-        Some((module, target)) => (module.to_string().split('.').next().unwrap_or_default().to_owned(), target),
+        Some((module, target)) => (
+            module
+                .to_string()
+                .split('.')
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
+            target,
+        ),
         None => ("id".into(), entry),
     }
 }
@@ -110,7 +136,10 @@ pub fn reference(entry: &Value) -> (String, &Value) {
 impl Graph {
     /// The chunks of a module with exactly this ID or name.
     pub fn named(&self, module: &str, target: &str) -> &[usize] {
-        self.index.get(module).and_then(|by_name| by_name.get(target)).map_or(&[], Vec::as_slice)
+        self.index
+            .get(module)
+            .and_then(|by_name| by_name.get(target))
+            .map_or(&[], Vec::as_slice)
     }
 
     /// `None` if it names nothing, which a pattern for SLS names may.
@@ -119,7 +148,11 @@ impl Graph {
         let is_pattern = pattern::is_glob(target);
         if is_pattern {
             let names = self.index.get(module).into_iter().flatten();
-            found.extend(names.filter(|(name, _)| pattern::fnmatch(name, target)).flat_map(|(_, chunks)| chunks));
+            found.extend(
+                names
+                    .filter(|(name, _)| pattern::fnmatch(name, target))
+                    .flat_map(|(_, chunks)| chunks),
+            );
         }
         Some(found).filter(|found| !found.is_empty() || (is_pattern && module == "sls"))
     }
@@ -130,9 +163,20 @@ impl Graph {
             registry::find_state(&format!("{}.mod_watch", chunk.state)).is_some()
                 || registry::find_state(&chunk.function()).is_none()
         };
-        let place = || format!("in state [{}] in SLS [{}]", chunk.name, Value::from(chunk.sls.as_ref()));
+        let place = || {
+            format!(
+                "in state [{}] in SLS [{}]",
+                chunk.name,
+                Value::from(chunk.sls.as_ref())
+            )
+        };
         for (keyword, kind) in KINDS {
-            for entry in chunk.args.get(keyword).filter(|list| list.is_truthy()).map_or(&[][..], Value::items) {
+            for entry in chunk
+                .args
+                .get(keyword)
+                .filter(|list| list.is_truthy())
+                .map_or(&[][..], Value::items)
+            {
                 let kind = match kind {
                     Kind::Watch if !reacts() => Kind::Require,
                     Kind::WatchAny if !reacts() => Kind::RequireAny,
@@ -145,25 +189,33 @@ impl Graph {
                 let (origin, target) = (&chunk.origin, target.as_str());
                 let target = target.ok_or_else(|| {
                     format!(
-                        "Requisite [{keyword}: {module}] {} must have a string as the value ({origin}); quote it",
+                        "Requisite [{keyword}: {module}] {} must have a string as the value \
+                         ({origin}); quote it",
                         place()
                     )
                 })?;
                 let found = self.matching(&module, target).ok_or_else(|| {
                     format!(
-                        "Referenced state does not exist for requisite [{keyword}: ({module}: {target})] {} ({origin}); \
-                         check its spelling, and that its SLS is included",
+                        "Referenced state does not exist for requisite [{keyword}: ({module}: \
+                         {target})] {} ({origin}); check its spelling, and that its SLS is \
+                         included",
                         place()
                     )
                 })?;
-                found.into_iter().for_each(|other| self.depend(at, kind, other));
+                found
+                    .into_iter()
+                    .for_each(|other| self.depend(at, kind, other));
             }
         }
         Ok(())
     }
 
     fn depend(&mut self, step: usize, kind: Kind, target: usize) {
-        let other = if kind == Kind::Prereq { self.trial_of(target) } else { target };
+        let other = if kind == Kind::Prereq {
+            self.trial_of(target)
+        } else {
+            target
+        };
         for dependant in self.steps[step].trial.into_iter().chain([step]) {
             self.connect(dependant, kind, other);
         }
@@ -175,7 +227,11 @@ impl Graph {
     fn trial_of(&mut self, chunk: usize) -> usize {
         self.steps[chunk].trial.unwrap_or_else(|| {
             let trial = self.steps.len();
-            self.steps.push(Step { chunk, is_trial: true, ..Step::default() });
+            self.steps.push(Step {
+                chunk,
+                is_trial: true,
+                ..Step::default()
+            });
             self.steps[chunk].trial = Some(trial);
             for (kind, other) in self.steps[chunk].needs.clone() {
                 self.connect(trial, kind, other);
@@ -191,12 +247,18 @@ impl Graph {
         }
     }
 
-    /// Of the steps whose needs are met, the next is the one with the lowest order, where a step borrows the order of
-    /// those that need it directly.
+    /// Of the steps whose needs are met, the next is the one with the lowest order, where a step
+    /// borrows the order of those that need it directly.
     fn arrange(&mut self, chunks: &[Chunk]) {
         let written = |chunk: &Chunk| chunk.args.get("order").cloned().unwrap_or_default();
         let numbers = chunks.iter().filter_map(|chunk| written(chunk).as_int());
-        let cap = numbers.fold(1, |cap, order| if order >= cap { order.saturating_add(100) } else { cap }) as f64;
+        let cap = numbers.fold(1, |cap, order| {
+            if order >= cap {
+                order.saturating_add(100)
+            } else {
+                cap
+            }
+        }) as f64;
         let plain: Vec<f64> = (chunks.iter().map(written))
             .map(|order| match order.as_str() {
                 Some("first") => 0.0,
@@ -206,7 +268,13 @@ impl Graph {
             .collect();
         let exact: Vec<f64> = (chunks.iter().zip(&plain))
             .map(|(chunk, order)| order + f64::from(chunk.name_order) / 10_000.0)
-            .map(|order| if order < 0.0 { order + cap + LAST } else { order })
+            .map(|order| {
+                if order < 0.0 {
+                    order + cap + LAST
+                } else {
+                    order
+                }
+            })
             .collect();
         let rank = |index: usize| {
             let step = &self.steps[index];
@@ -219,10 +287,19 @@ impl Graph {
             }
             let chunk = &chunks[step.chunk];
             let label = format!("{}{}{}", chunk.state, chunk.name, chunk.fun);
-            Reverse((sortable(order), sortable(exact[step.chunk]), label, chunk.tag(), index))
+            Reverse((
+                sortable(order),
+                sortable(exact[step.chunk]),
+                label,
+                chunk.tag(),
+                index,
+            ))
         };
         let mut unmet: Vec<usize> = self.steps.iter().map(|step| step.needs.len()).collect();
-        let mut ready: BinaryHeap<_> = (0..unmet.len()).filter(|&index| unmet[index] == 0).map(rank).collect();
+        let mut ready: BinaryHeap<_> = (0..unmet.len())
+            .filter(|&index| unmet[index] == 0)
+            .map(rank)
+            .collect();
         let mut sequence = Vec::new();
         while let Some(Reverse((.., index))) = ready.pop() {
             sequence.push(index);
@@ -234,7 +311,13 @@ impl Graph {
             }
         }
         self.sequence = sequence;
-        let as_value = |order: f64| if order.fract() == 0.0 { Value::Int(order as i64) } else { Value::Float(order) };
+        let as_value = |order: f64| {
+            if order.fract() == 0.0 {
+                Value::Int(order as i64)
+            } else {
+                Value::Float(order)
+            }
+        };
         self.orders = exact.into_iter().map(as_value).collect();
     }
 
@@ -242,28 +325,57 @@ impl Graph {
         let placed: HashSet<usize> = self.sequence.iter().copied().collect();
         // Each step that is left needs another that is left, so following those must come round.
         let mut trail = IndexMap::new();
-        let mut at = (0..self.steps.len()).find(|index| !placed.contains(index)).unwrap_or_default();
-        while let Some(&(kind, next)) = self.steps[at].needs.iter().find(|(_, other)| !placed.contains(other)) {
+        let mut at = (0..self.steps.len())
+            .find(|index| !placed.contains(index))
+            .unwrap_or_default();
+        while let Some(&(kind, next)) = self.steps[at]
+            .needs
+            .iter()
+            .find(|(_, other)| !placed.contains(other))
+        {
             if trail.insert(at, (kind, next)).is_some() {
                 break;
             }
             at = next;
         }
-        let mut cycle: Vec<_> = trail.into_iter().skip_while(|(step, _)| *step != at).collect();
+        let mut cycle: Vec<_> = trail
+            .into_iter()
+            .skip_while(|(step, _)| *step != at)
+            .collect();
         cycle.reverse();
         let chunk = |step: usize| &chunks[self.steps[step].chunk];
-        let places: Vec<_> =
-            cycle.iter().map(|(step, _)| format!("{} ({})", chunk(*step).id, chunk(*step).origin)).collect();
-        log::error!("these states require one another; remove one of the requisites: {}", places.join(", "));
+        let places: Vec<_> = cycle
+            .iter()
+            .map(|(step, _)| format!("{} ({})", chunk(*step).id, chunk(*step).origin))
+            .collect();
+        log::error!(
+            "these states require one another; remove one of the requisites: {}",
+            places.join(", ")
+        );
         let describe = |step: usize| {
             let Chunk { sls, id, name, .. } = chunk(step);
             let mut described = map! {"SLS" => sls.as_ref(), "ID" => id};
             described.extend((*name != **id).then(|| ("NAME".into(), name.clone())));
             Value::from(described)
         };
-        let keyword = |kind| KINDS.iter().find(|known| known.1 == kind).map_or("", |known| known.0);
-        let link = |(step, (kind, needed))| format!("({}, '{}', {})", describe(step), keyword(kind), describe(needed));
-        format!("Recursive requisites were found: {}", cycle.into_iter().map(link).collect::<Vec<_>>().join(", "))
+        let keyword = |kind| {
+            KINDS
+                .iter()
+                .find(|known| known.1 == kind)
+                .map_or("", |known| known.0)
+        };
+        let link = |(step, (kind, needed))| {
+            format!(
+                "({}, '{}', {})",
+                describe(step),
+                keyword(kind),
+                describe(needed)
+            )
+        };
+        format!(
+            "Recursive requisites were found: {}",
+            cycle.into_iter().map(link).collect::<Vec<_>>().join(", ")
+        )
     }
 }
 

@@ -1,11 +1,10 @@
 //! `onlyif`, `unless`, `creates` and `check_cmd`. As in Salt, they run in a dry run too.
 
-
 use super::{keywords, slots};
 use crate::function::Binder;
-use crate::runtime::user_command::Options;
 use crate::runtime::prelude::*;
 use crate::runtime::restrictions;
+use crate::runtime::user_command::Options;
 use crate::sys::READER;
 use crate::wire::Chunk;
 
@@ -13,21 +12,41 @@ use crate::wire::Chunk;
 pub fn veto(chunk: &Chunk, live: &Live) -> Result<Option<String>> {
     let mut findings: Vec<(bool, String)> = Vec::new();
     for (keyword, vetoes_when) in [("onlyif", false), ("unless", true)] {
-        let Some(conditions) = chunk.args.get(keyword).map(Value::items).filter(|it| !it.is_empty()) else { continue };
+        let Some(conditions) = chunk
+            .args
+            .get(keyword)
+            .map(Value::items)
+            .filter(|it| !it.is_empty())
+        else {
+            continue;
+        };
         let mut all_hold = true;
         for condition in conditions {
-            all_hold = holds(condition, chunk, live).with_context(|| could_not_run(keyword, chunk))?;
+            all_hold =
+                holds(condition, chunk, live).with_context(|| could_not_run(keyword, chunk))?;
             if !all_hold {
                 break;
             }
         }
-        findings.push((all_hold == vetoes_when, format!("{keyword} condition is {all_hold}")));
+        findings.push((
+            all_hold == vetoes_when,
+            format!("{keyword} condition is {all_hold}"),
+        ));
     }
-    let exists = |path: &Value| is_there(&path.to_string()).with_context(|| could_not_run("creates", chunk));
+    let exists =
+        |path: &Value| is_there(&path.to_string()).with_context(|| could_not_run("creates", chunk));
     match chunk.args.get("creates") {
         None => {}
-        Some(path @ Value::Str(_)) if exists(path)? => findings.push((true, format!("{path} exists"))),
-        Some(Value::List(paths)) if !paths.iter().map(exists).collect::<Result<Vec<_>>>()?.contains(&false) => {
+        Some(path @ Value::Str(_)) if exists(path)? => {
+            findings.push((true, format!("{path} exists")))
+        }
+        Some(Value::List(paths))
+            if !paths
+                .iter()
+                .map(exists)
+                .collect::<Result<Vec<_>>>()?
+                .contains(&false) =>
+        {
             findings.push((true, "All files in creates exist".into()));
         }
         Some(_) => findings.push((false, "Creates files not found".into())),
@@ -42,7 +61,10 @@ fn could_not_run(keyword: &str, chunk: &Chunk) -> String {
 
 /// A folder that may not be entered could hold it.
 fn is_there(path: &str) -> Result<bool> {
-    Ok(READER.metadata(path).with_context(|| format!("cannot look for {path}"))?.is_some())
+    Ok(READER
+        .metadata(path)
+        .with_context(|| format!("cannot look for {path}"))?
+        .is_some())
 }
 
 fn holds(condition: &Value, chunk: &Chunk, live: &Live) -> Result<bool> {
@@ -51,7 +73,10 @@ fn holds(condition: &Value, chunk: &Chunk, live: &Live) -> Result<bool> {
         Value::Map(call) => function_holds(call.clone(), live),
         // YAML makes these of the commands `true` and `false`, and Jinja of a condition.
         Value::Bool(answer) => Ok(*answer),
-        other => bail!("it takes commands, or dicts with `fun`, not a {}", other.type_name()),
+        other => bail!(
+            "it takes commands, or dicts with `fun`, not a {}",
+            other.type_name()
+        ),
     }
 }
 
@@ -59,16 +84,32 @@ fn holds(condition: &Value, chunk: &Chunk, live: &Live) -> Result<bool> {
 pub fn lacks_surroundings(chunk: &Chunk, host: &Host) -> bool {
     let options = command_options(chunk);
     let named = |name: &&str| !name.is_empty();
-    let user = options.get_str("runas").or(host.invocation.runas.as_deref());
-    options.get_str("cwd").is_some_and(|folder| folder.starts_with('/') && !host.exists(folder))
-        || user.filter(named).is_some_and(|name| host.user(name).is_none())
-        || options.get_str("shell").filter(named).is_some_and(|shell| host.which(shell).is_none())
+    let user = options
+        .get_str("runas")
+        .or(host.invocation.runas.as_deref());
+    options
+        .get_str("cwd")
+        .is_some_and(|folder| folder.starts_with('/') && !host.exists(folder))
+        || user
+            .filter(named)
+            .is_some_and(|name| host.user(name).is_none())
+        || options
+            .get_str("shell")
+            .filter(named)
+            .is_some_and(|shell| host.which(shell).is_none())
 }
 
 fn command_options(chunk: &Chunk) -> Map {
-    let excluded = chunk.args.get("cmd_opts_exclude").map_or(&[][..], Value::items);
-    let shared = keywords::OF_GUARDS.into_iter().filter(|&key| key != "root" && !excluded.contains(&key.into()));
-    let mut options: Map = shared.filter_map(|key| Some((key, chunk.args.get(key)?))).collect();
+    let excluded = chunk
+        .args
+        .get("cmd_opts_exclude")
+        .map_or(&[][..], Value::items);
+    let shared = keywords::OF_GUARDS
+        .into_iter()
+        .filter(|&key| key != "root" && !excluded.contains(&key.into()));
+    let mut options: Map = shared
+        .filter_map(|key| Some((key, chunk.args.get(key)?)))
+        .collect();
     if excluded.contains(&"runas".into()) {
         options.insert("runas", "");
     }
@@ -79,21 +120,39 @@ fn command_options(chunk: &Chunk) -> Map {
 fn succeeds(line: &str, options: Map, live: &Live) -> Result<bool> {
     restrictions::permit_function(live.opts(), "cmd.retcode")?;
     let options: Options = Binder::new("cmd.retcode", options.into(), |_| false).bind()?;
-    let output = options.run(options.command(&line.into(), true, live)?, line, live)?.output;
+    let output = options
+        .run(options.command(&line.into(), true, live)?, line, live)?
+        .output;
     ensure!(!output.timed_out, "it ran out of time");
     ensure!(output.retcode >= 0, "signal {} ended it", -output.retcode);
     Ok(output.succeeded())
 }
 
 fn function_holds(mut call: Map, live: &Live) -> Result<bool> {
-    let function = call.remove("fun").context("a dict needs `fun`, the function to call")?.to_string();
+    let function = call
+        .remove("fun")
+        .context("a dict needs `fun`, the function to call")?
+        .to_string();
     let wanted = call.remove("get_return");
     slots::fill(&mut call, live)?;
-    let positional = call.remove("args").map_or_else(Vec::new, |args| args.items().to_vec());
-    let returned = live.call_for_return(&function, Arguments { positional, keywords: call })?;
+    let positional = call
+        .remove("args")
+        .map_or_else(Vec::new, |args| args.items().to_vec());
+    let returned = live.call_for_return(
+        &function,
+        Arguments {
+            positional,
+            keywords: call,
+        },
+    )?;
     let value = returned.value.map_err(anyhow::Error::msg)?;
     let value = match wanted {
-        Some(path) => path.to_string().split(':').try_fold(&value, Value::step).cloned().unwrap_or_default(),
+        Some(path) => path
+            .to_string()
+            .split(':')
+            .try_fold(&value, Value::step)
+            .cloned()
+            .unwrap_or_default(),
         None => value,
     };
     Ok(returned.retcode == 0 && value.is_truthy())

@@ -24,26 +24,69 @@ pub const REQUISITES: [&str; 17] = [
     "listen_in",
 ];
 
-const FLAGS: [&str; 6] = ["failhard", "force_reload_modules", "no_log", "parallel", "reload_grains", "reload_modules"];
+const FLAGS: [&str; 6] = [
+    "failhard",
+    "force_reload_modules",
+    "no_log",
+    "parallel",
+    "reload_grains",
+    "reload_modules",
+];
 const GUARDS: [&str; 4] = ["check_cmd", "creates", "onlyif", "unless"];
-const OTHERS: [&str; 11] =
-    ["cmd_opts_exclude", "name", "order", "provider", "retry", "runas", "saltenv", "sfun", "umask", "use", "use_in"];
+const OTHERS: [&str; 11] = [
+    "cmd_opts_exclude",
+    "name",
+    "order",
+    "provider",
+    "retry",
+    "runas",
+    "saltenv",
+    "sfun",
+    "umask",
+    "use",
+    "use_in",
+];
 
 /// Those that cannot matter here, each with the reason.
 pub const MEANINGLESS: [(&str, &str); 6] = [
-    ("aggregate", "It joins states to save time. They end the same one by one."),
-    ("fire_event", "salt-ssh has no event bus. `--out=events` reports every state."),
-    ("onfail_stop", "Salt reads it only where it has the whole highstate, which a host under salt-ssh has not."),
-    ("prerequired", "Salt once set it for itself, and no longer reads it."),
-    ("reload_pillar", "As under salt-ssh, pillar is rendered on the controller before the run."),
+    (
+        "aggregate",
+        "It joins states to save time. They end the same one by one.",
+    ),
+    (
+        "fire_event",
+        "salt-ssh has no event bus. `--out=events` reports every state.",
+    ),
+    (
+        "onfail_stop",
+        "Salt reads it only where it has the whole highstate, which a host under salt-ssh has not.",
+    ),
+    (
+        "prerequired",
+        "Salt once set it for itself, and no longer reads it.",
+    ),
+    (
+        "reload_pillar",
+        "As under salt-ssh, pillar is rendered on the controller before the run.",
+    ),
     ("runas_password", "Only Windows needs it."),
 ];
 
 /// The state's own arguments that its guards run with.
-pub const OF_GUARDS: [&str; 7] = ["cwd", "root", "env", "prepend_path", "timeout", "success_retcodes", "shell"];
+pub const OF_GUARDS: [&str; 7] = [
+    "cwd",
+    "root",
+    "env",
+    "prepend_path",
+    "timeout",
+    "success_retcodes",
+    "shell",
+];
 
 pub fn is_global(keyword: &str) -> bool {
-    [&REQUISITES[..], &FLAGS, &GUARDS, &OTHERS].iter().any(|keywords| keywords.contains(&keyword))
+    [&REQUISITES[..], &FLAGS, &GUARDS, &OTHERS]
+        .iter()
+        .any(|keywords| keywords.contains(&keyword))
         || MEANINGLESS.iter().any(|(name, _)| *name == keyword)
         || keyword.starts_with("__")
 }
@@ -56,13 +99,26 @@ pub fn flag(arguments: &Map, keyword: &str) -> Option<bool> {
 /// Fails for a keyword that would not hold its state back, or shape it, as its writer meant.
 pub fn check(arguments: &Map) -> Result<()> {
     for keyword in FLAGS {
-        arguments.get(keyword).map(Value::as_flag).transpose().map_err(|error| anyhow!("`{keyword}` {error}"))?;
+        arguments
+            .get(keyword)
+            .map(Value::as_flag)
+            .transpose()
+            .map_err(|error| anyhow!("`{keyword}` {error}"))?;
     }
-    for written in arguments.keys().filter_map(Value::as_str).filter(|key| key.contains(char::is_uppercase)) {
+    for written in arguments
+        .keys()
+        .filter_map(Value::as_str)
+        .filter(|key| key.contains(char::is_uppercase))
+    {
         let meant = written.to_lowercase();
         // `Listen` is a likely name for a template's variable.
-        let is_known = [&REQUISITES[..], &FLAGS, &GUARDS, &["runas"]].iter().any(|known| known.contains(&&*meant));
-        ensure!(!is_known || meant == "listen", "`{written}` would be ignored; write it as `{meant}`");
+        let is_known = [&REQUISITES[..], &FLAGS, &GUARDS, &["runas"]]
+            .iter()
+            .any(|known| known.contains(&&*meant));
+        ensure!(
+            !is_known || meant == "listen",
+            "`{written}` would be ignored; write it as `{meant}`"
+        );
     }
     Ok(())
 }

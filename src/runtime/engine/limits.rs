@@ -25,15 +25,23 @@ pub struct Limits {
 /// Salt's sentence, if an entry of the grain disables this SLS.
 pub fn sls_refusal(disabled: &[String], sls: &str) -> Option<String> {
     let covers = |entry: &&String| {
-        *entry == sls || entry.strip_suffix('*').is_some_and(|start| start.ends_with('.') && sls.starts_with(start))
+        *entry == sls
+            || entry
+                .strip_suffix('*')
+                .is_some_and(|start| start.ends_with('.') && sls.starts_with(start))
     };
     let entry = disabled.iter().find(covers)?;
-    Some(format!("The state file \"{sls}\" is currently disabled by \"{entry}\" in the grain {DISABLED}"))
+    Some(format!(
+        "The state file \"{sls}\" is currently disabled by \"{entry}\" in the grain {DISABLED}"
+    ))
 }
 
 impl Limits {
     pub fn of(scope: &Scope) -> Result<Limits> {
-        let hides_diffs = scope.restriction("obfuscate_templates", true)?.unwrap_or_default().as_flag();
+        let hides_diffs = scope
+            .restriction("obfuscate_templates", true)?
+            .unwrap_or_default()
+            .as_flag();
         Ok(Limits {
             disabled: restrictions::list(scope.grain(DISABLED)?.as_ref()),
             conditions: conditions(scope).context("global_state_conditions")?,
@@ -44,27 +52,51 @@ impl Limits {
     /// The outcome of a state that may not run on this host.
     pub fn objection(&self, chunk: &Chunk, opts: &Map) -> Option<Outcome> {
         // A reaction to a watch is held back with its state.
-        let function = format!("{}.{}", chunk.state, chunk.args.get_str("sfun").unwrap_or(&chunk.fun));
+        let function = format!(
+            "{}.{}",
+            chunk.state,
+            chunk.args.get_str("sfun").unwrap_or(&chunk.fun)
+        );
         let functions = [function, chunk.function()];
         if let Err(refusal) = self.permit(chunk, &functions, opts) {
             return Some(Outcome::failed(format!("{refusal:#}")));
         }
         let applies = |key: &String| key == "*" || *key == chunk.state || functions.contains(key);
-        let met = self.conditions.iter().filter(|(key, _)| applies(key)).map(|(_, is_met)| *is_met);
+        let met = self
+            .conditions
+            .iter()
+            .filter(|(key, _)| applies(key))
+            .map(|(_, is_met)| *is_met);
         let is_unmet = met.reduce(|one, other| one || other) == Some(false);
-        is_unmet.then(|| Outcome::pending("Failed to meet global state conditions. State not called."))
+        is_unmet
+            .then(|| Outcome::pending("Failed to meet global state conditions. State not called."))
     }
 
     fn permit(&self, chunk: &Chunk, functions: &[String; 2], opts: &Map) -> Result<()> {
         let function = &functions[0];
-        if let Some(glob) = self.disabled.iter().find(|glob| functions.iter().any(|name| fnmatch(name, glob))) {
-            bail!("The state function \"{function}\" is currently disabled by \"{glob}\" in the grain {DISABLED}");
+        if let Some(glob) = self
+            .disabled
+            .iter()
+            .find(|glob| functions.iter().any(|name| fnmatch(name, glob)))
+        {
+            bail!(
+                "The state function \"{function}\" is currently disabled by \"{glob}\" in the \
+                 grain {DISABLED}"
+            );
         }
-        if let Some(refusal) = chunk.sls.as_ref().and_then(|sls| sls_refusal(&self.disabled, sls)) {
+        if let Some(refusal) = chunk
+            .sls
+            .as_ref()
+            .and_then(|sls| sls_refusal(&self.disabled, sls))
+        {
             bail!(refusal);
         }
-        restrictions::permit_state(opts, &chunk.state).with_context(|| format!("State '{function}' may not run"))?;
-        if let Some(named) = chunk.args.get("saltenv").filter(|named| named.is_truthy() && opts.is_set("lock_saltenv"))
+        restrictions::permit_state(opts, &chunk.state)
+            .with_context(|| format!("State '{function}' may not run"))?;
+        if let Some(named) = chunk
+            .args
+            .get("saltenv")
+            .filter(|named| named.is_truthy() && opts.is_set("lock_saltenv"))
         {
             ensure!(named.to_string() == chunk.saltenv, SALTENV_IS_LOCKED);
         }
@@ -73,9 +105,14 @@ impl Limits {
 
     /// `obfuscate_templates`
     pub fn conceal(&self, chunk: &Chunk, changes: &mut Map) {
-        for (key, value) in changes.iter_mut().filter(|_| self.hides_diffs && chunk.state == "file") {
+        for (key, value) in changes
+            .iter_mut()
+            .filter(|_| self.hides_diffs && chunk.state == "file")
+        {
             match value {
-                Value::Str(diff) if key == "diff" && diff.contains("\n@@") => *diff = "<Obfuscated Template>".into(),
+                Value::Str(diff) if key == "diff" && diff.contains("\n@@") => {
+                    *diff = "<Obfuscated Template>".into()
+                }
                 Value::Map(of_one_file) => self.conceal(chunk, of_one_file),
                 _ => {}
             }
@@ -85,8 +122,11 @@ impl Limits {
 
 fn conditions(scope: &Scope) -> Result<Vec<(String, bool)>> {
     let mut judged = Vec::new();
-    for (key, expressions) in Map::from_value(scope.restriction("global_state_conditions", true)?.unwrap_or_default())?
-    {
+    for (key, expressions) in Map::from_value(
+        scope
+            .restriction("global_state_conditions", true)?
+            .unwrap_or_default(),
+    )? {
         for expression in Vec::<String>::from_value(expressions)? {
             let matcher = Matcher::parse("compound", &expression, &Map::new())?;
             judged.push((key.to_string(), scope.is_matched_by(&matcher, scope.id())?));
@@ -105,12 +145,21 @@ pub struct Seat<'a>(&'a Seats);
 
 impl Seats {
     pub fn of(opts: &Map) -> Seats {
-        let most = opts.get("state_max_parallel").and_then(Value::as_int).and_then(|most| usize::try_from(most).ok());
-        Seats { free: Mutex::new(most.filter(|most| *most > 0).unwrap_or(usize::MAX)), freed: Condvar::new() }
+        let most = opts
+            .get("state_max_parallel")
+            .and_then(Value::as_int)
+            .and_then(|most| usize::try_from(most).ok());
+        Seats {
+            free: Mutex::new(most.filter(|most| *most > 0).unwrap_or(usize::MAX)),
+            freed: Condvar::new(),
+        }
     }
 
     pub fn wait_for_one(&self) -> Seat<'_> {
-        *self.freed.wait_while(locked(&self.free), |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
+        *self
+            .freed
+            .wait_while(locked(&self.free), |free| *free == 0)
+            .unwrap_or_else(PoisonError::into_inner) -= 1;
         Seat(self)
     }
 }

@@ -25,12 +25,19 @@ pub fn take(run: &StateRun, observer: &dyn Observer) -> Result<Option<Lock>> {
         // The holder gets a moment to sign. Two roster entries for one machine take turns.
         let waits = run.queue || tries < 2 || holder.ends_with(&own_job);
         ensure!(waits, "{holder}. Wait for it to end, or pass queue=True");
-        ensure!(!observer.is_stopped(), "The run was stopped while it waited for another: {holder}");
+        ensure!(
+            !observer.is_stopped(),
+            "The run was stopped while it waited for another: {holder}"
+        );
         std::thread::sleep(RETRY);
         tries += 1;
     };
-    let started = jiff::ZonedDateTime::now().strftime("%Y, %b %d %H:%M:%S%.6f").to_string();
+    let started = jiff::ZonedDateTime::now()
+        .strftime("%Y, %b %d %H:%M:%S%.6f")
+        .to_string();
     let (function, pid) = (&run.function, os::pid());
-    lock.sign(&format!("The function \"{function}\" is running as PID {pid} and was started at {started} {own_job}"));
+    lock.sign(&format!(
+        "The function \"{function}\" is running as PID {pid} and was started at {started} {own_job}"
+    ));
     Ok(Some(lock))
 }

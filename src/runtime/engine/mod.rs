@@ -1,4 +1,5 @@
-//! Runs low state: `graph` orders it, `requisites` judges whether each state's turn is due, `attempt` runs it.
+//! Runs low state: `graph` orders it, `requisites` judges whether each state's turn is due,
+//! `attempt` runs it.
 
 mod attempt;
 pub mod graph;
@@ -32,7 +33,8 @@ pub trait Observer: Sync {
     fn is_stopped(&self) -> bool;
 }
 
-/// The states of the running job, for those that look at others, as `file.accumulated` does. Kept with `Scope::memo`.
+/// The states of the running job, for those that look at others, as `file.accumulated` does. Kept
+/// with `Scope::memo`.
 #[derive(Default)]
 pub struct LowState(pub Vec<Arc<Chunk>>);
 
@@ -72,13 +74,20 @@ pub fn run(mut run: StateRun, scope: &Scope, observer: &dyn Observer) -> Result<
     engine.take_steps();
     engine.notify_listeners();
     if engine.cut_short.into_inner() {
-        return Err(vec!["The run was stopped; the states not reported did not start".into()]);
+        return Err(vec![
+            "The run was stopped; the states not reported did not start".into(),
+        ]);
     }
     Ok(!engine.failed.into_inner())
 }
 
-/// Runs states where nobody follows them as they go. The value is their results, or else the errors.
-pub fn run_to_end(states: StateRun, scope: &Scope, is_stopped: &(dyn Fn() -> bool + Sync)) -> Return {
+/// Runs states where nobody follows them as they go. The value is their results, or else the
+/// errors.
+pub fn run_to_end(
+    states: StateRun,
+    scope: &Scope,
+    is_stopped: &(dyn Fn() -> bool + Sync),
+) -> Return {
     struct Collector<'a>(Mutex<Map>, &'a (dyn Fn() -> bool + Sync));
     impl Observer for Collector<'_> {
         fn started(&self, _: &Chunk, _: usize) {}
@@ -94,8 +103,14 @@ pub fn run_to_end(states: StateRun, scope: &Scope, is_stopped: &(dyn Fn() -> boo
     let collector = Collector(Mutex::default(), is_stopped);
     let ended = run(states, scope, &collector);
     match (ended, std::mem::take(&mut *locked(&collector.0))) {
-        (Err(errors), results) if results.is_empty() => Return { value: Ok(errors.into()), retcode: 1 },
-        (ended, results) => Return { value: Ok(results.into()), retcode: if ended == Ok(true) { 0 } else { 2 } },
+        (Err(errors), results) if results.is_empty() => Return {
+            value: Ok(errors.into()),
+            retcode: 1,
+        },
+        (ended, results) => Return {
+            value: Ok(results.into()),
+            retcode: if ended == Ok(true) { 0 } else { 2 },
+        },
     }
 }
 
@@ -124,7 +139,11 @@ impl Engine<'_> {
             for &index in &self.graph.sequence {
                 let step = &self.graph.steps[index];
                 let take = move || *self.endings[index].get_or_init(|| self.take_step(step));
-                let thread = || std::thread::Builder::new().stack_size(PARALLEL_STACK).spawn_scoped(threads, take);
+                let thread = || {
+                    std::thread::Builder::new()
+                        .stack_size(PARALLEL_STACK)
+                        .spawn_scoped(threads, take)
+                };
                 if !self.is_parallel(step) || thread().is_err() {
                     take();
                 }
@@ -138,7 +157,14 @@ impl Engine<'_> {
 
     fn attempt(&self, chunk: Arc<Chunk>) -> Attempt<'_> {
         let is_early = self.test && self.has_pending.load(Ordering::Relaxed);
-        Attempt { chunk, scope: &self.scope, limits: &self.limits, test: self.test, is_early, triggers: Vec::new() }
+        Attempt {
+            chunk,
+            scope: &self.scope,
+            limits: &self.limits,
+            test: self.test,
+            is_early,
+            triggers: Vec::new(),
+        }
     }
 
     /// The dry run of a `prereq`'s target, which comes before the state that names it.
@@ -146,7 +172,17 @@ impl Engine<'_> {
         let mut opts = Map::clone(self.scope.opts());
         opts.insert("test", true);
         let scope = &self.scope.with_opts(opts);
-        Ending::of(&Attempt { scope, test: true, is_early: true, ..attempt }.once().outcome, true)
+        Ending::of(
+            &Attempt {
+                scope,
+                test: true,
+                is_early: true,
+                ..attempt
+            }
+            .once()
+            .outcome,
+            true,
+        )
     }
 
     fn may_start(&self) -> bool {
@@ -167,7 +203,11 @@ impl Engine<'_> {
         }
         let mut needs = Vec::new();
         for &(kind, other) in &step.needs {
-            needs.push((kind, &self.chunks[self.graph.steps[other].chunk], (*self.endings[other].wait())?));
+            needs.push((
+                kind,
+                &self.chunks[self.graph.steps[other].chunk],
+                (*self.endings[other].wait())?,
+            ));
         }
         let _seat = self.is_parallel(step).then(|| self.seats.wait_for_one());
         if self.failed_hard.load(Ordering::Relaxed) || !self.may_start() {
@@ -175,17 +215,32 @@ impl Engine<'_> {
         }
         let attempt = self.attempt(chunk.clone());
         let (report, ran) = match requisites::judge(&needs) {
-            Verdict::Hold(outcome) => {
-                (self.numbered(Report::instant(outcome.with_extra("__state_ran__", false))), false)
-            }
+            Verdict::Hold(outcome) => (
+                self.numbered(Report::instant(outcome.with_extra("__state_ran__", false))),
+                false,
+            ),
             _ if step.is_trial => return Some(self.trial(attempt)),
             Verdict::Run => (self.run_state(&attempt), true),
             Verdict::RunOrReact(triggers) => {
                 let report = self.run_state(&attempt);
-                let reacts =
-                    || matches!(super::python::find_state(&self.scope, &as_mod_watch(chunk).function()), Ok(Some(_)));
-                if report.outcome.changes.is_empty() && !report.outcome.extra.is_set("skip_watch") && reacts() {
-                    (self.run_state(&Attempt { chunk: as_mod_watch(chunk).into(), triggers, ..attempt }), true)
+                let reacts = || {
+                    matches!(
+                        super::python::find_state(&self.scope, &as_mod_watch(chunk).function()),
+                        Ok(Some(_))
+                    )
+                };
+                if report.outcome.changes.is_empty()
+                    && !report.outcome.extra.is_set("skip_watch")
+                    && reacts()
+                {
+                    (
+                        self.run_state(&Attempt {
+                            chunk: as_mod_watch(chunk).into(),
+                            triggers,
+                            ..attempt
+                        }),
+                        true,
+                    )
                 } else {
                     (report, true)
                 }
@@ -198,16 +253,22 @@ impl Engine<'_> {
 
     fn run_state(&self, attempt: &Attempt) -> Report {
         self.observer.started(&attempt.chunk, self.chunks.len());
-        let mut report = retry::repeat(attempt, &|| self.numbered(attempt.once()), &|| self.observer.is_stopped());
+        let mut report = retry::repeat(attempt, &|| self.numbered(attempt.once()), &|| {
+            self.observer.is_stopped()
+        });
         if keywords::flag(&attempt.chunk.args, "parallel") == Some(true) {
             report.outcome.extra.insert("__parallel__", true);
         }
         report
     }
 
-    /// Salt counts every try, so a state that is retried or reacts to a watch leaves a gap in the numbers.
+    /// Salt counts every try, so a state that is retried or reacts to a watch leaves a gap in the
+    /// numbers.
     fn numbered(&self, mut report: Report) -> Report {
-        report.outcome.extra.insert("__run_num__", self.numbered.fetch_add(1, Ordering::Relaxed));
+        report
+            .outcome
+            .extra
+            .insert("__run_num__", self.numbered.fetch_add(1, Ordering::Relaxed));
         report
     }
 
@@ -227,7 +288,13 @@ impl Engine<'_> {
 
     /// As in Salt, this happens even after a hard failure.
     fn notify_listeners(&self) {
-        let changed = |index: usize| self.endings[index].get().copied().flatten().is_some_and(|ending| ending.changed);
+        let changed = |index: usize| {
+            self.endings[index]
+                .get()
+                .copied()
+                .flatten()
+                .is_some_and(|ending| ending.changed)
+        };
         let (listeners, mistakes) = listen::listeners(&self.chunks, &self.graph, &changed);
         self.failed_hard.store(false, Ordering::Relaxed);
         for listener in listeners {
@@ -238,13 +305,22 @@ impl Engine<'_> {
             self.publish(&attempt.chunk, self.run_state(&attempt));
         }
         for (chunk, outcome) in mistakes {
-            self.publish(&chunk, self.numbered(Report { is_refusal: true, ..Report::instant(outcome) }));
+            self.publish(
+                &chunk,
+                self.numbered(Report {
+                    is_refusal: true,
+                    ..Report::instant(outcome)
+                }),
+            );
         }
     }
 }
 
 fn as_mod_watch(chunk: &Chunk) -> Chunk {
     let mut watcher = chunk.clone();
-    watcher.args.insert("sfun", std::mem::replace(&mut watcher.fun, "mod_watch".into()));
+    watcher.args.insert(
+        "sfun",
+        std::mem::replace(&mut watcher.fun, "mod_watch".into()),
+    );
     watcher
 }

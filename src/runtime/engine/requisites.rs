@@ -42,17 +42,30 @@ pub enum Verdict {
 }
 
 pub fn judge(needs: &[(Kind, &Arc<Chunk>, Ending)]) -> Verdict {
-    let of = |wanted: Kind| needs.iter().filter(move |need| need.0 == wanted).map(|need| need.2);
+    let of = |wanted: Kind| {
+        needs
+            .iter()
+            .filter(move |need| need.0 == wanted)
+            .map(|need| need.2)
+    };
     let has = |kind| of(kind).next().is_some();
 
-    let all_needed = [Kind::Require, Kind::Watch, Kind::Prereq].into_iter().flat_map(of).any(Ending::failed);
-    let none_good = |kind| of(kind).any(Ending::failed) && !of(kind).any(|ending| !ending.failed() && ending.ran);
+    let all_needed = [Kind::Require, Kind::Watch, Kind::Prereq]
+        .into_iter()
+        .flat_map(of)
+        .any(Ending::failed);
+    let none_good = |kind| {
+        of(kind).any(Ending::failed) && !of(kind).any(|ending| !ending.failed() && ending.ran)
+    };
     if all_needed || none_good(Kind::RequireAny) || none_good(Kind::WatchAny) {
         let failed = needs.iter().filter(|need| need.2.failed());
-        let names: IndexSet<_> =
-            failed.map(|(_, chunk, _)| format!("{}.{}", chunk.sls.as_deref().unwrap_or("None"), chunk.id)).collect();
+        let names: IndexSet<_> = failed
+            .map(|(_, chunk, _)| format!("{}.{}", chunk.sls.as_deref().unwrap_or("None"), chunk.id))
+            .collect();
         let names = Vec::from_iter(names).join(", ");
-        return Verdict::Hold(Outcome::failed(format!("One or more requisite failed: {names}")));
+        return Verdict::Hold(Outcome::failed(format!(
+            "One or more requisite failed: {names}"
+        )));
     }
 
     let sets_off = |need: &&(Kind, _, Ending)| {
@@ -60,31 +73,48 @@ pub fn judge(needs: &[(Kind, &Arc<Chunk>, Ending)]) -> Verdict {
     };
     let mut setting_off = needs.iter().filter(sets_off).peekable();
     if setting_off.peek().is_some() && setting_off.all(|need| need.2.muted) {
-        return Verdict::Hold(Outcome::ok("State was not run because requisites were skipped by another state"));
+        return Verdict::Hold(Outcome::ok(
+            "State was not run because requisites were skipped by another state",
+        ));
     }
 
     // Salt looks no further when only some prereqs would change.
     if of(Kind::Prereq).any(|ending| ending.result.is_some()) {
         let due = of(Kind::Prereq).any(|ending| ending.result.is_none());
-        return if due { Verdict::Run } else { Verdict::Hold(Outcome::ok("No changes detected")) };
+        return if due {
+            Verdict::Run
+        } else {
+            Verdict::Hold(Outcome::ok("No changes detected"))
+        };
     }
 
     let succeeded = |ending: Ending| ending.result == Some(true);
-    let no_failure = |kind| of(kind).any(succeeded) && !of(kind).any(|ending| !succeeded(ending) && ending.ran);
-    let onfail_unmet = no_failure(Kind::Onfail) || no_failure(Kind::OnfailAny) || of(Kind::OnfailAll).any(succeeded);
-    let onchanges_met =
-        of(Kind::Onchanges).chain(of(Kind::OnchangesAny)).any(|ending| ending.changed && !ending.failed());
+    let no_failure =
+        |kind| of(kind).any(succeeded) && !of(kind).any(|ending| !succeeded(ending) && ending.ran);
+    let onfail_unmet = no_failure(Kind::Onfail)
+        || no_failure(Kind::OnfailAny)
+        || of(Kind::OnfailAll).any(succeeded);
+    let onchanges_met = of(Kind::Onchanges)
+        .chain(of(Kind::OnchangesAny))
+        .any(|ending| ending.changed && !ending.failed());
     let triggers: Vec<_> = (needs.iter())
         .filter(|(kind, _, ending)| {
-            matches!(kind, Kind::Watch | Kind::WatchAny) && ending.changed && !ending.failed() && !ending.muted
+            matches!(kind, Kind::Watch | Kind::WatchAny)
+                && ending.changed
+                && !ending.failed()
+                && !ending.muted
         })
         .map(|need| need.1.clone())
         .collect();
 
     if onfail_unmet && (!onchanges_met || triggers.is_empty()) {
-        Verdict::Hold(Outcome::ok("State was not run because onfail req did not change"))
+        Verdict::Hold(Outcome::ok(
+            "State was not run because onfail req did not change",
+        ))
     } else if (has(Kind::Onchanges) || has(Kind::OnchangesAny)) && !onchanges_met {
-        Verdict::Hold(Outcome::ok("State was not run because none of the onchanges reqs changed"))
+        Verdict::Hold(Outcome::ok(
+            "State was not run because none of the onchanges reqs changed",
+        ))
     } else if triggers.is_empty() {
         Verdict::Run
     } else {

@@ -27,20 +27,34 @@ impl Retry {
         let mut binder = Binder::new("retry", settings.into(), |_| false);
         let retry = binder.bind()?;
         match binder.leftovers().keys().next() {
-            Some(unknown) => bail!("it takes attempts, interval, splay and until, but not `{unknown}`"),
+            Some(unknown) => {
+                bail!("it takes attempts, interval, splay and until, but not `{unknown}`")
+            }
             None => Ok(Some(retry)),
         }
     }
 }
 
 /// A `retry` that cannot be read has failed the first try.
-pub fn repeat(attempt: &Attempt, once: &dyn Fn() -> Report, is_stopped: &dyn Fn() -> bool) -> Report {
+pub fn repeat(
+    attempt: &Attempt,
+    once: &dyn Fn() -> Report,
+    is_stopped: &dyn Fn() -> bool,
+) -> Report {
     let mut report = once();
-    let Ok(Some(Retry { attempts, interval, splay, until })) = Retry::of(&attempt.chunk) else { return report };
+    let Ok(Some(Retry {
+        attempts,
+        interval,
+        splay,
+        until,
+    })) = Retry::of(&attempt.chunk)
+    else {
+        return report;
+    };
     if attempt.test {
         report.outcome.comment += &format!(
-            "  The state would be retried every {interval} seconds (with a splay of up to {splay} seconds) \
-             a maximum of {attempts} times or until a result of {} is returned",
+            "  The state would be retried every {interval} seconds (with a splay of up to \
+             {splay} seconds) a maximum of {attempts} times or until a result of {} is returned",
             Value::from(until)
         );
         return report;
@@ -48,16 +62,24 @@ pub fn repeat(attempt: &Attempt, once: &dyn Fn() -> Report, is_stopped: &dyn Fn(
     let (started, clock, first) = (report.started.clone(), Instant::now(), report.duration);
     let mut history = String::new();
     for tried in 1..attempts {
-        if report.outcome.result == Some(until) || !pause(interval + f64::from(fastrand::u32(..=splay)), is_stopped) {
+        if report.outcome.result == Some(until)
+            || !pause(interval + f64::from(fastrand::u32(..=splay)), is_stopped)
+        {
             break;
         }
         let (result, comment) = (Value::from(report.outcome.result), &report.outcome.comment);
-        history +=
-            &format!("Attempt {tried}: Returned a result of \"{result}\", with the following comment: \"{comment}\"\n");
+        history += &format!(
+            "Attempt {tried}: Returned a result of \"{result}\", with the following comment: \
+             \"{comment}\"\n"
+        );
         report = once();
     }
     report.outcome.comment.insert_str(0, &history);
-    Report { started, duration: first + clock.elapsed(), ..report }
+    Report {
+        started,
+        duration: first + clock.elapsed(),
+        ..report
+    }
 }
 
 /// Returns false if the run is stopped meanwhile.

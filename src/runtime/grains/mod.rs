@@ -1,4 +1,5 @@
-//! Facts about this machine, under Salt's names. The quick ones start no process and ask no name server.
+//! Facts about this machine, under Salt's names. The quick ones start no process and ask no name
+//! server.
 
 mod distribution;
 mod hardware;
@@ -30,7 +31,8 @@ pub const SLOW: &[&str] = &[
     "pythonexecutable",
 ];
 
-/// The built-in grains, under those of `_grains`, the host's own file and the roster. The ID is always the roster's.
+/// The built-in grains, under those of `_grains`, the host's own file and the roster. The ID is
+/// always the roster's.
 pub fn quick(scope: &super::Scope, overrides: &Map) -> Result<Map> {
     let id = scope.id();
     let mut grains = map! {"id" => id};
@@ -71,10 +73,17 @@ pub fn add_slow(name: &str, known: &mut Map) {
 
 /// A small file without its trailing white space; empty if it cannot be read.
 fn read(path: &str) -> String {
-    String::from_utf8_lossy(&READER.read(path).ok().flatten().unwrap_or_default()).trim_end().to_owned()
+    String::from_utf8_lossy(&READER.read(path).ok().flatten().unwrap_or_default())
+        .trim_end()
+        .to_owned()
 }
 
 /// What a command prints, if it exists and succeeds.
 fn ask(program: &str, arguments: &[&str]) -> Option<String> {
-    Query::new(program).args(arguments).run_plainly().ok()?.checked().ok()
+    Query::new(program)
+        .args(arguments)
+        .run_plainly()
+        .ok()?
+        .checked()
+        .ok()
 }

@@ -1,7 +1,5 @@
 //! Grains of the kernel, the operating system and the account that the thin runs as.
 
-
-
 use super::{SALT_VERSION, ask, distribution, read};
 use crate::data::hash::Algorithm;
 use crate::data::{Map, Value, map};
@@ -9,19 +7,38 @@ use crate::sys::READER;
 use crate::sys::unix::{accounts, os, process};
 
 pub fn add(id: &str, grains: &mut Map) {
-    let names = ["kernel", "nodename", "kernelrelease", "kernelversion", "cpuarch"];
-    grains.extend(names.into_iter().zip(os::uname().into_iter().flatten()).collect::<Map>());
+    let names = [
+        "kernel",
+        "nodename",
+        "kernelrelease",
+        "kernelversion",
+        "cpuarch",
+    ];
+    grains.extend(
+        names
+            .into_iter()
+            .zip(os::uname().into_iter().flatten())
+            .collect::<Map>(),
+    );
     let text = |grains: &Map, name| grains.get_str(name).unwrap_or_default().to_owned();
     match text(grains, "kernel").as_str() {
         "Linux" => add_linux(grains),
         kernel => add_bsd(kernel, &text(grains, "kernelrelease"), grains),
     }
     let architecture =
-        distribution::package_architecture(&text(grains, "os_family"), &text(grains, "cpuarch")).to_owned();
-    // A 32-bit Debian on a 64-bit kernel, as on many a Raspberry Pi, shows in the libraries that it has.
+        distribution::package_architecture(&text(grains, "os_family"), &text(grains, "cpuarch"))
+            .to_owned();
+    // A 32-bit Debian on a 64-bit kernel, as on many a Raspberry Pi, shows in the libraries that it
+    // has.
     let differs = text(grains, "os_family") == "Debian"
         && !READER.exists(format!("/lib/{}-linux-gnu", text(grains, "cpuarch")));
-    grains.insert("osarch", differs.then(|| ask("dpkg", &["--print-architecture"])).flatten().unwrap_or(architecture));
+    grains.insert(
+        "osarch",
+        differs
+            .then(|| ask("dpkg", &["--print-architecture"]))
+            .flatten()
+            .unwrap_or(architecture),
+    );
     add_account(grains);
     let digest = Algorithm::Sha256.of_bytes(id.as_bytes());
     grains.extend(map! {
@@ -33,8 +50,14 @@ pub fn add(id: &str, grains: &mut Map) {
 }
 
 fn add_linux(grains: &mut Map) {
-    let os_release = ["/etc/os-release", "/usr/lib/os-release"].into_iter().map(read).find(|text| !text.is_empty());
-    grains.extend(distribution::describe(&os_release.unwrap_or_default(), &read("/etc/lsb-release")));
+    let os_release = ["/etc/os-release", "/usr/lib/os-release"]
+        .into_iter()
+        .map(read)
+        .find(|text| !text.is_empty());
+    grains.extend(distribution::describe(
+        &os_release.unwrap_or_default(),
+        &read("/etc/lsb-release"),
+    ));
     let parameter = |word: String| match word.split('=').collect::<Vec<_>>()[..] {
         [name, value] => vec![Value::from(name), value.into()],
         ref parts => vec![parts[0].into(), Value::Null],
@@ -52,7 +75,10 @@ fn add_linux(grains: &mut Map) {
             "0" => "Permissive",
             _ => "Disabled",
         };
-        grains.insert("selinux", map! {"enabled" => mode != "Disabled", "enforced" => mode});
+        grains.insert(
+            "selinux",
+            map! {"enabled" => mode != "Disabled", "enforced" => mode},
+        );
     }
 }
 
@@ -73,11 +99,16 @@ fn init_system() -> &'static str {
         return "systemd";
     }
     let command_line = read("/proc/1/cmdline");
-    let words: Vec<_> =
-        command_line.split(['\0', ' ']).map(|word| word.rsplit('/').next().unwrap_or_default()).collect();
+    let words: Vec<_> = command_line
+        .split(['\0', ' '])
+        .map(|word| word.rsplit('/').next().unwrap_or_default())
+        .collect();
     if words[0] == "init" {
         let program = read("/sbin/init").to_lowercase();
-        return ["upstart", "sysvinit", "systemd"].into_iter().find(|name| program.contains(name)).unwrap_or("unknown");
+        return ["upstart", "sysvinit", "systemd"]
+            .into_iter()
+            .find(|name| program.contains(name))
+            .unwrap_or("unknown");
     }
     let known = [
         ("supervisord", "supervisord"),
@@ -86,21 +117,29 @@ fn init_system() -> &'static str {
         ("runit", "runit"),
         ("my_init", "runit"),
     ];
-    known.into_iter().find(|(program, _)| words.contains(program)).map_or("unknown", |(_, name)| name)
+    known
+        .into_iter()
+        .find(|(program, _)| words.contains(program))
+        .map_or("unknown", |(_, name)| name)
 }
 
 fn add_account(grains: &mut Map) {
     let (uid, gid) = os::own_ids();
     let name = |database, id: u32| {
         let line = accounts::find_line(database, 2, &id.to_string());
-        line.and_then(|line| Some(line.split_once(':')?.0.to_owned())).unwrap_or(id.to_string())
+        line.and_then(|line| Some(line.split_once(':')?.0.to_owned()))
+            .unwrap_or(id.to_string())
     };
     let path = process::search_path().to_string_lossy().into_owned();
-    let locale =
-        ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_default();
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok())
+        .unwrap_or_default();
     // Python makes this of the C locale.
-    let (language, encoding) =
-        locale.split_once('.').filter(|(language, _)| *language != "C").unwrap_or(("en_US", "UTF-8"));
+    let (language, encoding) = locale
+        .split_once('.')
+        .filter(|(language, _)| *language != "C")
+        .unwrap_or(("en_US", "UTF-8"));
     grains.extend(map! {
         "username" => name("passwd", uid),
         "groupname" => name("group", gid),
@@ -121,18 +160,31 @@ fn add_account(grains: &mut Map) {
 }
 
 pub fn add_systemd(known: &mut Map) {
-    let Some(said) = ask("systemctl", &["--version"]) else { return };
+    let Some(said) = ask("systemctl", &["--version"]) else {
+        return;
+    };
     let (version, features) = (said.split_whitespace().nth(1), said.lines().nth(1));
-    known.insert("systemd", map! {"version" => version, "features" => features.unwrap_or_default()});
+    known.insert(
+        "systemd",
+        map! {"version" => version, "features" => features.unwrap_or_default()},
+    );
 }
 
-/// Formulas choose package names by the Python version. Without one on the host, it is the Python that Salt bundles.
+/// Formulas choose package names by the Python version. Without one on the host, it is the Python
+/// that Salt bundles.
 pub fn add_python(known: &mut Map) {
     const BUNDLED: &str = "Python 3.14.0";
     let said = ask("python3", &["--version"]).unwrap_or(BUNDLED.into());
-    let numbers = said.split([' ', '.']).filter_map(|part| part.parse::<i64>().ok()).map(Value::from);
-    known.insert("pythonversion", numbers.chain(["final".into(), 0.into()]).collect::<Value>());
+    let numbers = said
+        .split([' ', '.'])
+        .filter_map(|part| part.parse::<i64>().ok())
+        .map(Value::from);
+    known.insert(
+        "pythonversion",
+        numbers.chain(["final".into(), 0.into()]).collect::<Value>(),
+    );
     known.extend(
-        process::find_program("python3", &process::search_path()).map(|path| ("pythonexecutable".into(), path.into())),
+        process::find_program("python3", &process::search_path())
+            .map(|path| ("pythonexecutable".into(), path.into())),
     );
 }

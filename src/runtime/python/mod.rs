@@ -1,4 +1,5 @@
-//! A tree's own Python: `_modules`, `_states`, `_grains` and `#!py` files. Python starts only when one is needed.
+//! A tree's own Python: `_modules`, `_states`, `_grains` and `#!py` files. Python starts only when
+//! one is needed.
 
 mod interpreter;
 
@@ -9,10 +10,15 @@ use super::prelude::*;
 use super::registry::{self, Exec, ExecBody, Function, StateEntry};
 use crate::function::Binder;
 
-/// The option that lists the tree's modules: by kind, then by each name that they may have, their URLs.
+/// The option that lists the tree's modules: by kind, then by each name that they may have, their
+/// URLs.
 pub const SOURCES: &str = "__python__";
 /// Each kind, with its folder.
-pub const KINDS: [(&str, &str); 3] = [("function", "_modules"), ("state", "_states"), ("grain", "_grains")];
+pub const KINDS: [(&str, &str); 3] = [
+    ("function", "_modules"),
+    ("state", "_states"),
+    ("grain", "_grains"),
+];
 
 const fn entry<Body>(body: Body) -> Function<Body> {
     Function {
@@ -27,7 +33,12 @@ const fn entry<Body>(body: Body) -> Function<Body> {
     }
 }
 
-static FUNCTION: Exec = entry(ExecBody { needs_host: true, changes_host: true, run: run_function, vet: |_, _| Ok(()) });
+static FUNCTION: Exec = entry(ExecBody {
+    needs_host: true,
+    changes_host: true,
+    run: run_function,
+    vet: |_, _| Ok(()),
+});
 static STATE: StateEntry = StateEntry(entry(plan_state));
 
 exec! {
@@ -51,7 +62,10 @@ fn sync(_: Anything, _: &Scope) -> Result<Vec<Value>> {
 }
 
 fn sync_all(_: Anything, _: &Scope) -> Result<Map> {
-    Ok(["grains", "modules", "states"].into_iter().map(|kind| (kind, Value::List(Vec::new()))).collect())
+    Ok(["grains", "modules", "states"]
+        .into_iter()
+        .map(|kind| (kind, Value::List(Vec::new())))
+        .collect())
 }
 
 fn refresh(_: Anything, _: &Scope) -> Result<bool> {
@@ -64,15 +78,20 @@ fn is_reserved(keyword: &str) -> bool {
 
 /// Whether some module of the tree may have a function, going by its text alone.
 pub fn may_have(opts: &Map, kind: &str, name: &str) -> bool {
-    opts.get(SOURCES).and_then(|sources| sources_of(sources.as_map()?, kind, name)).is_some()
+    opts.get(SOURCES)
+        .and_then(|sources| sources_of(sources.as_map()?, kind, name))
+        .is_some()
 }
 
 /// The URLs of the modules that may have a function.
 pub fn sources_of<'a>(sources: &'a Map, kind: &str, name: &str) -> Option<&'a Value> {
-    sources.get(kind)?.get(name.split('.').next().unwrap_or(name))
+    sources
+        .get(kind)?
+        .get(name.split('.').next().unwrap_or(name))
 }
 
-/// The tree's own entry if it has the function, or else brine's. It fails with the reason if a module would not load.
+/// The tree's own entry if it has the function, or else brine's. It fails with the reason if a
+/// module would not load.
 fn find<T>(
     scope: &Scope,
     kind: &str,
@@ -85,15 +104,29 @@ fn find<T>(
     } else if !scope.calls_stay_here() {
         return Ok(Some(own));
     }
-    match perform(scope, &format!("has {kind}"), name, Arguments::default(), scope.opts().is_set("test"))? {
+    match perform(
+        scope,
+        &format!("has {kind}"),
+        name,
+        Arguments::default(),
+        scope.opts().is_set("test"),
+    )? {
         Value::Bool(true) => Ok(Some(own)),
-        reason if reason.is_truthy() && built_in.is_none() => bail!("'{name}' is not available: {reason}"),
+        reason if reason.is_truthy() && built_in.is_none() => {
+            bail!("'{name}' is not available: {reason}")
+        }
         _ => Ok(built_in),
     }
 }
 
 pub fn find_exec(scope: &Scope, name: &str) -> Result<Option<&'static Exec>> {
-    find(scope, "function", name, &FUNCTION, registry::find_exec(name))
+    find(
+        scope,
+        "function",
+        name,
+        &FUNCTION,
+        registry::find_exec(name),
+    )
 }
 
 pub fn find_state(scope: &Scope, name: &str) -> Result<Option<&'static StateEntry>> {
@@ -102,7 +135,13 @@ pub fn find_state(scope: &Scope, name: &str) -> Result<Option<&'static StateEntr
 
 fn run_function(_: &Exec, binder: &mut Binder, live: &Live) -> Result<Value> {
     let (name, arguments) = binder.take_call();
-    perform(live, "function", &name, arguments, live.opts().is_set("test"))
+    perform(
+        live,
+        "function",
+        &name,
+        arguments,
+        live.opts().is_set("test"),
+    )
 }
 
 /// Python reads `__opts__['test']` itself, so brine cannot keep its dry run from writing.
@@ -113,26 +152,51 @@ fn plan_state(_: &StateEntry, binder: &mut Binder, host: &Host) -> Result<Plan> 
             .keywords
             .extend(map! {"__id__" => &chunk.id, "__sls__" => chunk.sls.as_ref(), "__env__" => &chunk.saltenv});
     }
-    let run = move |host: &Host, is_test| outcome(&name, perform(host, "state", &name, arguments.clone(), is_test)?);
+    let run = move |host: &Host, is_test| {
+        outcome(
+            &name,
+            perform(host, "state", &name, arguments.clone(), is_test)?,
+        )
+    };
     let predict = run.clone();
-    Ok(Plan::UsersRehearsal(Box::new(move |live| predict(live, true)), Box::new(move |live| run(live, false))))
+    Ok(Plan::UsersRehearsal(
+        Box::new(move |live| predict(live, true)),
+        Box::new(move |live| run(live, false)),
+    ))
 }
 
 fn outcome(name: &str, returned: Value) -> Result<Outcome> {
     let malformed = || format!("{name} must return a dict with name, result, changes and comment");
     let mut extra = returned.as_map().cloned().with_context(malformed)?;
-    let (Some(result @ (Value::Null | Value::Bool(_))), Some(Value::Map(changes)), Some(comment)) =
-        (extra.remove("result"), extra.remove("changes"), extra.remove("comment"))
-    else {
+    let (Some(result @ (Value::Null | Value::Bool(_))), Some(Value::Map(changes)), Some(comment)) = (
+        extra.remove("result"),
+        extra.remove("changes"),
+        extra.remove("comment"),
+    ) else {
         bail!(malformed());
     };
-    let comment = comment.items().iter().map(Value::to_string).collect::<Vec<_>>().join("\n");
-    Ok(Outcome { result: result.as_bool(), comment, changes, extra })
+    let comment = comment
+        .items()
+        .iter()
+        .map(Value::to_string)
+        .collect::<Vec<_>>()
+        .join("\n");
+    Ok(Outcome {
+        result: result.as_bool(),
+        comment,
+        changes,
+        extra,
+    })
 }
 
 /// What `_grains` adds to the built-in grains.
 pub fn grains(scope: &Scope, known: &Map) -> Result<Map> {
-    if scope.opts().get(SOURCES).and_then(|sources| sources.get("grain")).is_none() {
+    if scope
+        .opts()
+        .get(SOURCES)
+        .and_then(|sources| sources.get("grain"))
+        .is_none()
+    {
         return Ok(Map::new());
     }
     Map::from_value(perform(scope, "grains", "", known.clone().into(), false)?)
@@ -140,6 +204,15 @@ pub fn grains(scope: &Scope, known: &Map) -> Result<Map> {
 
 /// What the `run()` of a `#!py` file returns.
 pub fn render(scope: &Scope, file: &str, source: &str, variables: Map) -> Result<Value> {
-    let arguments = Arguments { positional: vec![source.into()], keywords: variables };
-    perform(scope, "render", file, arguments, scope.opts().is_set("test"))
+    let arguments = Arguments {
+        positional: vec![source.into()],
+        keywords: variables,
+    };
+    perform(
+        scope,
+        "render",
+        file,
+        arguments,
+        scope.opts().is_set("test"),
+    )
 }

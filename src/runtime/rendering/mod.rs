@@ -9,8 +9,8 @@ use anyhow::Result;
 use super::{Scope, gpg, grains, python};
 use crate::data::hash::Algorithm;
 use crate::data::{Arguments, Map, Value};
-use crate::sys::unix::accounts::{User, find_line};
 use crate::sys::READER;
+use crate::sys::unix::accounts::{User, find_line};
 use crate::sys::unix::process;
 use crate::template::{Machine, Surroundings};
 use crate::wire::FileRef;
@@ -39,13 +39,20 @@ impl Surroundings for Scope {
     fn slow_grains(&self, wanted: Option<&str>) -> Result<Map> {
         match wanted {
             Some(name) if !grains::SLOW.contains(&name) => Ok(Map::new()),
-            Some(name) => Ok(self.grain(name)?.map(|value| (name, value)).into_iter().collect()),
+            Some(name) => Ok(self
+                .grain(name)?
+                .map(|value| (name, value))
+                .into_iter()
+                .collect()),
             None => self.all_grains(),
         }
     }
 
     fn served_file(&self, path: &str) -> Result<Option<Arc<[u8]>>> {
-        self.served_bytes(&FileRef { saltenv: self.saltenv().into(), path: path.into() })
+        self.served_bytes(&FileRef {
+            saltenv: self.saltenv().into(),
+            path: path.into(),
+        })
     }
 
     fn has_function(&self, name: &str) -> bool {
@@ -90,13 +97,20 @@ impl Machine for ThisMachine {
 
     fn file_start(&self, path: &Path, length: u64) -> Option<Vec<u8>> {
         let mut start = Vec::new();
-        READER.open_existing(path).ok()?.take(length).read_to_end(&mut start).ok()?;
+        READER
+            .open_existing(path)
+            .ok()?
+            .take(length)
+            .read_to_end(&mut start)
+            .ok()?;
         Some(start)
     }
 
     fn random_bytes(&self, length: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; length];
-        READER.open_existing(Path::new("/dev/urandom"))?.read_exact(&mut bytes)?;
+        READER
+            .open_existing(Path::new("/dev/urandom"))?
+            .read_exact(&mut bytes)?;
         Ok(bytes)
     }
 }

@@ -1,4 +1,5 @@
-//! The background process that keeps connections open between commands. It relays a job's frames and reads none.
+//! The background process that keeps connections open between commands. It relays a job's frames
+//! and reads none.
 
 use std::fs::File;
 use std::path::Path;
@@ -16,8 +17,9 @@ use crate::shim::{Launch, Link, script};
 use crate::ssh::{Client, ConfigFiles, Connection, Destination, Unreachable, random_token};
 use crate::wire::{self, FromThin, ToThin};
 
-/// A connection that was in use this recently is trusted with a job at once. An older one, which a firewall may have
-/// forgotten, must first answer, since a job that may have arrived cannot be sent again.
+/// A connection that was in use this recently is trusted with a job at once. An older one, which a
+/// firewall may have forgotten, must first answer, since a job that may have arrived cannot be sent
+/// again.
 const FRESH: Duration = Duration::from_secs(10);
 const PROBE_TIME: Duration = Duration::from_secs(3);
 const SWEEP: Duration = Duration::from_millis(250);
@@ -41,9 +43,13 @@ struct Pool {
 pub fn serve(socket: &Path) -> Result<()> {
     nix::unistd::setsid()?;
     // Whoever waits for the first command's pipes to close must not wait for this process.
-    let inherited =
-        std::fs::read_dir("/dev/fd")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    for descriptor in inherited.filter(|descriptor| *descriptor > 2).collect::<Vec<std::os::fd::RawFd>>() {
+    let inherited = std::fs::read_dir("/dev/fd")?
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    for descriptor in inherited
+        .filter(|descriptor| *descriptor > 2)
+        .collect::<Vec<std::os::fd::RawFd>>()
+    {
         nix::unistd::close(descriptor).ok();
     }
     // The folder's lock makes looking for another holder and taking its place one step.
@@ -56,9 +62,12 @@ pub fn serve(socket: &Path) -> Result<()> {
     tokio::runtime::Runtime::new()?.block_on(async {
         let listener = UnixListener::bind(socket)?;
         folder.unlock()?;
-        Arc::new(Pool { client: Client::new(ConfigFiles::standard(), None), waiting: Mutex::default() })
-            .listen(&listener)
-            .await;
+        Arc::new(Pool {
+            client: Client::new(ConfigFiles::standard(), None),
+            waiting: Mutex::default(),
+        })
+        .listen(&listener)
+        .await;
         Ok(std::fs::remove_file(socket)?)
     })
 }
@@ -89,10 +98,24 @@ impl Pool {
         let mut stream = BufReader::new(stream);
         let held = match receive(&mut stream).await? {
             Request::Job(job) => return self.run(*job, stream).await,
-            Request::List => self.waiting.lock().unwrap().iter().map(Kept::describe).collect(),
+            Request::List => self
+                .waiting
+                .lock()
+                .unwrap()
+                .iter()
+                .map(Kept::describe)
+                .collect(),
             Request::Close(host) => {
-                let is_meant = |kept: &mut Kept| host.as_ref().is_none_or(|host| *host == kept.destination.host);
-                self.waiting.lock().unwrap().extract_if(.., is_meant).map(|kept| kept.describe()).collect()
+                let is_meant = |kept: &mut Kept| {
+                    host.as_ref()
+                        .is_none_or(|host| *host == kept.destination.host)
+                };
+                self.waiting
+                    .lock()
+                    .unwrap()
+                    .extract_if(.., is_meant)
+                    .map(|kept| kept.describe())
+                    .collect()
             }
         };
         reply(&mut stream, &Reply::Held(held)).await
@@ -102,8 +125,10 @@ impl Pool {
         let mut kept = match self.kept_for(&job).await {
             Ok(kept) => kept,
             Err(error) => {
-                let refusal =
-                    Reply::Refused { reason: format!("{error:#}"), is_unreachable: error.is::<Unreachable>() };
+                let refusal = Reply::Refused {
+                    reason: format!("{error:#}"),
+                    is_unreachable: error.is::<Unreachable>(),
+                };
                 return reply(&mut stream, &refusal).await;
             }
         };
@@ -134,7 +159,11 @@ impl Pool {
             failed = inward => failed,
         };
         match relayed {
-            Ok(()) => self.waiting.lock().unwrap().push(Kept { last_used: Instant::now(), idle: job.idle, ..kept }),
+            Ok(()) => self.waiting.lock().unwrap().push(Kept {
+                last_used: Instant::now(),
+                idle: job.idle,
+                ..kept
+            }),
             Err(error) => reply(&mut to_command, &Reply::Ended(format!("{error:#}"))).await?,
         }
         Ok(())
@@ -146,17 +175,36 @@ impl Pool {
                 return Ok(kept);
             }
         }
-        let Job { destination, launch, idle, .. } = job;
+        let Job {
+            destination,
+            launch,
+            idle,
+            ..
+        } = job;
         let (connection, token) = (self.client.connect(destination).await?, random_token());
-        let mut link = Link::new(connection.exec(&script::command(launch, &token, true)?, launch.tty).await?);
+        let mut link = Link::new(
+            connection
+                .exec(&script::command(launch, &token, true)?, launch.tty)
+                .await?,
+        );
         launch.converse(&mut link, &token).await?;
         let (destination, launch) = (destination.clone(), launch.clone());
-        Ok(Kept { destination, launch, connection, link, token, last_used: Instant::now(), idle: *idle })
+        Ok(Kept {
+            destination,
+            launch,
+            connection,
+            link,
+            token,
+            last_used: Instant::now(),
+            idle: *idle,
+        })
     }
 
     fn take(&self, job: &Job) -> Option<Kept> {
         let mut waiting = self.waiting.lock().unwrap();
-        let found = waiting.iter().position(|kept| kept.destination == job.destination && kept.launch == job.launch)?;
+        let found = waiting
+            .iter()
+            .position(|kept| kept.destination == job.destination && kept.launch == job.launch)?;
         Some(waiting.swap_remove(found))
     }
 }
@@ -165,7 +213,9 @@ impl Kept {
     /// Skips what is left of the last job. Fails unless the next may be sent here.
     async fn await_thin(&mut self) -> Result<()> {
         ensure!(!self.link.has_ended() && self.connection.is_reusable());
-        ensure!(matches!(self.link.hear(&self.token, PROBE_TIME).await?, Heard::Line(said) if said == "ready"));
+        ensure!(
+            matches!(self.link.hear(&self.token, PROBE_TIME).await?, Heard::Line(said) if said == "ready")
+        );
         if self.last_used.elapsed() >= FRESH {
             self.link.send(wire::encode(&ToThin::Heartbeat)?).await;
             let answer = tokio::time::timeout(PROBE_TIME, self.link.frame()).await??;
@@ -176,7 +226,11 @@ impl Kept {
 
     fn describe(&self) -> Held {
         let Destination { host, options, .. } = self.destination.clone();
-        Held { host, options, closes_in: self.idle.saturating_sub(self.last_used.elapsed()) }
+        Held {
+            host,
+            options,
+            closes_in: self.idle.saturating_sub(self.last_used.elapsed()),
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-//! Held connections, from the side of a command. `holder` is the background process that keeps them.
+//! Held connections, from the side of a command. `holder` is the background process that keeps
+//! them.
 
 mod holder;
 
@@ -71,22 +72,43 @@ pub struct Holder {
 impl Holder {
     /// Starts it if it is not running.
     pub fn reach(idle: Duration, ssh_config: &ConfigFiles) -> Result<Self> {
-        // A holder logs in as the command that started it would, so all that could matter picks which one is used.
+        // A holder logs in as the command that started it would, so all that could matter picks
+        // which one is used.
         let mut surroundings = DefaultHasher::new();
         let program = std::env::current_exe()?;
         let thins: Vec<String> = Thin::all().into_iter().map(|thin| thin.id).collect();
         let variables = ["HOME", "PATH", "SSH_AUTH_SOCK", "LANG", "LC_ALL"].map(std::env::var_os);
-        let places = (std::env::current_dir().ok(), std::fs::read_link("/proc/self/ns/net").ok());
-        (&program, program.metadata()?.modified()?, thins, variables, places, ssh_config).hash(&mut surroundings);
+        let places = (
+            std::env::current_dir().ok(),
+            std::fs::read_link("/proc/self/ns/net").ok(),
+        );
+        (
+            &program,
+            program.metadata()?.modified()?,
+            thins,
+            variables,
+            places,
+            ssh_config,
+        )
+            .hash(&mut surroundings);
 
-        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder())?;
+        std::fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(folder())?;
         let socket = private_folder()?.join(format!("{:016x}.socket", surroundings.finish()));
         ensure_running(&socket)?;
         Ok(Self { socket, idle })
     }
 
-    /// Like `Launch::start`. `None` if no holder takes the job, in which case the host has seen nothing of it.
-    pub async fn start(&self, destination: &Destination, launch: &Launch, opening: &[u8]) -> Result<Option<Link>> {
+    /// Like `Launch::start`. `None` if no holder takes the job, in which case the host has seen
+    /// nothing of it.
+    pub async fn start(
+        &self,
+        destination: &Destination,
+        launch: &Launch,
+        opening: &[u8],
+    ) -> Result<Option<Link>> {
         if let Some(link) = self.offer(destination, launch, opening).await? {
             return Ok(Some(link));
         }
@@ -98,14 +120,28 @@ impl Holder {
         }
     }
 
-    async fn offer(&self, destination: &Destination, launch: &Launch, opening: &[u8]) -> Result<Option<Link>> {
-        let job =
-            Job { destination: destination.clone(), launch: launch.clone(), idle: self.idle, opening: opening.into() };
-        let Ok(stream) = ask(&self.socket, &Request::Job(Box::new(job))).await else { return Ok(None) };
+    async fn offer(
+        &self,
+        destination: &Destination,
+        launch: &Launch,
+        opening: &[u8],
+    ) -> Result<Option<Link>> {
+        let job = Job {
+            destination: destination.clone(),
+            launch: launch.clone(),
+            idle: self.idle,
+            opening: opening.into(),
+        };
+        let Ok(stream) = ask(&self.socket, &Request::Job(Box::new(job))).await else {
+            return Ok(None);
+        };
         let (reader, mut writer) = stream.into_split();
         let mut reader = BufReader::new(reader);
         match receive(&mut reader).await {
-            Ok(Reply::Refused { reason, is_unreachable: true }) => bail!(Unreachable(reason)),
+            Ok(Reply::Refused {
+                reason,
+                is_unreachable: true,
+            }) => bail!(Unreachable(reason)),
             Ok(Reply::Refused { reason, .. }) => bail!(reason),
             Ok(_) => {}
             Err(_) => return Ok(None),
@@ -138,10 +174,20 @@ fn ensure_running(socket: &Path) -> Result<()> {
         return Ok(());
     }
     let mut holder = Command::new(std::env::current_exe()?);
-    holder.arg(VERB).arg(socket).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    holder
+        .arg(VERB)
+        .arg(socket)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
     let started = Instant::now();
     while !is_listening() {
-        ensure!(started.elapsed() < START_TIME, "nothing listens on {}", socket.display());
+        ensure!(
+            started.elapsed() < START_TIME,
+            "nothing listens on {}",
+            socket.display()
+        );
         std::thread::sleep(Duration::from_millis(2));
     }
     Ok(())
@@ -156,7 +202,9 @@ fn folder() -> PathBuf {
 fn private_folder() -> Result<PathBuf> {
     let folder = folder();
     let found = folder.symlink_metadata()?;
-    let is_private = found.is_dir() && found.uid() == nix::unistd::geteuid().as_raw() && found.mode() & 0o077 == 0;
+    let is_private = found.is_dir()
+        && found.uid() == nix::unistd::geteuid().as_raw()
+        && found.mode() & 0o077 == 0;
     ensure!(
         is_private,
         "{} is not a folder that only you can use; remove it, or set XDG_RUNTIME_DIR",
@@ -190,9 +238,13 @@ async fn ask_all(request: Request) -> Result<Vec<Held>> {
     if !folder().exists() {
         return Ok(all);
     }
-    for entry in private_folder()?.read_dir().context("cannot look for held connections")? {
+    for entry in private_folder()?
+        .read_dir()
+        .context("cannot look for held connections")?
+    {
         if let Ok(mut stream) = ask(&entry?.path(), &request).await
-            && let Ok(Ok(Reply::Held(held))) = tokio::time::timeout(START_TIME, receive(&mut stream)).await
+            && let Ok(Ok(Reply::Held(held))) =
+                tokio::time::timeout(START_TIME, receive(&mut stream)).await
         {
             all.extend(held);
         }

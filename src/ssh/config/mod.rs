@@ -16,9 +16,11 @@ use super::Destination;
 pub use parse::{ConfigFiles, matches_list};
 use parse::{Entry, Line};
 
-pub const USE_OPENSSH: &str = "set `ssh_transport: openssh` for this host to connect with the system's ssh";
+pub const USE_OPENSSH: &str =
+    "set `ssh_transport: openssh` for this host to connect with the system's ssh";
 
-/// These change the route or the login unless they are `no` or `none`, and only OpenSSH implements them.
+/// These change the route or the login unless they are `no` or `none`, and only OpenSSH implements
+/// them.
 const OPENSSH_ONLY: [&str; 9] = [
     "bindaddress",
     "bindinterface",
@@ -30,7 +32,12 @@ const OPENSSH_ONLY: [&str; 9] = [
     "refuseconnection",
     "revokedhostkeys",
 ];
-const REPEATABLE: [&str; 4] = ["identityfile", "certificatefile", "remoteforward", "sendenv"];
+const REPEATABLE: [&str; 4] = [
+    "identityfile",
+    "certificatefile",
+    "remoteforward",
+    "sendenv",
+];
 const DEFAULT_KEYS: [&str; 3] = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
 
 /// The settings for one host, by keyword in lower case.
@@ -48,18 +55,36 @@ impl Settings {
         let settings = Self::collect(files, destination)?;
         for keyword in OPENSSH_ONLY {
             if let Some(line) = settings.line(keyword).filter(|line| !is_off(line.first())) {
-                bail!("{}: brine's own SSH client has no {}; {USE_OPENSSH}", line.origin, line.written);
+                bail!(
+                    "{}: brine's own SSH client has no {}; {USE_OPENSSH}",
+                    line.origin,
+                    line.written
+                );
             }
         }
-        if settings.user.starts_with('-') || settings.user.contains(|c: char| "'`\";&<>|(){}\n".contains(c)) {
+        if settings.user.starts_with('-')
+            || settings
+                .user
+                .contains(|c: char| "'`\";&<>|(){}\n".contains(c))
+        {
             bail!("{:?} is not a user name", settings.user);
         }
         Ok(settings)
     }
 
     fn collect(files: &ConfigFiles, destination: &Destination) -> Result<Self> {
-        let alias = destination.host.trim_start_matches('[').trim_end_matches(']').to_owned();
-        let mut settings = Self { hostname: alias.clone(), alias, port: 22, user: local_user(), lines: HashMap::new() };
+        let alias = destination
+            .host
+            .trim_start_matches('[')
+            .trim_end_matches(']')
+            .to_owned();
+        let mut settings = Self {
+            hostname: alias.clone(),
+            alias,
+            port: 22,
+            user: local_user(),
+            lines: HashMap::new(),
+        };
         for option in &destination.options {
             settings.set(&Line::from_option(option)?)?;
         }
@@ -79,7 +104,11 @@ impl Settings {
         for entry in entries {
             match entry {
                 Entry::Host(line) => {
-                    let name = if is_final { &self.hostname } else { &self.alias };
+                    let name = if is_final {
+                        &self.hostname
+                    } else {
+                        &self.alias
+                    };
                     active = matches_list(line.words.iter().map(String::as_str), name);
                 }
                 Entry::Match(line) => active = self.matches(line, is_final)?,
@@ -100,8 +129,9 @@ impl Settings {
                 "all" => true,
                 "final" | "canonical" => is_final,
                 _ => {
-                    let patterns =
-                        words.next().with_context(|| format!("{}: Match {word} needs a value", line.origin))?;
+                    let patterns = words
+                        .next()
+                        .with_context(|| format!("{}: Match {word} needs a value", line.origin))?;
                     let subject = match criterion.as_str() {
                         "host" => self.hostname.clone(),
                         "originalhost" => self.alias.clone(),
@@ -121,7 +151,10 @@ impl Settings {
             }
         }
         match unsupported {
-            Some(criterion) => bail!("{}: brine's own SSH client has no Match {criterion}; {USE_OPENSSH}", line.origin),
+            Some(criterion) => bail!(
+                "{}: brine's own SSH client has no Match {criterion}; {USE_OPENSSH}",
+                line.origin
+            ),
             None => Ok(true),
         }
     }
@@ -129,8 +162,13 @@ impl Settings {
     fn set(&mut self, line: &Line) -> Result<()> {
         let keyword = line.keyword.as_str();
         let is_taken = match keyword {
-            "proxyjump" | "proxycommand" => self.line("proxyjump").or(self.line("proxycommand")).is_some(),
-            _ if REPEATABLE.contains(&keyword) => self.all(keyword).any(|earlier| earlier.words == line.words),
+            "proxyjump" | "proxycommand" => self
+                .line("proxyjump")
+                .or(self.line("proxycommand"))
+                .is_some(),
+            _ if REPEATABLE.contains(&keyword) => {
+                self.all(keyword).any(|earlier| earlier.words == line.words)
+            }
             _ => self.line(keyword).is_some(),
         };
         if is_taken {
@@ -139,10 +177,18 @@ impl Settings {
         match keyword {
             "hostname" => self.hostname = self.expand(line.first()),
             "user" => self.user = line.first().to_owned(),
-            "port" => self.port = line.first().parse().with_context(|| format!("{}: bad port", line.origin))?,
+            "port" => {
+                self.port = line
+                    .first()
+                    .parse()
+                    .with_context(|| format!("{}: bad port", line.origin))?
+            }
             _ => {}
         }
-        self.lines.entry(line.keyword.clone()).or_default().push(line.clone());
+        self.lines
+            .entry(line.keyword.clone())
+            .or_default()
+            .push(line.clone());
         Ok(())
     }
 
@@ -164,13 +210,17 @@ impl Settings {
 
     /// A time such as `30` or `1m30s`; `None` when unset or zero.
     pub fn duration(&self, keyword: &str) -> Result<Option<Duration>> {
-        let Some(line) = self.line(keyword).filter(|line| !is_off(line.first())) else { return Ok(None) };
+        let Some(line) = self.line(keyword).filter(|line| !is_off(line.first())) else {
+            return Ok(None);
+        };
         let time = match line.first().parse() {
             Ok(seconds) => Duration::from_secs(seconds),
             Err(_) => {
                 let time = line.first().parse::<jiff::SignedDuration>();
-                time.with_context(|| format!("{}: {} needs a time in seconds", line.origin, line.written))?
-                    .unsigned_abs()
+                time.with_context(|| {
+                    format!("{}: {} needs a time in seconds", line.origin, line.written)
+                })?
+                .unsigned_abs()
             }
         };
         Ok(Some(time).filter(|time| !time.is_zero()))
@@ -178,9 +228,17 @@ impl Settings {
 
     /// The files that `keyword` names, or else `defaults`.
     pub fn paths(&self, keyword: &str, defaults: &[&str]) -> Vec<PathBuf> {
-        let named: Vec<&str> = self.all(keyword).flat_map(|line| &line.words).map(String::as_str).collect();
+        let named: Vec<&str> = self
+            .all(keyword)
+            .flat_map(|line| &line.words)
+            .map(String::as_str)
+            .collect();
         let names = if named.is_empty() { defaults } else { &named };
-        names.iter().filter(|name| **name != "none").map(|name| self.path(name)).collect()
+        names
+            .iter()
+            .filter(|name| **name != "none")
+            .map(|name| self.path(name))
+            .collect()
     }
 
     pub fn identity_files(&self) -> Vec<PathBuf> {
@@ -202,16 +260,26 @@ impl Settings {
         match name {
             "none" => None,
             "SSH_AUTH_SOCK" => std::env::var_os(name).map(PathBuf::from),
-            _ if name.starts_with('$') && !name.starts_with("${") => std::env::var_os(&name[1..]).map(PathBuf::from),
+            _ if name.starts_with('$') && !name.starts_with("${") => {
+                std::env::var_os(&name[1..]).map(PathBuf::from)
+            }
             _ => Some(self.path(name)),
         }
     }
 
     /// The variables that `SendEnv` and `SetEnv` pass to the host.
     pub fn environment(&self) -> Vec<(String, String)> {
-        let patterns = || self.all("sendenv").flat_map(|line| &line.words).map(String::as_str);
-        let own = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let set = self.all("setenv").flat_map(|line| &line.words).filter_map(|pair| pair.split_once('='));
+        let patterns = || {
+            self.all("sendenv")
+                .flat_map(|line| &line.words)
+                .map(String::as_str)
+        };
+        let own = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let set = self
+            .all("setenv")
+            .flat_map(|line| &line.words)
+            .filter_map(|pair| pair.split_once('='));
         own.filter(|(name, _)| matches_list(patterns(), name))
             .chain(set.map(|(name, value)| (name.to_owned(), value.to_owned())))
             .collect()
@@ -232,7 +300,12 @@ impl Settings {
 
     /// Fills in the `%` tokens of ssh_config(5).
     pub fn expand(&self, text: &str) -> String {
-        let local_host = || nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
+        let local_host = || {
+            nix::unistd::gethostname()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        };
         let mut expanded = String::new();
         let mut chars = text.chars();
         while let Some(c) = chars.next() {
@@ -252,7 +325,11 @@ impl Settings {
                 Some('i') => nix::unistd::getuid().to_string(),
                 Some('d') => expand_home("~").display().to_string(),
                 Some('l') => local_host(),
-                Some('L') => local_host().split('.').next().unwrap_or_default().to_owned(),
+                Some('L') => local_host()
+                    .split('.')
+                    .next()
+                    .unwrap_or_default()
+                    .to_owned(),
                 Some('C') => hex::encode(Sha1::digest(self.expand("%l%h%p%r%j"))),
                 Some(other) => format!("%{other}"),
             };
@@ -262,13 +339,18 @@ impl Settings {
 }
 
 fn is_off(value: &str) -> bool {
-    ["no", "false", "none", "off"].iter().any(|off| value.eq_ignore_ascii_case(off))
+    ["no", "false", "none", "off"]
+        .iter()
+        .any(|off| value.eq_ignore_ascii_case(off))
 }
 
 fn local_user() -> String {
     static NAME: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
         let uid = nix::unistd::getuid();
-        nix::unistd::User::from_uid(uid).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name)
+        nix::unistd::User::from_uid(uid)
+            .ok()
+            .flatten()
+            .map_or_else(|| uid.to_string(), |user| user.name)
     });
     NAME.clone()
 }
@@ -277,7 +359,9 @@ fn local_user() -> String {
 pub fn expand_home(path: &str) -> PathBuf {
     match (path.strip_prefix('~'), std::env::home_dir()) {
         (Some(""), Some(home)) => home,
-        (Some(rest), Some(home)) if rest.starts_with('/') => home.join(rest.trim_start_matches('/')),
+        (Some(rest), Some(home)) if rest.starts_with('/') => {
+            home.join(rest.trim_start_matches('/'))
+        }
         _ => path.into(),
     }
 }

@@ -40,12 +40,22 @@ impl Line {
         let (written, rest) = text.split_once([' ', '\t', '=']).unwrap_or((text, ""));
         let rest = rest.trim_start_matches([' ', '\t', '=']);
         let keyword = written.to_lowercase();
-        let words = if keyword.ends_with("command") { Some(vec![rest.to_owned()]) } else { split(rest) };
+        let words = if keyword.ends_with("command") {
+            Some(vec![rest.to_owned()])
+        } else {
+            split(rest)
+        };
         let words = words.with_context(|| format!("{origin}: a quote is not closed"))?;
         if rest.is_empty() || words.is_empty() {
             bail!("{origin}: {written} needs a value");
         }
-        Ok(Self { keyword, written: written.to_owned(), rest: rest.to_owned(), words, origin })
+        Ok(Self {
+            keyword,
+            written: written.to_owned(),
+            rest: rest.to_owned(),
+            words,
+            origin,
+        })
     }
 
     pub fn from_option(option: &str) -> Result<Self> {
@@ -84,21 +94,33 @@ fn split(text: &str) -> Option<Vec<String>> {
 
 impl ConfigFiles {
     pub fn new(paths: Vec<PathBuf>) -> Self {
-        Self { paths, entries: OnceLock::new() }
+        Self {
+            paths,
+            entries: OnceLock::new(),
+        }
     }
 
     /// The files that `ssh` reads.
     pub fn standard() -> Self {
-        Self::new(vec![expand_home("~/.ssh/config"), "/etc/ssh/ssh_config".into()])
+        Self::new(vec![
+            expand_home("~/.ssh/config"),
+            "/etc/ssh/ssh_config".into(),
+        ])
     }
 
     pub(super) fn entries(&self) -> Result<&[Entry]> {
         let read_all = || {
             let present = self.paths.iter().filter(|path| path.exists());
-            let files = present.map(|path| read(path, path.parent().unwrap_or(path), 0).map(Entry::Include));
-            files.collect::<Result<_>>().map_err(|error| format!("{error:#}"))
+            let files = present
+                .map(|path| read(path, path.parent().unwrap_or(path), 0).map(Entry::Include));
+            files
+                .collect::<Result<_>>()
+                .map_err(|error| format!("{error:#}"))
         };
-        self.entries.get_or_init(read_all).as_deref().map_err(|error| anyhow!("{error}"))
+        self.entries
+            .get_or_init(read_all)
+            .as_deref()
+            .map_err(|error| anyhow!("{error}"))
     }
 
     /// Every name on a `Host` line that is not a pattern.
@@ -109,22 +131,34 @@ impl ConfigFiles {
                 Entry::Include(entries) => collect(entries),
                 _ => Vec::new(),
             });
-            names.filter(|name| !name.contains(['*', '?', '!'])).collect()
+            names
+                .filter(|name| !name.contains(['*', '?', '!']))
+                .collect()
         }
         Ok(collect(self.entries()?))
     }
 
     /// Whether the files name `host`, or give it an address or a route by a pattern.
     pub fn names_host(&self, host: &str) -> bool {
-        let is_named = self.named_hosts().is_ok_and(|hosts| hosts.iter().any(|named| named == host));
+        let is_named = self
+            .named_hosts()
+            .is_ok_and(|hosts| hosts.iter().any(|named| named == host));
         let is_routed = |settings: Settings| {
-            ["hostname", "proxyjump", "proxycommand"].iter().any(|key| settings.line(key).is_some())
+            ["hostname", "proxyjump", "proxycommand"]
+                .iter()
+                .any(|key| settings.line(key).is_some())
         };
         is_named || self.settings_for(host).is_ok_and(is_routed)
     }
 
     fn settings_for(&self, host: &str) -> Result<Settings> {
-        Settings::collect(self, &Destination { host: host.to_owned(), ..Default::default() })
+        Settings::collect(
+            self,
+            &Destination {
+                host: host.to_owned(),
+                ..Default::default()
+            },
+        )
     }
 
     /// What these files set for `host`, as options for `ssh -o`.
@@ -132,7 +166,10 @@ impl ConfigFiles {
         let settings = self.settings_for(host)?;
         let mut lines: Vec<&Line> = settings.lines.values().flatten().collect();
         lines.sort_by_key(|line| &line.keyword);
-        Ok(lines.iter().map(|line| format!("{}={}", line.written, line.rest)).collect())
+        Ok(lines
+            .iter()
+            .map(|line| format!("{}={}", line.written, line.rest))
+            .collect())
     }
 }
 
@@ -145,7 +182,11 @@ impl std::hash::Hash for ConfigFiles {
 fn read(path: &Path, base: &Path, depth: usize) -> Result<Vec<Entry>> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     let mut entries = Vec::new();
-    for (index, text) in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().enumerate() {
+    for (index, text) in String::from_utf8_lossy(&bytes)
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .enumerate()
+    {
         let text = text.trim();
         if text.is_empty() || text.starts_with('#') {
             continue;
@@ -154,11 +195,14 @@ fn read(path: &Path, base: &Path, depth: usize) -> Result<Vec<Entry>> {
         match line.keyword.as_str() {
             "host" => entries.push(Entry::Host(line)),
             "match" => entries.push(Entry::Match(line)),
-            "include" if depth == INCLUDE_DEPTH => bail!("{}: Include is nested too deeply", line.origin),
+            "include" if depth == INCLUDE_DEPTH => {
+                bail!("{}: Include is nested too deeply", line.origin)
+            }
             "include" => {
                 for pattern in &line.words {
                     let pattern = base.join(expand_home(pattern));
-                    let found = glob::glob(&pattern.to_string_lossy()).with_context(|| line.origin.clone())?;
+                    let found = glob::glob(&pattern.to_string_lossy())
+                        .with_context(|| line.origin.clone())?;
                     for included in found.flatten().filter(|path| path.is_file()) {
                         entries.push(Entry::Include(read(&included, base, depth + 1)?));
                     }
@@ -172,7 +216,10 @@ fn read(path: &Path, base: &Path, depth: usize) -> Result<Vec<Entry>> {
 
 pub fn wants_final_pass(entries: &[Entry]) -> bool {
     entries.iter().any(|entry| match entry {
-        Entry::Match(line) => line.words.iter().any(|word| word.eq_ignore_ascii_case("final")),
+        Entry::Match(line) => line
+            .words
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case("final")),
         Entry::Include(entries) => wants_final_pass(entries),
         _ => false,
     })

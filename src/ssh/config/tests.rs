@@ -6,17 +6,31 @@ fn resolve(files: &[(&str, &str)], host: &str, options: &[&str]) -> Result<Setti
         std::fs::write(folder.path().join(name), text).unwrap();
     }
     let options = options.iter().map(ToString::to_string).collect();
-    let destination =
-        Destination { host: host.into(), options, fallbacks: vec!["User=root".into()], ..Default::default() };
-    Settings::resolve(&ConfigFiles::new(vec![folder.path().join("config")]), &destination)
+    let destination = Destination {
+        host: host.into(),
+        options,
+        fallbacks: vec!["User=root".into()],
+        ..Default::default()
+    };
+    Settings::resolve(
+        &ConfigFiles::new(vec![folder.path().join("config")]),
+        &destination,
+    )
 }
 
 #[test]
 fn the_first_value_wins_and_options_come_before_files() {
-    let config = "Host web* !web9\n  User deploy\n  Port 2222\nHost *\n  User other\n  HostName %h.example.com\n";
+    let config = "Host web* !web9\n  User deploy\n  Port 2222\nHost *\n  User other\n  HostName \
+         %h.example.com\n";
     let web1 = resolve(&[("config", config)], "web1", &["Port=2200"]).unwrap();
-    assert_eq!((web1.hostname.as_str(), web1.user.as_str(), web1.port), ("web1.example.com", "deploy", 2200));
-    assert_eq!(resolve(&[("config", config)], "web9", &[]).unwrap().user, "other");
+    assert_eq!(
+        (web1.hostname.as_str(), web1.user.as_str(), web1.port),
+        ("web1.example.com", "deploy", 2200)
+    );
+    assert_eq!(
+        resolve(&[("config", config)], "web9", &[]).unwrap().user,
+        "other"
+    );
     assert_eq!(resolve(&[], "web9", &[]).unwrap().user, "root");
 }
 
@@ -25,20 +39,29 @@ fn match_sees_the_host_name_and_user_set_so_far() {
     let config = "Host db\n HostName 10.0.0.5\n User pg\nMatch host 10.0.* user pg\n Port 5522\n\
                   Match !originalhost db\n Port 1\nMatch all\n IdentityFile /keys/%r@%h:%p-%n\n";
     let db = resolve(&[("config", config)], "db", &[]).unwrap();
-    assert_eq!(db.identity_files(), [PathBuf::from("/keys/pg@10.0.0.5:5522-db")]);
+    assert_eq!(
+        db.identity_files(),
+        [PathBuf::from("/keys/pg@10.0.0.5:5522-db")]
+    );
     assert_eq!(resolve(&[("config", config)], "web", &[]).unwrap().port, 1);
 }
 
 #[test]
 fn match_final_applies_after_everything_else() {
     let config = "Match final host real\n Port 7\nHost alias\n HostName real\n";
-    assert_eq!(resolve(&[("config", config)], "alias", &[]).unwrap().port, 7);
+    assert_eq!(
+        resolve(&[("config", config)], "alias", &[]).unwrap().port,
+        7
+    );
 }
 
 #[test]
 fn an_include_counts_only_inside_a_block_that_matches() {
     let files = [
-        ("config", "Host a\n Include *.conf missing\n User outer\nHost *\n Port 3\n"),
+        (
+            "config",
+            "Host a\n Include *.conf missing\n User outer\nHost *\n Port 3\n",
+        ),
         ("1.conf", "Port 2\nHost nobody\n User inner\n"),
     ];
     let a = resolve(&files, "a", &[]).unwrap();
@@ -48,13 +71,20 @@ fn an_include_counts_only_inside_a_block_that_matches() {
 
 #[test]
 fn an_include_of_itself_is_refused() {
-    let error = resolve(&[("config", "Include config\n")], "a", &[]).err().unwrap().to_string();
-    assert!(error.contains("config:1: Include is nested too deeply"), "{error}");
+    let error = resolve(&[("config", "Include config\n")], "a", &[])
+        .err()
+        .unwrap()
+        .to_string();
+    assert!(
+        error.contains("config:1: Include is nested too deeply"),
+        "{error}"
+    );
 }
 
 #[test]
 fn quotes_comments_crlf_and_a_byte_order_mark_are_read() {
-    let config = "\u{feff}Host a\r\n\r\n IdentityFile \"/my keys/id\" # work\r\n USER = CORP\\me\r\n";
+    let config =
+        "\u{feff}Host a\r\n\r\n IdentityFile \"/my keys/id\" # work\r\n USER = CORP\\me\r\n";
     let a = resolve(&[("config", config)], "a", &[]).unwrap();
     assert_eq!(a.identity_files(), [PathBuf::from("/my keys/id")]);
     assert_eq!(a.user, "CORP\\me");
@@ -63,23 +93,54 @@ fn quotes_comments_crlf_and_a_byte_order_mark_are_read() {
 #[test]
 fn what_only_openssh_can_do_points_to_it_when_it_applies() {
     for (config, named) in [
-        ("Host a\n PKCS11Provider /lib/p11.so\n", "config:2: brine's own SSH client has no PKCS11Provider"),
-        ("Match exec true host a\n Port 1\n", "config:1: brine's own SSH client has no Match exec"),
+        (
+            "Host a\n PKCS11Provider /lib/p11.so\n",
+            "config:2: brine's own SSH client has no PKCS11Provider",
+        ),
+        (
+            "Match exec true host a\n Port 1\n",
+            "config:1: brine's own SSH client has no Match exec",
+        ),
     ] {
-        let error = resolve(&[("config", config)], "a", &[]).err().unwrap().to_string();
-        assert!(error.contains(named) && error.contains("ssh_transport: openssh"), "{error}");
+        let error = resolve(&[("config", config)], "a", &[])
+            .err()
+            .unwrap()
+            .to_string();
+        assert!(
+            error.contains(named) && error.contains("ssh_transport: openssh"),
+            "{error}"
+        );
         assert!(resolve(&[("config", config)], "b", &[]).is_ok());
     }
-    assert!(resolve(&[("config", "VisualHostKey yes\nNoSuchKeyword 1\nPKCS11Provider none\n")], "a", &[]).is_ok());
+    assert!(
+        resolve(
+            &[(
+                "config",
+                "VisualHostKey yes\nNoSuchKeyword 1\nPKCS11Provider none\n"
+            )],
+            "a",
+            &[]
+        )
+        .is_ok()
+    );
 }
 
 #[test]
 fn algorithm_lists_replace_add_and_remove() {
     let ciphers = |list: &str| {
-        let offered = resolve(&[], "a", &[&format!("Ciphers={list}")]).unwrap().algorithms(&[], false).cipher;
-        offered.iter().map(|name| name.as_ref().to_owned()).collect::<Vec<_>>()
+        let offered = resolve(&[], "a", &[&format!("Ciphers={list}")])
+            .unwrap()
+            .algorithms(&[], false)
+            .cipher;
+        offered
+            .iter()
+            .map(|name| name.as_ref().to_owned())
+            .collect::<Vec<_>>()
     };
-    assert_eq!(ciphers("aes256-ctr,unheard-of,aes128-ctr"), ["aes256-ctr", "aes128-ctr"]);
+    assert_eq!(
+        ciphers("aes256-ctr,unheard-of,aes128-ctr"),
+        ["aes256-ctr", "aes128-ctr"]
+    );
     assert_eq!(ciphers("+aes128-cbc").last().unwrap(), "aes128-cbc");
     assert_eq!(ciphers("-aes*"), ["chacha20-poly1305@openssh.com"]);
 }

@@ -1,4 +1,5 @@
-//! Looks up users and groups. A static program has no NSS, so those not in `/etc` come from `getent`.
+//! Looks up users and groups. A static program has no NSS, so those not in `/etc` come from
+//! `getent`.
 
 use std::path::Path;
 
@@ -29,41 +30,86 @@ pub struct Group {
 
 impl User {
     pub fn parse(line: &str) -> Option<User> {
-        let [name, password, uid, gid, gecos, home, shell] = line.split(':').collect::<Vec<_>>()[..] else {
+        let [name, password, uid, gid, gecos, home, shell] =
+            line.split(':').collect::<Vec<_>>()[..]
+        else {
             return None;
         };
-        let [name, password, gecos, home, shell] = [name, password, gecos, home, shell].map(String::from);
-        Some(User { name, password, uid: uid.parse().ok()?, gid: gid.parse().ok()?, gecos, home, shell })
+        let [name, password, gecos, home, shell] =
+            [name, password, gecos, home, shell].map(String::from);
+        Some(User {
+            name,
+            password,
+            uid: uid.parse().ok()?,
+            gid: gid.parse().ok()?,
+            gecos,
+            home,
+            shell,
+        })
     }
 }
 
 impl Group {
     pub fn parse(line: &str) -> Option<Group> {
-        let [name, password, gid, members] = line.split(':').collect::<Vec<_>>()[..] else { return None };
-        let members = members.split(',').filter(|member| !member.is_empty()).map(String::from).collect();
-        Some(Group { name: name.into(), password: password.into(), gid: gid.parse().ok()?, members })
+        let [name, password, gid, members] = line.split(':').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let members = members
+            .split(',')
+            .filter(|member| !member.is_empty())
+            .map(String::from)
+            .collect();
+        Some(Group {
+            name: name.into(),
+            password: password.into(),
+            gid: gid.parse().ok()?,
+            members,
+        })
     }
 }
 
-/// The line of `/etc/passwd` or `/etc/group` whose field number `column` is `key`, else what `getent` says.
+/// The line of `/etc/passwd` or `/etc/group` whose field number `column` is `key`, else what
+/// `getent` says.
 fn look_up(database: &str, column: usize, key: &str) -> Result<Option<String>> {
     const NO_SUCH_KEY: i32 = 2;
-    let find = |text: &str| text.lines().find(|line| line.split(':').nth(column) == Some(key)).map(String::from);
+    let find = |text: &str| {
+        text.lines()
+            .find(|line| line.split(':').nth(column) == Some(key))
+            .map(String::from)
+    };
     let file = Path::new("/etc").join(database);
     let local = unless_missing(std::fs::read(&file), &file)?.unwrap_or_default();
     let found = find(&String::from_utf8_lossy(&local));
     if found.is_some() || find_program("getent", &search_path()).is_none() {
         return Ok(found);
     }
-    let said = Query::new("getent").args([database, "--", key]).run_plainly()?.answer(&[NO_SUCH_KEY]);
-    let said = said.with_context(|| format!("cannot tell whether '{key}' is in {database}"))?.unwrap_or_default();
-    // A directory may answer to another spelling of a name, but a number must not be taken for a name.
-    Ok(find(&said).or_else(|| said.lines().next().filter(|_| key.parse::<u32>().is_err()).map(String::from)))
+    let said = Query::new("getent")
+        .args([database, "--", key])
+        .run_plainly()?
+        .answer(&[NO_SUCH_KEY]);
+    let said = said
+        .with_context(|| format!("cannot tell whether '{key}' is in {database}"))?
+        .unwrap_or_default();
+    // A directory may answer to another spelling of a name, but a number must not be taken for a
+    // name.
+    Ok(find(&said).or_else(|| {
+        said.lines()
+            .next()
+            .filter(|_| key.parse::<u32>().is_err())
+            .map(String::from)
+    }))
 }
 
-fn find_entry<T>(database: &str, column: usize, key: &str, parse: fn(&str) -> Option<T>) -> Result<Option<T>> {
+fn find_entry<T>(
+    database: &str,
+    column: usize,
+    key: &str,
+    parse: fn(&str) -> Option<T>,
+) -> Result<Option<T>> {
     let damaged = || format!("the entry for '{key}' in {database} is damaged; mend it first");
-    look_up(database, column, key)?.map(|line| parse(&line).with_context(damaged)).transpose()
+    look_up(database, column, key)?
+        .map(|line| parse(&line).with_context(damaged))
+        .transpose()
 }
 
 /// For showing a name or a number, where a look-up that fails is as good as none.
@@ -71,8 +117,9 @@ pub fn find_line(database: &str, column: usize, key: &str) -> Option<String> {
     look_up(database, column, key).ok()?
 }
 
-/// The `find_` methods tell a missing account from a look-up that failed, and so are the ones to decide a change by.
-/// The others are for a caller that fails either way, or that only shows the answer.
+/// The `find_` methods tell a missing account from a look-up that failed, and so are the ones to
+/// decide a change by. The others are for a caller that fails either way, or that only shows the
+/// answer.
 impl<C: Caller> Host<C> {
     pub fn find_user(&self, name: &str) -> Result<Option<User>> {
         find_entry("passwd", 0, name, User::parse)
@@ -111,16 +158,26 @@ impl<C: Caller> Host<C> {
 
     /// The IDs of all of a user's groups, as a login would get them.
     pub fn group_ids(&self, user: &User) -> Result<Vec<u32>> {
-        let listed = Query::new("id").args(["-G", "--", &user.name]).run_plainly()?.checked()?;
-        Ok(listed.split_whitespace().map(str::parse).collect::<Result<_, _>>()?)
+        let listed = Query::new("id")
+            .args(["-G", "--", &user.name])
+            .run_plainly()?
+            .checked()?;
+        Ok(listed
+            .split_whitespace()
+            .map(str::parse)
+            .collect::<Result<_, _>>()?)
     }
 
     /// Python's `os.path.expanduser`.
     pub fn expand_home(&self, path: &str) -> String {
-        let Some(rest) = path.strip_prefix('~') else { return path.to_owned() };
+        let Some(rest) = path.strip_prefix('~') else {
+            return path.to_owned();
+        };
         let (name, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let home = match name {
-            "" => std::env::var("HOME").ok().or_else(|| Some(self.own_user().ok()?.home)),
+            "" => std::env::var("HOME")
+                .ok()
+                .or_else(|| Some(self.own_user().ok()?.home)),
             name => self.user(name).map(|user| user.home),
         };
         home.map_or_else(|| path.to_owned(), |home| home + below)

@@ -14,18 +14,30 @@ pub struct Input(BufReader<File>);
 pub fn take() -> Result<(Input, impl Write + Send)> {
     let input = io::stdin().as_fd().try_clone_to_owned()?;
     let output = io::stdout().as_fd().try_clone_to_owned()?;
-    let nothing = File::options().read(true).write(true).open("/dev/null").context("cannot open /dev/null")?;
+    let nothing = File::options()
+        .read(true)
+        .write(true)
+        .open("/dev/null")
+        .context("cannot open /dev/null")?;
     nix::unistd::dup2_stdin(&nothing)?;
     nix::unistd::dup2_stdout(&nothing)?;
-    Ok((Input(BufReader::with_capacity(1 << 16, input.into())), File::from(output)))
+    Ok((
+        Input(BufReader::with_capacity(1 << 16, input.into())),
+        File::from(output),
+    ))
 }
 
 impl Input {
     /// Whether there is something to read, or the end, within this time. `None` waits for ever.
     pub fn arrives_within(&self, patience: Option<Duration>) -> Result<bool> {
-        let timeout = patience.map_or(PollTimeout::NONE, |time| time.try_into().unwrap_or(PollTimeout::MAX));
+        let timeout = patience.map_or(PollTimeout::NONE, |time| {
+            time.try_into().unwrap_or(PollTimeout::MAX)
+        });
         while self.0.buffer().is_empty() {
-            match poll(&mut [PollFd::new(self.0.get_ref().as_fd(), PollFlags::POLLIN)], timeout) {
+            match poll(
+                &mut [PollFd::new(self.0.get_ref().as_fd(), PollFlags::POLLIN)],
+                timeout,
+            ) {
                 Err(nix::Error::EINTR) => {}
                 ready => return Ok(ready? > 0),
             }

@@ -12,21 +12,26 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::files::{Attributes, Entry};
-use super::process::{Command};
+use super::process::Command;
 use crate::data::Value;
 use crate::sys::{Caller, Live};
 
 impl<C: Caller> Live<C> {
     /// Replaces what is at `to`, be it a link, with the content of `from`.
     pub fn copy_file(&self, from: &Path, to: &Path, wanted: Attributes) -> Result<()> {
-        let mut original =
-            self.open(from)?.with_context(|| format!("No such file or directory '{}'", from.display()))?;
-        self.replace_file(to, wanted, &mut |draft| Ok(std::io::copy(&mut original, draft).map(drop)?))
+        let mut original = self
+            .open(from)?
+            .with_context(|| format!("No such file or directory '{}'", from.display()))?;
+        self.replace_file(to, wanted, &mut |draft| {
+            Ok(std::io::copy(&mut original, draft).map(drop)?)
+        })
     }
 
     /// Copies a file with its mode and times. `owner` overrides the original's.
     pub fn duplicate(&self, from: &Path, to: &Path, owner: Attributes) -> Result<()> {
-        let found = self.metadata(from)?.with_context(|| format!("{} is gone", from.display()))?;
+        let found = self
+            .metadata(from)?
+            .with_context(|| format!("{} is gone", from.display()))?;
         let mut attributes = owner.or(owned_if_root(Attributes::of(&found)));
         if owner.uid.is_some() {
             // Another's program must not become one that runs as its new owner.
@@ -36,14 +41,28 @@ impl<C: Caller> Live<C> {
         self.set_times(to, Some(found.atime()), Some(found.mtime()))
     }
 
-    /// Copies a file, link or folder into whatever is at `to`, with modes and times. `owner` overrides the original's.
+    /// Copies a file, link or folder into whatever is at `to`, with modes and times. `owner`
+    /// overrides the original's.
     pub fn copy_tree(&self, from: &Path, to: &Path, owner: Attributes) -> Result<()> {
-        ensure!(!self.real_path(to).starts_with(self.real_path(from)), "cannot copy {} into itself", from.display());
-        let below = if self.is_link(from) { Vec::new() } else { self.descendants(from, false)? };
+        ensure!(
+            !self.real_path(to).starts_with(self.real_path(from)),
+            "cannot copy {} into itself",
+            from.display()
+        );
+        let below = if self.is_link(from) {
+            Vec::new()
+        } else {
+            self.descendants(from, false)?
+        };
         let mut folders = Vec::new();
         for path in std::iter::once(from.to_owned()).chain(below) {
-            let copy: PathBuf = to.components().chain(path.strip_prefix(from)?.components()).collect();
-            let Some(found) = self.link_metadata(&path)? else { continue };
+            let copy: PathBuf = to
+                .components()
+                .chain(path.strip_prefix(from)?.components())
+                .collect();
+            let Some(found) = self.link_metadata(&path)? else {
+                continue;
+            };
             let attributes = owner.or(owned_if_root(Attributes::of(&found)));
             match self.entry(&path)? {
                 Entry::Link(target) => {
@@ -58,32 +77,54 @@ impl<C: Caller> Live<C> {
                     self.copy_file(&path, &copy, attributes)?;
                     self.set_times(&copy, Some(found.atime()), Some(found.mtime()))?;
                 }
-                _ => bail!("cannot copy {}: it is a device, pipe or socket", path.display()),
+                _ => bail!(
+                    "cannot copy {}: it is a device, pipe or socket",
+                    path.display()
+                ),
             }
         }
         // Last, since a folder may not be writable.
-        folders.into_iter().rev().try_for_each(|(folder, attributes)| self.set_attributes(folder, attributes))
+        folders
+            .into_iter()
+            .rev()
+            .try_for_each(|(folder, attributes)| self.set_attributes(folder, attributes))
     }
 
     /// Renames, or across file systems copies and then removes.
     pub fn relocate(&self, from: &Path, to: &Path) -> Result<()> {
-        let Err(error) = self.rename(from, to) else { return Ok(()) };
-        if error.downcast_ref::<std::io::Error>().is_none_or(|cause| cause.kind() != std::io::ErrorKind::CrossesDevices)
+        let Err(error) = self.rename(from, to) else {
+            return Ok(());
+        };
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_none_or(|cause| cause.kind() != std::io::ErrorKind::CrossesDevices)
         {
             return Err(error);
         }
         // A bind mount can make one file look like two, on two file systems.
         let original = self.removal([from], &[to])?;
-        self.swap_in(to, &|draft| self.copy_tree(from, draft, Attributes::default()))?;
+        self.swap_in(to, &|draft| {
+            self.copy_tree(from, draft, Attributes::default())
+        })?;
         original.carry_out(self).map(drop)
     }
 
     /// Moves `from` to `to`, whatever is there. That goes only once the move has succeeded.
     pub fn move_over(&self, from: &Path, to: &Path, may_copy: bool) -> Result<()> {
         let _checked = self.removal([to], &[from])?;
-        let shift = || if may_copy { self.relocate(from, to) } else { self.rename(from, to) };
+        let shift = || {
+            if may_copy {
+                self.relocate(from, to)
+            } else {
+                self.rename(from, to)
+            }
+        };
         let is_one_step = self.entry(to)? != Entry::Folder && self.entry(from)? != Entry::Folder;
-        if is_one_step || self.entry(to)? == Entry::Missing { shift() } else { self.displace(to, &shift) }
+        if is_one_step || self.entry(to)? == Entry::Missing {
+            shift()
+        } else {
+            self.displace(to, &shift)
+        }
     }
 
     /// Has `make` build a tree beside `path`, and only then replaces whatever is there.
@@ -94,30 +135,53 @@ impl<C: Caller> Live<C> {
         let new = scratch.path().join("new");
         make(&new)?;
         match self.rename(&new, path) {
-            Err(_) if self.entry(path)? != Entry::Missing => self.displace(path, &|| self.rename(&new, path)),
+            Err(_) if self.entry(path)? != Entry::Missing => {
+                self.displace(path, &|| self.rename(&new, path))
+            }
             done => done,
         }
     }
 
-    /// Sets aside what is at `path` while `fill` puts something else there. If that fails, it is put back.
+    /// Sets aside what is at `path` while `fill` puts something else there. If that fails, it is
+    /// put back.
     fn displace(&self, path: &Path, fill: &dyn Fn() -> Result<()>) -> Result<()> {
         let place = Workplace::beside(path, self);
         // Not named as a draft is, so that no later run clears it away if this one is killed.
-        let aside = place.names().prefix(".brine-replaced-").tempdir_in(&place.folder)?.keep();
+        let aside = place
+            .names()
+            .prefix(".brine-replaced-")
+            .tempdir_in(&place.folder)?
+            .keep();
         let old = aside.join("old");
         let filled = self.rename(path, &old).and_then(|()| fill());
-        if filled.is_err() && self.entry(&old)? != Entry::Missing && self.rename(&old, path).is_err() {
-            return filled.with_context(|| format!("what was at {} is now {}", path.display(), old.display()));
+        if filled.is_err()
+            && self.entry(&old)? != Entry::Missing
+            && self.rename(&old, path).is_err()
+        {
+            return filled.with_context(|| {
+                format!("what was at {} is now {}", path.display(), old.display())
+            });
         }
         filled.and(self.remove(aside).map(drop))
     }
 
     /// In seconds since 1970; `None` is now.
-    pub fn set_times(&self, path: &Path, accessed: Option<i64>, modified: Option<i64>) -> Result<()> {
-        let [accessed, modified] =
-            [accessed, modified].map(|time| time.map_or(TimeSpec::UTIME_NOW, |time| TimeSpec::new(time as _, 0)));
-        utimensat(nix::fcntl::AT_FDCWD, path, &accessed, &modified, UtimensatFlags::FollowSymlink)
-            .with_context(|| format!("cannot set the times of {}", path.display()))
+    pub fn set_times(
+        &self,
+        path: &Path,
+        accessed: Option<i64>,
+        modified: Option<i64>,
+    ) -> Result<()> {
+        let [accessed, modified] = [accessed, modified]
+            .map(|time| time.map_or(TimeSpec::UTIME_NOW, |time| TimeSpec::new(time as _, 0)));
+        utimensat(
+            nix::fcntl::AT_FDCWD,
+            path,
+            &accessed,
+            &modified,
+            UtimensatFlags::FollowSymlink,
+        )
+        .with_context(|| format!("cannot set the times of {}", path.display()))
     }
 
     pub fn touch(&self, path: &Path, accessed: Option<i64>, modified: Option<i64>) -> Result<()> {
@@ -137,33 +201,61 @@ impl<C: Caller> Live<C> {
     }
 
     /// `kind` is `c`, `b` or `p`.
-    pub fn create_node(&self, path: &Path, kind: &str, device: (u32, u32), wanted: Attributes) -> Result<()> {
+    pub fn create_node(
+        &self,
+        path: &Path,
+        kind: &str,
+        device: (u32, u32),
+        wanted: Attributes,
+    ) -> Result<()> {
         let numbers = (kind != "p").then(|| [device.0.to_string(), device.1.to_string()]);
         self.run(
-            &Command::new("mknod").args(["-m", "600", "--"]).arg(path).arg(kind).args(numbers.into_iter().flatten()),
+            &Command::new("mknod")
+                .args(["-m", "600", "--"])
+                .arg(path)
+                .arg(kind)
+                .args(numbers.into_iter().flatten()),
         )?
         .checked()?;
         self.set_attributes(path, wanted)
     }
 
-    /// Removes the folder if it is empty and, with `recurse`, the empty ones below it first. Returns those removed, and
-    /// the others with the reason. `older_than` is in days.
-    pub fn prune(&self, path: &Path, recurse: bool, older_than: Option<i64>) -> Result<(Vec<PathBuf>, Vec<Value>)> {
+    /// Removes the folder if it is empty and, with `recurse`, the empty ones below it first.
+    /// Returns those removed, and the others with the reason. `older_than` is in days.
+    pub fn prune(
+        &self,
+        path: &Path,
+        recurse: bool,
+        older_than: Option<i64>,
+    ) -> Result<(Vec<PathBuf>, Vec<Value>)> {
         let mut folders = vec![path.to_owned()];
         if recurse {
             folders.extend(
-                self.descendants(path, false)?.into_iter().filter(|it| self.is_folder(it) && !self.is_link(it)),
+                self.descendants(path, false)?
+                    .into_iter()
+                    .filter(|it| self.is_folder(it) && !self.is_link(it)),
             );
         }
-        let newest =
-            older_than.map_or(i64::MAX, |days| jiff::Timestamp::now().as_second() - days.saturating_mul(86_400));
+        let newest = older_than.map_or(i64::MAX, |days| {
+            jiff::Timestamp::now().as_second() - days.saturating_mul(86_400)
+        });
         let (mut removed, mut left) = (Vec::new(), Vec::new());
-        for folder in folders.into_iter().rev().filter(|folder| folder.metadata().is_ok_and(|it| it.mtime() < newest)) {
+        for folder in folders
+            .into_iter()
+            .rev()
+            .filter(|folder| folder.metadata().is_ok_and(|it| it.mtime() < newest))
+        {
             match std::fs::remove_dir(&folder) {
                 Ok(()) => removed.push(folder),
                 Err(error) => {
-                    let errno = nix::errno::Errno::from_raw(error.raw_os_error().unwrap_or_default());
-                    let reason = format!("[Errno {}] {}: '{}'", errno as i32, errno.desc(), folder.display());
+                    let errno =
+                        nix::errno::Errno::from_raw(error.raw_os_error().unwrap_or_default());
+                    let reason = format!(
+                        "[Errno {}] {}: '{}'",
+                        errno as i32,
+                        errno.desc(),
+                        folder.display()
+                    );
                     left.push(vec![Value::from(folder), reason.into()].into());
                 }
             }
@@ -179,16 +271,28 @@ pub fn node_kind(letter: &str) -> Result<&'static str> {
         "b" => Ok("Block device"),
         "p" => Ok("Fifo pipe"),
         _ => bail!(
-            "Node type unavailable: '{letter}'. Available node types are character ('c'), block ('b'), and pipe ('p')"
+            "Node type unavailable: '{letter}'. Available node types are character ('c'), \
+             block ('b'), and pipe ('p')"
         ),
     }
 }
 
 fn open_in_place(path: &Path) -> Result<File> {
-    File::options().write(true).open(path).with_context(|| format!("cannot write {}", path.display()))
+    File::options()
+        .write(true)
+        .open(path)
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Only root can give a file away.
 fn owned_if_root(attributes: Attributes) -> Attributes {
-    if super::os::is_root() { attributes } else { Attributes { uid: None, gid: None, ..attributes } }
+    if super::os::is_root() {
+        attributes
+    } else {
+        Attributes {
+            uid: None,
+            gid: None,
+            ..attributes
+        }
+    }
 }

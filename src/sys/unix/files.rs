@@ -26,8 +26,12 @@ pub enum Entry {
 
 pub(super) fn unless_missing<T>(result: io::Result<T>, path: &Path) -> Result<Option<T>> {
     match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        other => other.map(Some).with_context(|| format!("cannot read {}", path.display())),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other
+            .map(Some)
+            .with_context(|| format!("cannot read {}", path.display())),
     }
 }
 
@@ -75,7 +79,9 @@ impl<C> Host<C> {
 
     /// For a file that must be there.
     pub fn open_existing(&self, path: &Path) -> Result<Opened> {
-        File::open(path).map(Opened).with_context(|| format!("cannot read {}", path.display()))
+        File::open(path)
+            .map(Opened)
+            .with_context(|| format!("cannot read {}", path.display()))
     }
 
     pub fn digest(&self, algorithm: Algorithm, path: &Path) -> Result<String> {
@@ -85,8 +91,14 @@ impl<C> Host<C> {
 
     /// Whether this process may do all that `letters` name of `r`, `w` and `x`.
     pub fn may_access(&self, path: &Path, letters: &str) -> bool {
-        let known = [('r', AccessFlags::R_OK), ('w', AccessFlags::W_OK), ('x', AccessFlags::X_OK)];
-        let flags = known.into_iter().filter_map(|(letter, flag)| letters.contains(letter).then_some(flag));
+        let known = [
+            ('r', AccessFlags::R_OK),
+            ('w', AccessFlags::W_OK),
+            ('x', AccessFlags::X_OK),
+        ];
+        let flags = known
+            .into_iter()
+            .filter_map(|(letter, flag)| letters.contains(letter).then_some(flag));
         nix::unistd::access(path, flags.collect()).is_ok()
     }
 
@@ -98,7 +110,8 @@ impl<C> Host<C> {
     /// Random bytes that are fit for a salt.
     pub fn noise(&self) -> Result<[u8; 16]> {
         let mut noise = [0; 16];
-        self.open_existing(Path::new("/dev/urandom"))?.read_exact(&mut noise)?;
+        self.open_existing(Path::new("/dev/urandom"))?
+            .read_exact(&mut noise)?;
         Ok(noise)
     }
 
@@ -113,15 +126,23 @@ impl<C> Host<C> {
 
     /// The whole paths of what is in a folder, sorted. Empty if there is no such folder.
     pub fn children(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
-        let listed = fs::read_dir(&folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let listed = fs::read_dir(&folder)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<PathBuf> = unless_missing(listed, folder.as_ref())?.unwrap_or_default();
         paths.sort();
         Ok(paths)
     }
 
     /// All below a folder, sorted, each folder before what it holds.
-    pub fn descendants(&self, folder: impl AsRef<Path>, follow_links: bool) -> Result<Vec<PathBuf>> {
-        let walk = walkdir::WalkDir::new(folder).min_depth(1).follow_links(follow_links).sort_by_file_name();
+    pub fn descendants(
+        &self,
+        folder: impl AsRef<Path>,
+        follow_links: bool,
+    ) -> Result<Vec<PathBuf>> {
+        let walk = walkdir::WalkDir::new(folder)
+            .min_depth(1)
+            .follow_links(follow_links)
+            .sort_by_file_name();
         let mut paths = Vec::new();
         for found in walk {
             match found {
@@ -130,7 +151,10 @@ impl<C> Host<C> {
                 Err(error) if error.path().is_some_and(Path::is_symlink) => {
                     paths.extend(error.path().map(Path::to_owned))
                 }
-                Err(error) if error.io_error().is_some_and(|error| error.kind() == ErrorKind::NotFound) => {}
+                Err(error)
+                    if error
+                        .io_error()
+                        .is_some_and(|error| error.kind() == ErrorKind::NotFound) => {}
                 Err(error) => return Err(error.into()),
             }
         }
@@ -139,11 +163,18 @@ impl<C> Host<C> {
 
     /// The paths that match a shell pattern, sorted.
     pub fn glob(&self, pattern: &str) -> Result<Vec<PathBuf>> {
-        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        Ok(glob::glob_with(pattern, options).with_context(|| format!("bad pattern {pattern}"))?.flatten().collect())
+        let options = glob::MatchOptions {
+            require_literal_leading_dot: true,
+            ..glob::MatchOptions::new()
+        };
+        Ok(glob::glob_with(pattern, options)
+            .with_context(|| format!("bad pattern {pattern}"))?
+            .flatten()
+            .collect())
     }
 
-    /// Where a path leads once links are followed, even if nothing is there yet: Python's `os.path.realpath`.
+    /// Where a path leads once links are followed, even if nothing is there yet: Python's
+    /// `os.path.realpath`.
     pub fn real_path(&self, path: impl AsRef<Path>) -> PathBuf {
         real_path(path.as_ref(), 40)
     }
@@ -158,7 +189,9 @@ impl<C: Caller> Host<C> {
 
 fn real_path(path: &Path, links_left: u32) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| {
-        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return path.to_owned() };
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+            return path.to_owned();
+        };
         let parent = real_path(parent, links_left);
         match fs::read_link(parent.join(name)) {
             Ok(target) if links_left > 0 => real_path(&parent.join(target), links_left - 1),

@@ -6,7 +6,10 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 fn piped(program: &OsStr, arguments: &[&OsStr]) -> Command {
     let mut command = Command::new(program);
-    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
+    command
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
     command
 }
 
@@ -15,7 +18,10 @@ pub struct Filter(Child);
 
 impl Filter {
     pub fn start(program: &OsStr, arguments: &[&OsStr]) -> io::Result<Filter> {
-        piped(program, arguments).stderr(Stdio::piped()).spawn().map(Filter)
+        piped(program, arguments)
+            .stderr(Stdio::piped())
+            .spawn()
+            .map(Filter)
     }
 
     /// If the program fails, the error is what it said.
@@ -50,7 +56,11 @@ impl Dialogue {
 
     /// The answer is empty if the program has ended.
     pub fn exchange(&mut self, line: &str) -> io::Result<String> {
-        self.child.stdin.as_ref().ok_or(io::ErrorKind::BrokenPipe)?.write_all(line.as_bytes())?;
+        self.child
+            .stdin
+            .as_ref()
+            .ok_or(io::ErrorKind::BrokenPipe)?
+            .write_all(line.as_bytes())?;
         let mut answer = String::new();
         self.answers.read_line(&mut answer).map(|_| answer)
     }

@@ -16,20 +16,37 @@ const ROOT_LOCK: &str = "/var/run/brine.lock";
 /// Each run of an account must find the same file, wherever its copy of the thin is.
 fn open() -> Result<(File, PathBuf)> {
     let name = format!(".brine-{}.lock", geteuid());
-    let folders = ["/var/tmp".into(), "/tmp".into()].into_iter().chain(std::env::home_dir()).chain(["/dev/shm".into()]);
-    let shared = os::is_root().then(|| ROOT_LOCK.into()).into_iter().chain(folders.map(|folder| folder.join(&name)));
+    let folders = ["/var/tmp".into(), "/tmp".into()]
+        .into_iter()
+        .chain(std::env::home_dir())
+        .chain(["/dev/shm".into()]);
+    let shared = os::is_root()
+        .then(|| ROOT_LOCK.into())
+        .into_iter()
+        .chain(folders.map(|folder| folder.join(&name)));
     let opened = shared.map(open_own).find_map(Result::ok);
     opened.map_or_else(|| open_own(os::own_folder().join(name)), Ok)
 }
 
-/// In a folder that all can write to, another account may have left a link, a pipe or a file under the name.
+/// In a folder that all can write to, another account may have left a link, a pipe or a file under
+/// the name.
 fn open_own(path: PathBuf) -> Result<(File, PathBuf)> {
     let mut options = File::options();
-    options.create(true).append(true).mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
-    let file = options.open(&path).with_context(|| format!("cannot open the lock {}", path.display()))?;
+    options
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    let file = options
+        .open(&path)
+        .with_context(|| format!("cannot open the lock {}", path.display()))?;
     let found = file.metadata()?;
     let is_own = found.is_file() && found.uid() == geteuid().as_raw() && found.nlink() <= 1;
-    ensure!(is_own, "the lock {} is not this account's own file; remove it", path.display());
+    ensure!(
+        is_own,
+        "the lock {} is not this account's own file; remove it",
+        path.display()
+    );
     Ok((file, path))
 }
 
@@ -51,20 +68,28 @@ impl Lock {
         loop {
             let (file, path) = open()?;
             match file.try_lock() {
-                Ok(()) if path.metadata().ok().map(|named| named.ino()) == Some(file.metadata()?.ino()) => {
+                Ok(())
+                    if path.metadata().ok().map(|named| named.ino())
+                        == Some(file.metadata()?.ino()) =>
+                {
                     return Ok(Ok(Lock { file, path }));
                 }
                 // The last holder has removed this file, and another run may hold its successor.
                 Ok(()) => {}
                 Err(TryLockError::Error(error)) => bail!("cannot lock {}: {error}", path.display()),
-                Err(TryLockError::WouldBlock) => return Ok(Err(std::fs::read_to_string(&path).unwrap_or_default())),
+                Err(TryLockError::WouldBlock) => {
+                    return Ok(Err(std::fs::read_to_string(&path).unwrap_or_default()));
+                }
             }
         }
     }
 
     /// On a full disk the lock still holds, unsigned.
     pub fn sign(&self, signature: &str) {
-        let _ = self.file.set_len(0).and_then(|()| (&self.file).write_all(signature.as_bytes()));
+        let _ = self
+            .file
+            .set_len(0)
+            .and_then(|()| (&self.file).write_all(signature.as_bytes()));
     }
 }
 
@@ -75,10 +100,14 @@ mod tests {
     #[test]
     fn a_link_under_the_name_of_the_lock_is_not_written_through() {
         let folder = tempfile::tempdir().unwrap();
-        let [precious, soft, hard, free] = ["precious", "soft", "hard", "free"].map(|name| folder.path().join(name));
+        let [precious, soft, hard, free] =
+            ["precious", "soft", "hard", "free"].map(|name| folder.path().join(name));
         std::fs::write(&precious, "data").unwrap();
         std::os::unix::fs::symlink(&precious, &soft).unwrap();
         std::fs::hard_link(&precious, &hard).unwrap();
-        assert_eq!([soft, hard, free].map(|path| open_own(path).is_ok()), [false, false, true]);
+        assert_eq!(
+            [soft, hard, free].map(|path| open_own(path).is_ok()),
+            [false, false, true]
+        );
     }
 }

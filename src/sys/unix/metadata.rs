@@ -35,7 +35,10 @@ impl Metadata {
 
     /// A device's major and minor number.
     pub fn device_numbers(&self) -> (u32, u32) {
-        (libc::major(self.0.rdev() as _) as _, libc::minor(self.0.rdev() as _) as _)
+        (
+            libc::major(self.0.rdev() as _) as _,
+            libc::minor(self.0.rdev() as _) as _,
+        )
     }
 }
 

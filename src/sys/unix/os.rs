@@ -20,18 +20,23 @@ pub static UMASK: LazyLock<u32> = LazyLock::new(|| {
     mask.bits() as _
 });
 
-/// The running thin, in a folder that is private, writable and fit to run programs from. Unset on the controller.
+/// The running thin, in a folder that is private, writable and fit to run programs from. Unset on
+/// the controller.
 pub static THIN: OnceLock<PathBuf> = OnceLock::new();
 
 /// Where temporary files and caches go.
 pub fn own_folder() -> PathBuf {
-    THIN.get().and_then(|thin| thin.parent()).map_or_else(std::env::temp_dir, Into::into)
+    THIN.get()
+        .and_then(|thin| thin.parent())
+        .map_or_else(std::env::temp_dir, Into::into)
 }
 
 /// Whether the running thin is still there, in a folder that nobody else has made anew.
 pub fn thin_is_in_place() -> bool {
-    let is_ours = |found: Metadata| found.is_dir() && found.uid() == nix::unistd::geteuid().as_raw();
-    own_folder().symlink_metadata().is_ok_and(is_ours) && THIN.get().is_some_and(|thin| thin.exists())
+    let is_ours =
+        |found: Metadata| found.is_dir() && found.uid() == nix::unistd::geteuid().as_raw();
+    own_folder().symlink_metadata().is_ok_and(is_ours)
+        && THIN.get().is_some_and(|thin| thin.exists())
 }
 
 pub fn is_root() -> bool {
@@ -44,21 +49,34 @@ pub fn pid() -> u32 {
 
 /// This process's user and group.
 pub fn own_ids() -> (u32, u32) {
-    (nix::unistd::geteuid().as_raw(), nix::unistd::getegid().as_raw())
+    (
+        nix::unistd::geteuid().as_raw(),
+        nix::unistd::getegid().as_raw(),
+    )
 }
 
 /// The system's name, the node's, the release, the version and the processor.
 pub fn uname() -> Option<[String; 5]> {
     let names = nix::sys::utsname::uname().ok()?;
-    let parts = [names.sysname(), names.nodename(), names.release(), names.version(), names.machine()];
+    let parts = [
+        names.sysname(),
+        names.nodename(),
+        names.release(),
+        names.version(),
+        names.machine(),
+    ];
     Some(parts.map(|part| part.to_string_lossy().into_owned()))
 }
 
 pub fn hostname() -> String {
-    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
+    nix::unistd::gethostname()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
-/// Keeps the process alive when its terminal goes. A handler, unlike `SIG_IGN`, is not passed on to commands.
+/// Keeps the process alive when its terminal goes. A handler, unlike `SIG_IGN`, is not passed on to
+/// commands.
 pub fn outlive_hangups() -> Result<()> {
     extern "C" fn carry_on(_: libc::c_int) {}
     LazyLock::force(&UMASK);
@@ -67,7 +85,8 @@ pub fn outlive_hangups() -> Result<()> {
     Ok(())
 }
 
-/// glibc would map a heap for each thread, which takes longer than a short job's threads ever wait for one another.
+/// glibc would map a heap for each thread, which takes longer than a short job's threads ever wait
+/// for one another.
 pub fn share_one_heap() {
     // SAFETY: it only sets a limit.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -80,10 +99,13 @@ pub fn share_one_heap() {
 ///
 /// # Safety
 ///
-/// The process must have no other thread, whose locks and half-made changes the child would inherit.
+/// The process must have no other thread, whose locks and half-made changes the child would
+/// inherit.
 pub unsafe fn fork_and_wait() -> Result<Option<bool>> {
     // SAFETY: the caller vouches that this is the only thread.
-    let ForkResult::Parent { child } = unsafe { fork() }? else { return Ok(None) };
+    let ForkResult::Parent { child } = unsafe { fork() }? else {
+        return Ok(None);
+    };
     loop {
         match waitpid(child, None) {
             Err(nix::Error::EINTR) => {}
@@ -100,7 +122,8 @@ pub struct Identity {
     pub groups: Vec<u32>,
 }
 
-/// Makes a command start with no terminal to read from, in a process group of its own that can be killed.
+/// Makes a command start with no terminal to read from, in a process group of its own that can be
+/// killed.
 pub fn detach(command: &mut std::process::Command, identity: Option<Identity>, mask: Option<u32>) {
     static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| std::fs::File::open("/dev/tty").is_ok());
     // Without `pre_exec`, the standard library can start it without copying this process.
@@ -108,8 +131,15 @@ pub fn detach(command: &mut std::process::Command, identity: Option<Identity>, m
         command.process_group(0);
         return;
     }
-    let checked = |status: libc::c_int| if status < 0 { Err(std::io::Error::last_os_error()) } else { Ok(()) };
-    // SAFETY: between fork and exec the closure makes only system calls, on memory that was set up before the fork.
+    let checked = |status: libc::c_int| {
+        if status < 0 {
+            Err(std::io::Error::last_os_error())
+        } else {
+            Ok(())
+        }
+    };
+    // SAFETY: between fork and exec the closure makes only system calls, on memory that was set up
+    // before the fork.
     unsafe {
         command.pre_exec(move || {
             checked(libc::setsid())?;

@@ -15,7 +15,14 @@ use crate::data::{Map, locked};
 use crate::sys::{Caller, Host, Live};
 
 /// Appended to a login's `PATH`, which often lacks them, as Salt does.
-const SYSTEM_PATH: [&str; 6] = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+const SYSTEM_PATH: [&str; 6] = [
+    "/usr/local/sbin",
+    "/usr/local/bin",
+    "/usr/sbin",
+    "/usr/bin",
+    "/sbin",
+    "/bin",
+];
 /// Set to `C` so that output can be parsed.
 const LOCALE_VARIABLES: [&str; 13] = [
     "LC_CTYPE",
@@ -35,11 +42,13 @@ const LOCALE_VARIABLES: [&str; 13] = [
 
 type Environment = BTreeMap<OsString, OsString>;
 
-/// Variables that the job has set (`Some`) or removed (`None`) for all its later commands. Kept with `Scope::memo`.
+/// Variables that the job has set (`Some`) or removed (`None`) for all its later commands. Kept
+/// with `Scope::memo`.
 #[derive(Default)]
 pub struct JobEnvironment(pub BTreeMap<String, Option<String>>);
 
-/// What logging in has given each user, by uid. It is kept for one state only, since the next may find it changed.
+/// What logging in has given each user, by uid. It is kept for one state only, since the next may
+/// find it changed.
 #[derive(Default)]
 pub struct Logins {
     environments: BTreeMap<(u32, String), Environment>,
@@ -48,7 +57,8 @@ pub struct Logins {
 
 /// An argument list; no shell reads it unless it is made with `Command::shell`.
 ///
-/// It runs in the C locale, in the home folder, with the state's `runas` and `umask`, and with nothing on its input.
+/// It runs in the C locale, in the home folder, with the state's `runas` and `umask`, and with
+/// nothing on its input.
 #[derive(Clone, Debug, Default)]
 pub struct Command {
     pub argv: Vec<OsString>,
@@ -83,17 +93,26 @@ impl Output {
         self.retcode == 0
     }
 
-    /// Standard output without trailing white space, or an error with what the command said. Arguments are not shown.
+    /// Standard output without trailing white space, or an error with what the command said.
+    /// Arguments are not shown.
     pub fn checked(mut self) -> Result<String> {
         ensure!(!self.timed_out, "{} ran out of time", self.program);
-        ensure!(self.succeeded(), "{} failed with status {}: {}", self.program, self.retcode, self.complaint());
+        ensure!(
+            self.succeeded(),
+            "{} failed with status {}: {}",
+            self.program,
+            self.retcode,
+            self.complaint()
+        );
         self.stdout.truncate(self.stdout.trim_end().len());
         Ok(self.stdout)
     }
 
     /// Standard error, or standard output if that is empty.
     pub fn complaint(&self) -> &str {
-        Some(self.stderr.trim()).filter(|said| !said.is_empty()).unwrap_or(self.stdout.trim())
+        Some(self.stderr.trim())
+            .filter(|said| !said.is_empty())
+            .unwrap_or(self.stdout.trim())
     }
 }
 
@@ -104,7 +123,10 @@ impl Command {
 
     /// A line that the user wrote to be read by a shell.
     pub fn shell(shell: &str, line: &str) -> Command {
-        Command { login_shell: Some(shell.into()), ..Command::new(shell).args(["-c", line]) }
+        Command {
+            login_shell: Some(shell.into()),
+            ..Command::new(shell).args(["-c", line])
+        }
     }
 
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Command {
@@ -129,20 +151,29 @@ impl Command {
     }
 
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Command {
-        self.env.push((name.as_ref().to_owned(), value.as_ref().to_owned()));
+        self.env
+            .push((name.as_ref().to_owned(), value.as_ref().to_owned()));
         self
     }
 
     pub fn envs(self, variables: &Map) -> Command {
-        variables.iter().fold(self, |command, (name, value)| command.env(name.to_string(), value.to_string()))
+        variables.iter().fold(self, |command, (name, value)| {
+            command.env(name.to_string(), value.to_string())
+        })
     }
 
     pub fn cwd(self, folder: impl Into<PathBuf>) -> Command {
-        Command { cwd: Some(folder.into()), ..self }
+        Command {
+            cwd: Some(folder.into()),
+            ..self
+        }
     }
 
     pub fn runas(self, user: Option<impl Into<String>>) -> Command {
-        Command { runas: user.map(Into::into), ..self }
+        Command {
+            runas: user.map(Into::into),
+            ..self
+        }
     }
 
     /// The way to hand a command a secret.
@@ -169,13 +200,24 @@ impl Command {
         self.launch(environment, Path::new("/"), None, None)
     }
 
-    fn launch(&self, env: Environment, cwd: &Path, identity: Option<Identity>, umask: Option<u32>) -> Result<Output> {
+    fn launch(
+        &self,
+        env: Environment,
+        cwd: &Path,
+        identity: Option<Identity>,
+        umask: Option<u32>,
+    ) -> Result<Output> {
         let (program, arguments) = self.argv.split_first().context("the command is empty")?;
         let mut command = std::process::Command::new(program);
-        command.args(arguments).env_clear().envs(env).current_dir(cwd);
+        command
+            .args(arguments)
+            .env_clear()
+            .envs(env)
+            .current_dir(cwd);
         os::detach(&mut command, identity, umask);
         let program = program.to_string_lossy().into_owned();
-        let output = supervise::run(command, &self.streams).with_context(|| format!("Unable to run '{program}'"))?;
+        let output = supervise::run(command, &self.streams)
+            .with_context(|| format!("Unable to run '{program}'"))?;
         Ok(Output { program, ..output })
     }
 }
@@ -189,8 +231,14 @@ fn inherited_environment() -> Environment {
 /// The `PATH` that commands get.
 pub fn search_path() -> OsString {
     let own = std::env::var_os("PATH").unwrap_or_default();
-    let mut folders: Vec<PathBuf> = std::env::split_paths(&own).filter(|folder| folder.is_absolute()).collect();
-    let missing: Vec<_> = SYSTEM_PATH.map(PathBuf::from).into_iter().filter(|it| !folders.contains(it)).collect();
+    let mut folders: Vec<PathBuf> = std::env::split_paths(&own)
+        .filter(|folder| folder.is_absolute())
+        .collect();
+    let missing: Vec<_> = SYSTEM_PATH
+        .map(PathBuf::from)
+        .into_iter()
+        .filter(|it| !folders.contains(it))
+        .collect();
     folders.extend(missing);
     std::env::join_paths(folders).unwrap_or(own)
 }
@@ -201,30 +249,57 @@ pub fn default_shell() -> String {
 }
 
 pub fn find_program(name: &str, path: &OsStr) -> Option<PathBuf> {
-    let runs = |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
+    let runs = |path: &PathBuf| {
+        path.metadata()
+            .is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+    };
     if name.contains('/') {
         return Some(PathBuf::from(name)).filter(runs);
     }
-    std::env::split_paths(path).map(|folder| folder.join(name)).find(runs)
+    std::env::split_paths(path)
+        .map(|folder| folder.join(name))
+        .find(runs)
 }
 
 impl<C: Caller> Host<C> {
     pub(in crate::sys) fn start_and_wait(&self, command: &Command) -> Result<Output> {
-        let runas = command.runas.as_deref().or(self.runas()).filter(|name| !name.is_empty());
-        let user = runas.map(|name| self.find_user(name)?.with_context(|| format!("User '{name}' is not available")));
+        let runas = command
+            .runas
+            .as_deref()
+            .or(self.runas())
+            .filter(|name| !name.is_empty());
+        let user = runas.map(|name| {
+            self.find_user(name)?
+                .with_context(|| format!("User '{name}' is not available"))
+        });
         let user = user.transpose()?;
         let cwd = match &command.cwd {
             Some(cwd) if cwd.is_absolute() && cwd.is_dir() => cwd.clone(),
-            Some(cwd) => bail!("Specified cwd '{}' either not absolute or does not exist", cwd.display()),
+            Some(cwd) => bail!(
+                "Specified cwd '{}' either not absolute or does not exist",
+                cwd.display()
+            ),
             None => {
-                let home = PathBuf::from(user.as_ref().map_or_else(|| self.expand_home("~"), |user| user.home.clone()));
-                if home.read_dir().is_ok() { home } else { "/".into() }
+                let home = PathBuf::from(
+                    user.as_ref()
+                        .map_or_else(|| self.expand_home("~"), |user| user.home.clone()),
+                );
+                if home.read_dir().is_ok() {
+                    home
+                } else {
+                    "/".into()
+                }
             }
         };
         let identity = self.identity(user.as_ref(), command.group.as_deref())?;
         let environment = self.environment_for(command, user.as_ref());
         self.before_command();
-        command.launch(environment, &cwd, identity, command.umask.or(self.own_umask()))
+        command.launch(
+            environment,
+            &cwd,
+            identity,
+            command.umask.or(self.own_umask()),
+        )
     }
 
     pub fn which(&self, program: &str) -> Option<PathBuf> {
@@ -250,20 +325,37 @@ impl<C: Caller> Host<C> {
         if group.is_none() && user.is_none_or(|user| user.uid == own_uid) {
             return Ok(None);
         }
-        ensure!(os::is_root(), "only root can run a command as another user or group; set `sudo: True` in the roster");
+        ensure!(
+            os::is_root(),
+            "only root can run a command as another user or group; set `sudo: True` in the roster"
+        );
         let user = user.cloned().map_or_else(|| self.own_user(), Ok)?;
         let gid = match group {
-            Some(name) => self.find_group(name)?.with_context(|| format!("Group '{name}' is not available"))?.gid,
+            Some(name) => {
+                self.find_group(name)?
+                    .with_context(|| format!("Group '{name}' is not available"))?
+                    .gid
+            }
             None => user.gid,
         };
         let known = locked(self.logins()).groups.get(&user.uid).cloned();
         let groups = known.map_or_else(|| self.group_ids(&user), Ok)?;
-        locked(self.logins()).groups.insert(user.uid, groups.clone());
-        Ok(Some(Identity { uid: user.uid, gid, groups }))
+        locked(self.logins())
+            .groups
+            .insert(user.uid, groups.clone());
+        Ok(Some(Identity {
+            uid: user.uid,
+            gid,
+            groups,
+        }))
     }
 
     fn environment_for(&self, command: &Command, user: Option<&User>) -> Environment {
-        let mut environment = if command.clean_env { Environment::new() } else { self.environment() };
+        let mut environment = if command.clean_env {
+            Environment::new()
+        } else {
+            self.environment()
+        };
         if !command.keep_locale {
             environment.extend(LOCALE_VARIABLES.map(|name| (name.into(), "C".into())));
         }
@@ -271,18 +363,32 @@ impl<C: Caller> Host<C> {
             let shell = command.login_shell.as_deref().unwrap_or("/bin/sh");
             let mut logins = locked(self.logins());
             let known = logins.environments.entry((user.uid, shell.into()));
-            environment.extend(known.or_insert_with(|| login_environment(user, shell)).clone());
+            environment.extend(
+                known
+                    .or_insert_with(|| login_environment(user, shell))
+                    .clone(),
+            );
         }
         environment.extend(command.env.iter().cloned());
         if let Some(user) = user {
-            environment
-                .extend([("USER", &user.name), ("HOME", &user.home)].map(|(name, value)| (name.into(), value.into())));
+            environment.extend(
+                [("USER", &user.name), ("HOME", &user.home)]
+                    .map(|(name, value)| (name.into(), value.into())),
+            );
         }
         if let Some(folder) = &command.prepend_path {
-            let rest = environment.remove(OsStr::new("PATH")).unwrap_or_else(search_path);
-            environment.insert("PATH".into(), [OsStr::new(folder), &rest].join(OsStr::new(":")));
+            let rest = environment
+                .remove(OsStr::new("PATH"))
+                .unwrap_or_else(search_path);
+            environment.insert(
+                "PATH".into(),
+                [OsStr::new(folder), &rest].join(OsStr::new(":")),
+            );
         }
-        if let (Some(folder), Some(path)) = (&command.append_path, environment.get_mut(OsStr::new("PATH"))) {
+        if let (Some(folder), Some(path)) = (
+            &command.append_path,
+            environment.get_mut(OsStr::new("PATH")),
+        ) {
             path.extend([OsStr::new(":"), folder.as_os_str()]);
         }
         environment
@@ -296,9 +402,16 @@ fn login_environment(user: &User, shell: &str) -> Environment {
     }
     // The NULs set the variables apart from whatever the profile prints.
     let su = Command::new("su").option("-s", cfg!(target_os = "linux").then_some(shell));
-    let su = su.args(["-", &user.name, "-c", r"printf '\0\0'; exec env -0"]).timeout(Duration::from_secs(10));
-    let said = su.run_plainly().map(|output| output.stdout).unwrap_or_default();
-    let variables = said.rsplit_once("\0\0").map_or("", |(_, variables)| variables);
+    let su = su
+        .args(["-", &user.name, "-c", r"printf '\0\0'; exec env -0"])
+        .timeout(Duration::from_secs(10));
+    let said = su
+        .run_plainly()
+        .map(|output| output.stdout)
+        .unwrap_or_default();
+    let variables = said
+        .rsplit_once("\0\0")
+        .map_or("", |(_, variables)| variables);
     variables
         .split('\0')
         .filter_map(|pair| pair.split_once('='))
@@ -307,7 +420,8 @@ fn login_environment(user: &User, shell: &str) -> Environment {
 }
 
 impl<C: Caller> Live<C> {
-    /// Runs a command that may change the host. A failing status is not an error: see `Output::checked`.
+    /// Runs a command that may change the host. A failing status is not an error: see
+    /// `Output::checked`.
     pub fn run(&self, command: &Command) -> Result<Output> {
         self.start_and_wait(command)
     }

@@ -1,4 +1,5 @@
-//! The one way to remove anything. All that is to go and all that must stay are resolved before anything goes.
+//! The one way to remove anything. All that is to go and all that must stay are resolved before
+//! anything goes.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -10,8 +11,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::files::Entry;
 use super::metadata::Metadata;
-use super::files::{Entry};
 use crate::sys::{Caller, Host, Live};
 
 /// As many as Linux follows in one path.
@@ -32,11 +33,16 @@ impl Identity {
 
     /// Of an absolute path itself, not of where it leads if it is a link.
     fn of(path: &Path, host: &Host<impl Caller>) -> Result<Option<Identity>> {
-        let Some(found) = host.link_metadata(path)? else { return Ok(None) };
-        let (Some(parent), Some(name), false) = (path.parent(), path.file_name(), found.is_dir()) else {
+        let Some(found) = host.link_metadata(path)? else {
+            return Ok(None);
+        };
+        let (Some(parent), Some(name), false) = (path.parent(), path.file_name(), found.is_dir())
+        else {
             return Ok(Some(Identity::of_folder(&found)));
         };
-        Ok(host.metadata(parent)?.map(|parent| Identity::Name(parent.dev(), parent.ino(), name.to_owned())))
+        Ok(host
+            .metadata(parent)?
+            .map(|parent| Identity::Name(parent.dev(), parent.ino(), name.to_owned())))
     }
 }
 
@@ -51,11 +57,18 @@ impl Routes {
     }
 
     fn add(&mut self, path: &Path, host: &Host<impl Caller>) -> Result<()> {
-        self.follow(PathBuf::new(), &absolute(path)?, &mut { MAX_LINKS }, host).map(drop)
+        self.follow(PathBuf::new(), &absolute(path)?, &mut { MAX_LINKS }, host)
+            .map(drop)
     }
 
     /// Returns where `path` leads from the folder `at`.
-    fn follow(&mut self, mut at: PathBuf, path: &Path, links_left: &mut u32, host: &Host<impl Caller>) -> Result<PathBuf> {
+    fn follow(
+        &mut self,
+        mut at: PathBuf,
+        path: &Path,
+        links_left: &mut u32,
+        host: &Host<impl Caller>,
+    ) -> Result<PathBuf> {
         for part in path.components() {
             match part {
                 Component::CurDir => continue,
@@ -79,7 +92,8 @@ impl Routes {
 
 /// Without a trailing slash, after which a link would stand for the folder that it leads to.
 fn absolute(path: &Path) -> Result<PathBuf> {
-    let path = std::path::absolute(path).with_context(|| format!("cannot tell where '{}' is", path.display()))?;
+    let path = std::path::absolute(path)
+        .with_context(|| format!("cannot tell where '{}' is", path.display()))?;
     Ok(path.components().collect())
 }
 
@@ -90,16 +104,26 @@ impl MountPoints {
     pub fn read(host: &Host<impl Caller>) -> MountPoints {
         let place = |line: &[u8]| line.split(|byte| *byte == b' ').nth(1).map(unescape);
         let table = host.read("/proc/self/mounts").ok().flatten();
-        MountPoints(table.map(|table| table.split(|byte| *byte == b'\n').filter_map(place).collect()))
+        MountPoints(table.map(|table| {
+            table
+                .split(|byte| *byte == b'\n')
+                .filter_map(place)
+                .collect()
+        }))
     }
 
     pub fn has(&self, path: &Path, host: &Host<impl Caller>) -> bool {
-        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return true };
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+            return true;
+        };
         match &self.0 {
             Some(places) => places.contains(&host.real_path(parent).join(name)),
-            None => path
-                .symlink_metadata()
-                .is_ok_and(|found| found.is_dir() && parent.metadata().is_ok_and(|parent| parent.dev() != found.dev())),
+            None => path.symlink_metadata().is_ok_and(|found| {
+                found.is_dir()
+                    && parent
+                        .metadata()
+                        .is_ok_and(|parent| parent.dev() != found.dev())
+            }),
         }
     }
 
@@ -112,8 +136,15 @@ impl MountPoints {
         }
         let real = host.real_path(path);
         Ok(match &self.0 {
-            Some(places) => places.iter().filter(|place| place.starts_with(&real)).min().cloned(),
-            None => host.descendants(path, false)?.into_iter().find(|below| self.has(below, host)),
+            Some(places) => places
+                .iter()
+                .filter(|place| place.starts_with(&real))
+                .min()
+                .cloned(),
+            None => host
+                .descendants(path, false)?
+                .into_iter()
+                .find(|below| self.has(below, host)),
         })
     }
 }
@@ -136,9 +167,14 @@ fn unescape(field: &[u8]) -> PathBuf {
 pub struct Removal(Vec<PathBuf>);
 
 impl<C: Caller> Host<C> {
-    /// Fails if any of `doomed` is `/`, is or holds a mount point, or is, holds or is a folder inside one of `needed`,
-    /// by whatever path. Links among `doomed` are not followed; those among `needed` are.
-    pub fn removal(&self, doomed: impl IntoIterator<Item = impl AsRef<Path>>, needed: &[&Path]) -> Result<Removal> {
+    /// Fails if any of `doomed` is `/`, is or holds a mount point, or is, holds or is a folder
+    /// inside one of `needed`, by whatever path. Links among `doomed` are not followed; those among
+    /// `needed` are.
+    pub fn removal(
+        &self,
+        doomed: impl IntoIterator<Item = impl AsRef<Path>>,
+        needed: &[&Path],
+    ) -> Result<Removal> {
         let mounts = std::cell::LazyCell::new(|| MountPoints::read(self));
         let mut paths = Vec::new();
         for given in doomed {
@@ -147,14 +183,21 @@ impl<C: Caller> Host<C> {
                 continue;
             }
             let (path, name) = (absolute(&given)?, given.display());
-            ensure!(given.file_name().is_some(), "Refusing to remove \"{name}\": give the folder's own name");
+            ensure!(
+                given.file_name().is_some(),
+                "Refusing to remove \"{name}\": give the folder's own name"
+            );
             if let Some(place) = mounts.within(&path, self)? {
-                bail!("Refusing to remove {name}: something is mounted at {}. Unmount it first", place.display());
+                bail!(
+                    "Refusing to remove {name}: something is mounted at {}. Unmount it first",
+                    place.display()
+                );
             }
             for other in needed {
                 ensure!(
                     !self.overlaps(&path, other)?,
-                    "Refusing to remove {name}: {} is needed, and is the same or one holds the other. Check both paths",
+                    "Refusing to remove {name}: {} is needed, and is the same or one holds the \
+                     other. Check both paths",
                     other.display()
                 );
             }
@@ -165,7 +208,10 @@ impl<C: Caller> Host<C> {
 
     /// The removal of all below `root` that none of `kept` needs, each folder before what it holds.
     pub fn removal_of_rest(&self, root: &Path, kept: &[PathBuf]) -> Result<Removal> {
-        ensure!(self.real_path(root).parent().is_some(), "Refusing to clean \"/\"");
+        ensure!(
+            self.real_path(root).parent().is_some(),
+            "Refusing to clean \"/\""
+        );
         let mut routes = Routes::to(root, self)?;
         kept.iter().try_for_each(|path| routes.add(path, self))?;
         let mut doomed = Vec::new();
@@ -196,8 +242,14 @@ impl<C: Caller> Host<C> {
             }
         }
         // A bind mount reaches a folder without passing those above it.
-        for below in walkdir::WalkDir::new(doomed).into_iter().filter_entry(|entry| entry.file_type().is_dir()) {
-            if routes.0.contains(&Identity::of_folder(&Metadata(below?.metadata()?))) {
+        for below in walkdir::WalkDir::new(doomed)
+            .into_iter()
+            .filter_entry(|entry| entry.file_type().is_dir())
+        {
+            if routes
+                .0
+                .contains(&Identity::of_folder(&Metadata(below?.metadata()?)))
+            {
                 return Ok(true);
             }
         }
@@ -214,8 +266,14 @@ impl Removal {
     pub fn carry_out(self, live: &Live<impl Caller>) -> Result<Vec<PathBuf>> {
         let mut removed = Vec::new();
         for path in self.0 {
-            let Some(found) = live.link_metadata(&path)? else { continue };
-            let done = if found.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+            let Some(found) = live.link_metadata(&path)? else {
+                continue;
+            };
+            let done = if found.is_dir() {
+                fs::remove_dir_all(&path)
+            } else {
+                fs::remove_file(&path)
+            };
             if let Err(error) = done {
                 if !removed.is_empty() {
                     live.partly_removed(removed);
@@ -244,17 +302,23 @@ mod tests {
     /// `real/app/data`, with the links `alias` to `real` and `shortcut` to the file.
     fn sample() -> (Live<Bare>, tempfile::TempDir) {
         let (live, top) = (bare::live(), tempfile::tempdir().unwrap());
-        live.create_folders(top.path().join("real/app"), Attributes::default()).unwrap();
-        live.write_file(top.path().join("real/app/data"), "kept").unwrap();
+        live.create_folders(top.path().join("real/app"), Attributes::default())
+            .unwrap();
+        live.write_file(top.path().join("real/app/data"), "kept")
+            .unwrap();
         live.replace_link(top.path().join("alias"), "real").unwrap();
-        live.replace_link(top.path().join("shortcut"), "alias/app/data").unwrap();
+        live.replace_link(top.path().join("shortcut"), "alias/app/data")
+            .unwrap();
         (live, top)
     }
 
     #[test]
     fn what_is_needed_is_recognised_by_any_path() {
         let (live, top) = sample();
-        let is_refused = |doomed, needed| live.removal([top.path().join(doomed)], &[&top.path().join(needed)]).is_err();
+        let is_refused = |doomed, needed| {
+            live.removal([top.path().join(doomed)], &[&top.path().join(needed)])
+                .is_err()
+        };
         for (doomed, needed) in [
             ("alias/app", "real/app"),
             ("real/app/", "alias/app/../app/data"),
@@ -281,7 +345,9 @@ mod tests {
     fn cleaning_keeps_all_that_leads_to_a_kept_file() {
         let (live, top) = sample();
         live.write_file(top.path().join("real/stale"), "").unwrap();
-        let removal = live.removal_of_rest(top.path(), &[top.path().join("shortcut")]).unwrap();
+        let removal = live
+            .removal_of_rest(top.path(), &[top.path().join("shortcut")])
+            .unwrap();
         assert_eq!(removal.paths(), [top.path().join("real/stale")]);
     }
 
@@ -291,7 +357,13 @@ mod tests {
         let place = live.real_path(top.path()).join("real/app/my disk");
         let escaped = place.to_str().unwrap().replace(' ', r"\040");
         let mounts = MountPoints(Some([unescape(escaped.as_bytes())].into()));
-        assert_eq!(mounts.within(&top.path().join("alias/app"), &live).unwrap(), Some(place));
-        assert_eq!(mounts.within(&top.path().join("alias"), &live).unwrap(), None);
+        assert_eq!(
+            mounts.within(&top.path().join("alias/app"), &live).unwrap(),
+            Some(place)
+        );
+        assert_eq!(
+            mounts.within(&top.path().join("alias"), &live).unwrap(),
+            None
+        );
     }
 }

@@ -16,7 +16,9 @@ pub struct Scratch(TempDir);
 
 fn private_folder_in(parent: PathBuf) -> std::io::Result<Scratch> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix("brine-").permissions(Permissions::from_mode(0o700));
+    builder
+        .prefix("brine-")
+        .permissions(Permissions::from_mode(0o700));
     builder.tempdir_in(parent).map(Scratch)
 }
 
@@ -52,12 +54,22 @@ impl Scratch {
 
     /// Only the last part of `name` counts.
     fn create(&self, name: &str, mode: u32) -> Result<(PathBuf, File)> {
-        let path = self.path().join(Path::new(name).file_name().unwrap_or("file".as_ref()));
-        let file = File::options().write(true).create_new(true).mode(mode).open(&path)?;
+        let path = self
+            .path()
+            .join(Path::new(name).file_name().unwrap_or("file".as_ref()));
+        let file = File::options()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(&path)?;
         Ok((path, file))
     }
 
-    pub fn fill(&self, name: &str, fill: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<PathBuf> {
+    pub fn fill(
+        &self,
+        name: &str,
+        fill: &mut dyn FnMut(&mut dyn Write) -> Result<()>,
+    ) -> Result<PathBuf> {
         let (path, mut file) = self.create(name, 0o666)?;
         fill(&mut file).map(|()| path)
     }
@@ -91,7 +103,11 @@ impl Scratch {
 pub struct ScratchFile(TempPath);
 
 impl ScratchFile {
-    pub fn new(folder: &Path, suffix: &str, fill: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<ScratchFile> {
+    pub fn new(
+        folder: &Path,
+        suffix: &str,
+        fill: &mut dyn FnMut(&mut dyn Write) -> Result<()>,
+    ) -> Result<ScratchFile> {
         let mut file = NamedTempFile::with_suffix_in(suffix, folder)?;
         fill(&mut file)?;
         Ok(ScratchFile(file.into_temp_path()))
@@ -108,12 +124,17 @@ pub fn spool() -> Result<impl Read + Write + Seek> {
 }
 
 /// Puts one of brine's own programs beside the thin, unless it is there.
-pub fn install_beside_thin(name: &str, fill: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<PathBuf> {
+pub fn install_beside_thin(
+    name: &str,
+    fill: &mut dyn FnMut(&mut dyn Write) -> Result<()>,
+) -> Result<PathBuf> {
     let path = own_folder().join(name);
     if !path.is_file() {
         let mut draft = NamedTempFile::with_prefix_in("new-", own_folder())?;
         fill(&mut draft)?;
-        draft.as_file().set_permissions(Permissions::from_mode(0o700))?;
+        draft
+            .as_file()
+            .set_permissions(Permissions::from_mode(0o700))?;
         draft.as_file().sync_all()?;
         draft.persist(&path)?;
     }

@@ -1,4 +1,5 @@
-//! Feeds a running command, collects its output, and returns when it ends, whatever it leaves running.
+//! Feeds a running command, collects its output, and returns when it ends, whatever it leaves
+//! running.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
@@ -38,13 +39,26 @@ struct Capture {
 }
 
 pub fn run(mut command: Command, streams: &Streams) -> Result<Output> {
-    command.stdin(if streams.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
-    let mut captures = [(); 2].map(|()| Capture { pipe: None, bytes: Vec::new() });
+    command.stdin(if streams.stdin.is_some() {
+        Stdio::piped()
+    } else {
+        Stdio::null()
+    });
+    let mut captures = [(); 2].map(|()| Capture {
+        pipe: None,
+        bytes: Vec::new(),
+    });
     if streams.background {
         command.stdout(Stdio::null()).stderr(Stdio::null());
     } else {
         let stdout = captures[0].open()?;
-        command.stderr(if streams.merge_stderr { stdout.try_clone()? } else { captures[1].open()? }).stdout(stdout);
+        command
+            .stderr(if streams.merge_stderr {
+                stdout.try_clone()?
+            } else {
+                captures[1].open()?
+            })
+            .stdout(stdout);
     }
     let mut child = command.spawn()?;
     // It holds the writing ends of the pipes.
@@ -56,15 +70,32 @@ pub fn run(mut command: Command, streams: &Streams) -> Result<Output> {
     let pid = child.id();
     if streams.background {
         std::thread::spawn(move || child.wait());
-        return Ok(Output { pid, ..Output::default() });
+        return Ok(Output {
+            pid,
+            ..Output::default()
+        });
     }
     let (status, timed_out) = collect(&mut child, &mut captures, streams.timeout)?;
     let [stdout, stderr] = captures.map(|capture| capture.finish(streams.latin1));
-    let retcode = status.code().or(status.signal().map(|signal| -signal)).unwrap_or(1);
-    Ok(Output { program: String::new(), pid, retcode, stdout, stderr, timed_out })
+    let retcode = status
+        .code()
+        .or(status.signal().map(|signal| -signal))
+        .unwrap_or(1);
+    Ok(Output {
+        program: String::new(),
+        pid,
+        retcode,
+        stdout,
+        stderr,
+        timed_out,
+    })
 }
 
-fn collect(child: &mut Child, captures: &mut [Capture; 2], timeout: Option<Duration>) -> Result<(ExitStatus, bool)> {
+fn collect(
+    child: &mut Child,
+    captures: &mut [Capture; 2],
+    timeout: Option<Duration>,
+) -> Result<(ExitStatus, bool)> {
     let started = Instant::now();
     let mut ended: Option<(ExitStatus, Instant)> = None;
     loop {
@@ -92,14 +123,21 @@ fn collect(child: &mut Child, captures: &mut [Capture; 2], timeout: Option<Durat
 
 fn read_ready(captures: &mut [Capture; 2], wait_milliseconds: u8) -> Result<()> {
     let pipes = captures.iter().filter_map(|capture| capture.pipe.as_ref());
-    let mut polled: Vec<_> = pipes.map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN)).collect();
+    let mut polled: Vec<_> = pipes
+        .map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN))
+        .collect();
     match poll(&mut polled, wait_milliseconds) {
         Err(nix::Error::EINTR) => return Ok(()),
         other => other?,
     };
-    let ready: Vec<bool> = polled.iter().map(|pipe| pipe.any() != Some(false)).collect();
+    let ready: Vec<bool> = polled
+        .iter()
+        .map(|pipe| pipe.any() != Some(false))
+        .collect();
     let open = captures.iter_mut().filter(|capture| capture.pipe.is_some());
-    open.zip(ready).filter(|(_, ready)| *ready).try_for_each(|(capture, _)| capture.read_some())
+    open.zip(ready)
+        .filter(|(_, ready)| *ready)
+        .try_for_each(|(capture, _)| capture.read_some())
 }
 
 impl Capture {
@@ -110,7 +148,9 @@ impl Capture {
     }
 
     fn read_some(&mut self) -> Result<()> {
-        let Some(pipe) = &mut self.pipe else { return Ok(()) };
+        let Some(pipe) = &mut self.pipe else {
+            return Ok(());
+        };
         let mut buffer = [0; 1 << 16];
         match pipe.read(&mut buffer) {
             Ok(0) => self.pipe = None,
@@ -125,7 +165,11 @@ impl Capture {
         if let Some(pipe) = self.pipe {
             // A daemon still holds the other end, and would die of SIGPIPE once the thin has gone.
             let mut drain = Command::new("cat");
-            drain.stdin(pipe).stdout(Stdio::null()).stderr(Stdio::null()).current_dir("/");
+            drain
+                .stdin(pipe)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .current_dir("/");
             super::os::detach(&mut drain, None, None);
             std::thread::spawn(move || drain.status());
         }
@@ -145,18 +189,27 @@ mod tests {
     use crate::sys::unix::process::{Command, Output};
 
     fn run(line: &str, adjust: impl FnOnce(Command) -> Command) -> Output {
-        bare::live().run(&adjust(Command::shell("/bin/sh", line))).unwrap()
+        bare::live()
+            .run(&adjust(Command::shell("/bin/sh", line)))
+            .unwrap()
     }
 
     #[test]
     fn input_larger_than_a_pipe_comes_back_with_the_status() {
-        let output = run("cat; echo oops >&2; exit 3", |command| command.stdin(vec![b'x'; 1 << 20]));
-        assert_eq!((output.stdout.len(), &*output.stderr, output.retcode), (1 << 20, "oops\n", 3));
+        let output = run("cat; echo oops >&2; exit 3", |command| {
+            command.stdin(vec![b'x'; 1 << 20])
+        });
+        assert_eq!(
+            (output.stdout.len(), &*output.stderr, output.retcode),
+            (1 << 20, "oops\n", 3)
+        );
     }
 
     #[test]
     fn a_command_past_its_time_is_killed() {
-        let output = run("echo begun; exec sleep 600", |command| command.timeout(Duration::from_millis(200)));
+        let output = run("echo begun; exec sleep 600", |command| {
+            command.timeout(Duration::from_millis(200))
+        });
         assert!(output.timed_out);
         assert_eq!(output.retcode, -9);
     }
@@ -165,8 +218,13 @@ mod tests {
     fn a_daemon_that_holds_the_output_open_can_still_write_after_the_command_returns() {
         let folder = tempfile::tempdir().unwrap();
         let line = "mkfifo go done; (read word <go; echo late; echo alive >done) & echo started";
-        assert_eq!(run(line, |command| command.cwd(folder.path())).stdout, "started\n");
-        let after = run("echo >go; cat done", |command| command.cwd(folder.path()).timeout(Duration::from_secs(60)));
+        assert_eq!(
+            run(line, |command| command.cwd(folder.path())).stdout,
+            "started\n"
+        );
+        let after = run("echo >go; cat done", |command| {
+            command.cwd(folder.path()).timeout(Duration::from_secs(60))
+        });
         assert_eq!(after.stdout, "alive\n");
     }
 }

@@ -8,7 +8,9 @@ use sha2::Digest;
 
 use crate::data::yaml::{self, Flow};
 use crate::data::{Mistake, Value, json};
-use crate::template::python::{Args, Kind, Method, Module, Py, Python, dict, from_data, list, sorted_data};
+use crate::template::python::{
+    Args, Kind, Method, Module, Py, Python, dict, from_data, list, sorted_data,
+};
 
 /// The namespace of Salt's `uuid` filter.
 const UUID_NAMESPACE: [u8; 16] = 0x91633EBF_1C86_5E33_935A_28061F4B480E_u128.to_be_bytes();
@@ -16,19 +18,43 @@ const UUID_NAMESPACE: [u8; 16] = 0x91633EBF_1C86_5E33_935A_28061F4B480E_u128.to_
 pub const FILTERS: &[(&str, Method)] = &[
     ("json", |value, args| {
         let [sort_keys, indent] = args.bind(["sort_keys", "indent"])?;
-        let (sort_keys, indent) = (sort_keys.flag_or(true)?, indent.some().map(|_| indent.size_or(0)).transpose()?);
-        Ok(json::dump(&value.data()?, json::Style { sort_keys, indent, ..json::ONE_LINE }).into())
+        let (sort_keys, indent) = (
+            sort_keys.flag_or(true)?,
+            indent.some().map(|_| indent.size_or(0)).transpose()?,
+        );
+        Ok(json::dump(
+            &value.data()?,
+            json::Style {
+                sort_keys,
+                indent,
+                ..json::ONE_LINE
+            },
+        )
+        .into())
     }),
     ("tojson", to_json),
-    ("yaml", |value, args| to_yaml(value, args.bind(["flow_style"])?[0].or(true))),
+    ("yaml", |value, args| {
+        to_yaml(value, args.bind(["flow_style"])?[0].or(true))
+    }),
     ("dict_to_sls_yaml_params", |value, args| {
-        let arguments = list(value.expect_dict()?.pairs().into_iter().map(|pair| dict([pair])));
+        let arguments = list(
+            value
+                .expect_dict()?
+                .pairs()
+                .into_iter()
+                .map(|pair| dict([pair])),
+        );
         to_yaml(&arguments, args.bind(["flow_style"])?[0].or(false))
     }),
-    ("python pprint", |value, _| Ok(sorted_data(value)?.repr().into())),
-    ("yaml_dquote", |value, _| Ok(yaml::double_quoted(&value.text()?, false).into())),
+    ("python pprint", |value, _| {
+        Ok(sorted_data(value)?.repr().into())
+    }),
+    ("yaml_dquote", |value, _| {
+        Ok(yaml::double_quoted(&value.text()?, false).into())
+    }),
     ("yaml_squote", |value, _| {
-        // Inside single quotes a lone line break is read as a space, so each run of breaks needs one more.
+        // Inside single quotes a lone line break is read as a space, so each run of breaks needs
+        // one more.
         let text = value.text()?.replace('\'', "''");
         let mut lines = text.split_inclusive('\n').peekable();
         let spaced = std::iter::from_fn(|| {
@@ -43,7 +69,9 @@ pub const FILTERS: &[(&str, Method)] = &[
     }),
     ("yaml_encode", |value, _| match value.data()? {
         Value::Str(text) => Ok(yaml::double_quoted(&text, false).into()),
-        Value::List(_) | Value::Map(_) | Value::Bytes(_) => bail!("it takes only scalars; use | yaml or | json"),
+        Value::List(_) | Value::Map(_) | Value::Bytes(_) => {
+            bail!("it takes only scalars; use | yaml or | json")
+        }
         scalar => Ok(yaml::scalar_text(&scalar).into()),
     }),
     ("load_yaml", |value, _| load(value, yaml::load)),
@@ -51,10 +79,19 @@ pub const FILTERS: &[(&str, Method)] = &[
     ("load_text", |value, _| Ok(value.text()?.into())),
     ("quote", |value, _| {
         let text = value.expect_text()?;
-        let is_safe = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c));
-        Ok(if is_safe { value.clone() } else { format!("'{}'", text.replace('\'', "'\"'\"'")).into() })
+        let is_safe = !text.is_empty()
+            && text
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c));
+        Ok(if is_safe {
+            value.clone()
+        } else {
+            format!("'{}'", text.replace('\'', "'\"'\"'")).into()
+        })
     }),
-    ("escape e forceescape", |value, _| Ok(escape_html(&value.text()?).into())),
+    ("escape e forceescape", |value, _| {
+        Ok(escape_html(&value.text()?).into())
+    }),
     ("xmlattr", |value, args| {
         let set = value
             .expect_dict()?
@@ -64,20 +101,40 @@ pub const FILTERS: &[(&str, Method)] = &[
         let text = set
             .map(|(key, item)| Ok(format!(" {key}=\"{}\"", escape_html(&item.text()?))))
             .collect::<Result<String>>()?;
-        Ok(if args.bind(["autospace"])?[0].flag_or(true)? { &text } else { text.trim_start() }.into())
+        Ok(if args.bind(["autospace"])?[0].flag_or(true)? {
+            &text
+        } else {
+            text.trim_start()
+        }
+        .into())
     }),
     ("urlencode", url_encode),
-    ("to_bytes", |value, _| Ok(Py::from_bytes(bytes(value)?.to_vec()))),
-    ("base64_encode", |value, _| Ok(STANDARD.encode(bytes(value)?).into())),
+    ("to_bytes", |value, _| {
+        Ok(Py::from_bytes(bytes(value)?.to_vec()))
+    }),
+    ("base64_encode", |value, _| {
+        Ok(STANDARD.encode(bytes(value)?).into())
+    }),
     ("base64_decode", |value, _| {
-        let decoded = STANDARD.decode(value.expect_text()?.split_whitespace().collect::<String>())?;
+        let decoded =
+            STANDARD.decode(value.expect_text()?.split_whitespace().collect::<String>())?;
         Ok(from_data(&Value::text_or_bytes(decoded)))
     }),
-    ("md5", |value, _| Ok(hex::encode(md5::Md5::digest(bytes(value)?)).into())),
-    ("sha1", |value, _| Ok(hex::encode(sha1::Sha1::digest(bytes(value)?)).into())),
-    ("sha256", |value, _| Ok(hex::encode(sha2::Sha256::digest(bytes(value)?)).into())),
-    ("sha512", |value, _| Ok(hex::encode(sha2::Sha512::digest(bytes(value)?)).into())),
-    ("hmac_compute", |value, args| Ok(hex::encode(hmac(value, &args.one("shared_secret")?)?).into())),
+    ("md5", |value, _| {
+        Ok(hex::encode(md5::Md5::digest(bytes(value)?)).into())
+    }),
+    ("sha1", |value, _| {
+        Ok(hex::encode(sha1::Sha1::digest(bytes(value)?)).into())
+    }),
+    ("sha256", |value, _| {
+        Ok(hex::encode(sha2::Sha256::digest(bytes(value)?)).into())
+    }),
+    ("sha512", |value, _| {
+        Ok(hex::encode(sha2::Sha512::digest(bytes(value)?)).into())
+    }),
+    ("hmac_compute", |value, args| {
+        Ok(hex::encode(hmac(value, &args.one("shared_secret")?)?).into())
+    }),
     ("hmac", |value, args| {
         let [secret, challenge] = args.bind(["shared_secret", "challenge_hmac"])?;
         Ok((STANDARD.encode(hmac(value, secret.required()?)?) == challenge.text()?).into())
@@ -85,7 +142,10 @@ pub const FILTERS: &[(&str, Method)] = &[
     ("uuid", |value, _| {
         let mut id = sha1::Sha1::digest([&UUID_NAMESPACE, bytes(value)?].concat());
         (id[6], id[8]) = (id[6] & 0x0f | 0x50, id[8] & 0x3f | 0x80);
-        Ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&id[part])).join("-").into())
+        Ok([0..4, 4..6, 6..8, 8..10, 10..16]
+            .map(|part| hex::encode(&id[part]))
+            .join("-")
+            .into())
     }),
     ("strftime date_format", format_date),
 ];
@@ -96,21 +156,35 @@ fn bytes(value: &Py) -> Result<&[u8]> {
 
 fn hmac(message: &Py, secret: &Py) -> Result<Vec<u8>> {
     let mac = hmac::Hmac::<sha2::Sha256>::new_from_slice(bytes(secret)?)?;
-    Ok(mac.chain_update(bytes(message)?).finalize().into_bytes().to_vec())
+    Ok(mac
+        .chain_update(bytes(message)?)
+        .finalize()
+        .into_bytes()
+        .to_vec())
 }
 
 fn to_json(value: &Py, args: Args) -> Result<Py> {
     let [indent, sort_keys, ensure_ascii, separators] =
         args.bind(["indent", "sort_keys", "ensure_ascii", "separators"])?;
-    let separators = separators.some().map(Py::elements).transpose()?.unwrap_or_default();
+    let separators = separators
+        .some()
+        .map(Py::elements)
+        .transpose()?
+        .unwrap_or_default();
     let style = json::Style {
         indent: indent.some().map(|_| indent.size_or(0)).transpose()?,
         sort_keys: sort_keys.flag()?,
         ensure_ascii: ensure_ascii.flag_or(true)?,
-        separators: separators.first().and_then(Py::as_str).zip(separators.last().and_then(Py::as_str)),
+        separators: separators
+            .first()
+            .and_then(Py::as_str)
+            .zip(separators.last().and_then(Py::as_str)),
     };
     let html_safe = |text: String, c: char| text.replace(c, &format!("\\u{:04x}", c as u32));
-    Ok("<>&'".chars().fold(json::dump(&value.data()?, style), html_safe).into())
+    Ok("<>&'"
+        .chars()
+        .fold(json::dump(&value.data()?, style), html_safe)
+        .into())
 }
 
 fn to_yaml(value: &Py, flow_style: Py) -> Result<Py> {
@@ -124,33 +198,84 @@ fn to_yaml(value: &Py, flow_style: Py) -> Result<Py> {
 
 fn load(value: &Py, parse: fn(&str) -> Result<Value, Mistake>) -> Result<Py> {
     let module = value.downcast_object_ref::<Module>();
-    let text = if module.is_some() { value.text()? } else { value.expect_text()?.to_owned() };
+    let text = if module.is_some() {
+        value.text()?
+    } else {
+        value.expect_text()?.to_owned()
+    };
     let loaded = parse(&text).map_err(|mistake| {
-        let line: String =
-            text.lines().nth(mistake.line.saturating_sub(1)).unwrap_or_default().chars().take(200).collect();
-        anyhow!("{}, as rendered, {mistake}: {}", module.map_or("the text", |module| &module.file), line.trim())
+        let line: String = text
+            .lines()
+            .nth(mistake.line.saturating_sub(1))
+            .unwrap_or_default()
+            .chars()
+            .take(200)
+            .collect();
+        anyhow!(
+            "{}, as rendered, {mistake}: {}",
+            module.map_or("the text", |module| &module.file),
+            line.trim()
+        )
     });
     Ok(from_data(&loaded?))
 }
 
 fn escape_html(text: &str) -> String {
-    let entities = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("'", "&#39;"), ("\"", "&#34;")];
-    entities.iter().fold(text.to_owned(), |text, (plain, entity)| text.replace(plain, entity))
+    let entities = [
+        ("&", "&amp;"),
+        ("<", "&lt;"),
+        (">", "&gt;"),
+        ("'", "&#39;"),
+        ("\"", "&#34;"),
+    ];
+    entities
+        .iter()
+        .fold(text.to_owned(), |text, (plain, entity)| {
+            text.replace(plain, entity)
+        })
 }
 
 fn url_encode(value: &Py, _: Args) -> Result<Py> {
     let encode = |part: &Py, also_safe: &[u8]| {
-        let is_safe = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.-~".contains(byte) || also_safe.contains(byte);
-        let encoded = |byte: u8| if is_safe(&byte) { char::from(byte).into() } else { format!("%{byte:02X}") };
+        let is_safe = |byte: &u8| {
+            byte.is_ascii_alphanumeric() || b"_.-~".contains(byte) || also_safe.contains(byte)
+        };
+        let encoded = |byte: u8| {
+            if is_safe(&byte) {
+                char::from(byte).into()
+            } else {
+                format!("%{byte:02X}")
+            }
+        };
         Ok::<String, anyhow::Error>(part.text()?.bytes().map(encoded).collect())
     };
     let pairs = match value.view() {
-        Kind::Dict(dict) => dict.pairs().into_iter().map(|(key, item)| vec![key, item]).collect(),
-        Kind::List(_) | Kind::Tuple(_) => value.elements()?.iter().map(Py::elements).collect::<Result<Vec<_>>>()?,
+        Kind::Dict(dict) => dict
+            .pairs()
+            .into_iter()
+            .map(|(key, item)| vec![key, item])
+            .collect(),
+        Kind::List(_) | Kind::Tuple(_) => value
+            .elements()?
+            .iter()
+            .map(Py::elements)
+            .collect::<Result<Vec<_>>>()?,
         _ => return Ok(encode(value, b"/")?.into()),
     };
-    let field = |pair: &Vec<Py>| Ok(pair.iter().map(|part| encode(part, b" ")).collect::<Result<Vec<_>>>()?.join("="));
-    Ok(pairs.iter().map(field).collect::<Result<Vec<_>>>()?.join("&").replace(' ', "+").into())
+    let field = |pair: &Vec<Py>| {
+        Ok(pair
+            .iter()
+            .map(|part| encode(part, b" "))
+            .collect::<Result<Vec<_>>>()?
+            .join("="))
+    };
+    Ok(pairs
+        .iter()
+        .map(field)
+        .collect::<Result<Vec<_>>>()?
+        .join("&")
+        .replace(' ', "+")
+        .into())
 }
 
 /// Takes `None` for now, seconds since 1970, or a date as ISO 8601 writes it.
@@ -159,7 +284,9 @@ fn format_date(value: &Py, args: Args) -> Result<Py> {
     let text = value.text()?;
     let date = match text.parse::<f64>() {
         _ if value.is_none() => jiff::Timestamp::now().to_zoned_datetime(zone),
-        Ok(seconds) => jiff::Timestamp::from_microsecond((seconds * 1e6) as i64)?.to_zoned_datetime(zone),
+        Ok(seconds) => {
+            jiff::Timestamp::from_microsecond((seconds * 1e6) as i64)?.to_zoned_datetime(zone)
+        }
         Err(_) => text
             .replace('/', "-")
             .parse::<jiff::civil::DateTime>()
@@ -167,8 +294,24 @@ fn format_date(value: &Py, args: Args) -> Result<Py> {
             .to_zoned_datetime(zone)?,
     };
     // Python's date has no zone here, and its locale is C.
-    let spelt = [("%f", "%6f"), ("%c", "%a %b %e %T %Y"), ("%x", "%D"), ("%X", "%T"), ("%Z", ""), ("%z", "")];
-    let respell = |part: &str| spelt.iter().fold(part.to_owned(), |part, (code, as_)| part.replace(code, as_));
-    let format = format.text_or("%Y-%m-%d")?.split("%%").map(respell).collect::<Vec<_>>().join("%%");
+    let spelt = [
+        ("%f", "%6f"),
+        ("%c", "%a %b %e %T %Y"),
+        ("%x", "%D"),
+        ("%X", "%T"),
+        ("%Z", ""),
+        ("%z", ""),
+    ];
+    let respell = |part: &str| {
+        spelt
+            .iter()
+            .fold(part.to_owned(), |part, (code, as_)| part.replace(code, as_))
+    };
+    let format = format
+        .text_or("%Y-%m-%d")?
+        .split("%%")
+        .map(respell)
+        .collect::<Vec<_>>()
+        .join("%%");
     Ok(jiff::fmt::strtime::format(format, &date)?.into())
 }

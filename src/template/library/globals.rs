@@ -14,14 +14,24 @@ type Global = fn(Args) -> Result<Py>;
 
 const GLOBALS: &[(&str, Global)] = &[
     ("range", range),
-    ("dict", |args| filled(Dict::default(), args).map(Py::from_object)),
-    ("odict", |args| filled(Dict::ordered(), args).map(Py::from_object)),
-    ("namespace", |args| Ok(Py::from_object(Namespace(filled(Dict::default(), args)?)))),
+    ("dict", |args| {
+        filled(Dict::default(), args).map(Py::from_object)
+    }),
+    ("odict", |args| {
+        filled(Dict::ordered(), args).map(Py::from_object)
+    }),
+    ("namespace", |args| {
+        Ok(Py::from_object(Namespace(filled(Dict::default(), args)?)))
+    }),
     ("raise", |args| bail!(args.one("msg")?.text()?)),
     ("joiner", |args| {
         let ([separator], calls) = (args.bind(["sep"])?, AtomicUsize::new(0));
         Ok(Function::value(move |_| {
-            Ok(if calls.fetch_add(1, Ordering::Relaxed) == 0 { "".into() } else { separator.or(", ") })
+            Ok(if calls.fetch_add(1, Ordering::Relaxed) == 0 {
+                "".into()
+            } else {
+                separator.or(", ")
+            })
         }))
     }),
     ("cycler", cycler),
@@ -40,7 +50,11 @@ fn filled(dict: Dict, args: Args) -> Result<Dict> {
 }
 
 fn range(args: Args) -> Result<Py> {
-    let numbers = args.positional.iter().map(Py::expect_int).collect::<Result<Vec<_>>>()?;
+    let numbers = args
+        .positional
+        .iter()
+        .map(Py::expect_int)
+        .collect::<Result<Vec<_>>>()?;
     let (start, stop, step) = match numbers[..] {
         [stop] => (0, stop, 1),
         [start, stop] => (start, stop, 1),
@@ -48,21 +62,39 @@ fn range(args: Args) -> Result<Py> {
         _ => bail!("range takes a stop; or a start, a stop and perhaps a step that is not zero"),
     };
     let numbers = std::iter::successors(Some(start), |number| number.checked_add(step))
-        .take_while(|&number| if step > 0 { number < stop } else { number > stop })
+        .take_while(|&number| {
+            if step > 0 {
+                number < stop
+            } else {
+                number > stop
+            }
+        })
         .take(MAX_RANGE + 1);
     let range = list(numbers.map(operators::integer));
-    ensure!(range.length()? <= MAX_RANGE, "a range may have at most {MAX_RANGE} numbers");
+    ensure!(
+        range.length()? <= MAX_RANGE,
+        "a range may have at most {MAX_RANGE} numbers"
+    );
     Ok(range)
 }
 
 fn cycler(args: Args) -> Result<Py> {
     let cycler = Arc::new(Namespace(Dict::default()));
-    cycler.0.insert("current".into(), args.positional.first().context("cycler needs items")?.clone())?;
+    cycler.0.insert(
+        "current".into(),
+        args.positional
+            .first()
+            .context("cycler needs items")?
+            .clone(),
+    )?;
     let (itself, turns) = (Arc::downgrade(&cycler), AtomicUsize::new(0));
     let next = Function::value(move |_| {
         let turn = turns.fetch_add(1, Ordering::Relaxed);
         let item = |turn: usize| args.positional[turn % args.positional.len()].clone();
-        itself.upgrade().map(|cycler| cycler.0.insert("current".into(), item(turn + 1))).transpose()?;
+        itself
+            .upgrade()
+            .map(|cycler| cycler.0.insert("current".into(), item(turn + 1)))
+            .transpose()?;
         Ok(item(turn))
     });
     cycler.0.insert("next".into(), next)?;
@@ -74,11 +106,18 @@ pub fn loop_method(owner: &Py, name: &str) -> Option<Py> {
     let (index, owner) = (owner.get_attr("index0").ok()?.as_usize()?, owner.clone());
     match name {
         "cycle" => Some(Function::value(move |args| {
-            Ok(args.positional[index.checked_rem(args.positional.len()).context("no items for cycling given")?].clone())
+            Ok(args.positional[index
+                .checked_rem(args.positional.len())
+                .context("no items for cycling given")?]
+            .clone())
         })),
         "changed" => Some(Function::value(move |args| {
             let seen = Py::from(list(args.positional).repr()?);
-            Ok(owner.call_method(&mut minijinja::Environment::empty().empty_state(), "changed", &[seen])?)
+            Ok(owner.call_method(
+                &mut minijinja::Environment::empty().empty_state(),
+                "changed",
+                &[seen],
+            )?)
         })),
         _ => None,
     }

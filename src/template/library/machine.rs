@@ -24,14 +24,25 @@ pub const FILTERS: &[(&str, Method)] = &[
         let found = machine()?.find_program(value.expect_text()?);
         Ok(found.map_or_else(none, |path| path.to_string_lossy().into()))
     }),
-    ("get_uid", |value, _| Ok(machine()?.uid_of(value.expect_text()?).map_or_else(none, Py::from))),
+    ("get_uid", |value, _| {
+        Ok(machine()?
+            .uid_of(value.expect_text()?)
+            .map_or_else(none, Py::from))
+    }),
     ("file_hashsum", |value, args| {
-        let algorithm = Algorithm::named(args.bind(["form"])?[0].text_or("sha256")?).context("no such hash type")?;
+        let algorithm = Algorithm::named(args.bind(["form"])?[0].text_or("sha256")?)
+            .context("no such hash type")?;
         Ok(machine()?.file_digest(path(value)?, algorithm)?.into())
     }),
-    ("is_empty", |value, _| Ok(Py::from(machine()?.file_size(path(value)?) == Some(0)))),
-    ("is_text_file", |value, _| Ok(Py::from(begins_binary(value, 512)? == Some(false)))),
-    ("is_bin_file", |value, _| Ok(Py::from(begins_binary(value, 2048)? == Some(true)))),
+    ("is_empty", |value, _| {
+        Ok(Py::from(machine()?.file_size(path(value)?) == Some(0)))
+    }),
+    ("is_text_file", |value, _| {
+        Ok(Py::from(begins_binary(value, 512)? == Some(false)))
+    }),
+    ("is_bin_file", |value, _| {
+        Ok(Py::from(begins_binary(value, 2048)? == Some(true)))
+    }),
 ];
 
 fn path(value: &Py) -> Result<&Path> {

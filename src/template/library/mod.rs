@@ -31,24 +31,38 @@ static FILTERS: LazyLock<HashMap<&str, Method>> = LazyLock::new(|| {
         machine::FILTERS,
         random::FILTERS,
     ];
-    tables.into_iter().flatten().flat_map(|(names, filter)| names.split(' ').map(|name| (name, *filter))).collect()
+    tables
+        .into_iter()
+        .flatten()
+        .flat_map(|(names, filter)| names.split(' ').map(|name| (name, *filter)))
+        .collect()
 });
 
 pub fn filter(name: &str, value: &Py, args: Args) -> Result<Py> {
     let Some(filter) = FILTERS.get(name) else {
-        let hint = nearest(name, FILTERS.keys().copied()).map(|near| format!("; did you mean '{near}'?"));
-        bail!("brine has no filter named '{name}'{}", hint.unwrap_or_default());
+        let hint =
+            nearest(name, FILTERS.keys().copied()).map(|near| format!("; did you mean '{near}'?"));
+        bail!(
+            "brine has no filter named '{name}'{}",
+            hint.unwrap_or_default()
+        );
     };
     match filter(value, args) {
         // Salt's serializers pass an undefined value on, so that `| default` can follow them.
         Err(error) if matches!(name, "yaml" | "json" | "tojson") && error.is::<Unknown>() => {
-            Ok(Undefined::because(error.to_string(), error.downcast_ref().is_some_and(|it: &Unknown| it.is_literal)))
+            Ok(Undefined::because(
+                error.to_string(),
+                error
+                    .downcast_ref()
+                    .is_some_and(|it: &Unknown| it.is_literal),
+            ))
         }
         result => result.with_context(|| format!("in the filter '{name}'")),
     }
 }
 
 pub fn test(name: &str, value: &Py, args: Args) -> Result<bool> {
-    let test = find(checks::TESTS, name).with_context(|| format!("there is no test named '{name}'"))?;
+    let test =
+        find(checks::TESTS, name).with_context(|| format!("there is no test named '{name}'"))?;
     test(value, args).with_context(|| format!("in the test '{name}'"))
 }

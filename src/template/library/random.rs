@@ -14,17 +14,37 @@ pub const FILTERS: &[(&str, Method)] = &[
         Ok(base64::engine::general_purpose::STANDARD.encode(noise(length)?)[..length].into())
     }),
     ("random_hash rand_str", |value, args| {
-        let algorithm = Algorithm::named(args.bind(["hash_type"])?[0].text_or("md5")?).context("no such hash type")?;
-        let number = noise(16)?.iter().fold(0, |number, &byte| number << 8 | u128::from(byte));
-        Ok(algorithm.of_bytes((number % (u128::try_from(value.expect_int()?)? + 1)).to_string().as_bytes()).into())
+        let algorithm = Algorithm::named(args.bind(["hash_type"])?[0].text_or("md5")?)
+            .context("no such hash type")?;
+        let number = noise(16)?
+            .iter()
+            .fold(0, |number, &byte| number << 8 | u128::from(byte));
+        Ok(algorithm
+            .of_bytes(
+                (number % (u128::try_from(value.expect_int()?)? + 1))
+                    .to_string()
+                    .as_bytes(),
+            )
+            .into())
     }),
     ("gen_mac", |value, _| {
-        Ok(noise(3)?.iter().fold(value.text()?, |address, byte| format!("{address}:{byte:02X}")).into())
+        Ok(noise(3)?
+            .iter()
+            .fold(value.text()?, |address, byte| {
+                format!("{address}:{byte:02X}")
+            })
+            .into())
     }),
-    ("random_shuffle", |value, args| sample(value, value.length()?, args.bind(["seed"])?[0].some())),
+    ("random_shuffle", |value, args| {
+        sample(value, value.length()?, args.bind(["seed"])?[0].some())
+    }),
     ("random_sample", |value, args| {
         let [size, seed] = args.bind(["size", "seed"])?;
-        sample(value, usize::try_from(size.required()?.expect_int()?)?, seed.some())
+        sample(
+            value,
+            usize::try_from(size.required()?.expect_int()?)?,
+            seed.some(),
+        )
     }),
 ];
 
@@ -35,7 +55,9 @@ fn noise(length: usize) -> Result<Vec<u8>> {
 /// Ordering by a hash keeps a seed's choice the same from one release to the next.
 fn sample(value: &Py, size: usize, seed: Option<&Py>) -> Result<Py> {
     let seed = seed.map_or_else(|| noise(16), |seed| seed.text().map(String::into_bytes))?;
-    let rank = |index: usize| sha2::Sha256::digest([&seed, index.to_string().as_bytes()].concat()).to_vec();
+    let rank = |index: usize| {
+        sha2::Sha256::digest([&seed, index.to_string().as_bytes()].concat()).to_vec()
+    };
     let ranked: std::collections::BTreeMap<_, _> = (0..).map(rank).zip(value.elements()?).collect();
     ensure!(size <= ranked.len(), "the sample is larger than the list");
     Ok(list(ranked.into_values().take(size)))

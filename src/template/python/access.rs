@@ -2,7 +2,10 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Function, Kind, Method, Module, Namespace, Py, Python, Undefined, containers, find, list, text, tuple};
+use super::{
+    Function, Kind, Method, Module, Namespace, Py, Python, Undefined, containers, find, list, text,
+    tuple,
+};
 use crate::template::salt::Functions;
 
 /// A method if there is one, else an item.
@@ -11,7 +14,9 @@ pub fn attribute(owner: &Py, name: &str) -> Result<Py> {
         None => element(owner, &name.into()),
         found => found,
     };
-    Ok(found.unwrap_or_else(|| Undefined::because(missing(owner, &format!("attribute '{name}'")), true)))
+    Ok(found.unwrap_or_else(|| {
+        Undefined::because(missing(owner, &format!("attribute '{name}'")), true)
+    }))
 }
 
 /// An item if there is one, else a method.
@@ -20,9 +25,21 @@ pub fn item(owner: &Py, key: &Py) -> Result<Py> {
         None => member(owner, key.as_str().unwrap_or_default())?,
         found => found,
     };
-    let what =
-        || Ok::<_, anyhow::Error>(format!("{} {}", if key.is_number() { "element" } else { "attribute" }, key.repr()?));
-    found.map_or_else(|| Ok(Undefined::because(missing(owner, &what()?), false)), Ok)
+    let what = || {
+        Ok::<_, anyhow::Error>(format!(
+            "{} {}",
+            if key.is_number() {
+                "element"
+            } else {
+                "attribute"
+            },
+            key.repr()?
+        ))
+    };
+    found.map_or_else(
+        || Ok(Undefined::because(missing(owner, &what()?), false)),
+        Ok,
+    )
 }
 
 fn missing(owner: &Py, what: &str) -> String {
@@ -59,8 +76,13 @@ fn object_member(owner: &Py, name: &str) -> Option<Py> {
         return Some(functions.member(name));
     }
     // What is left is the engine's: a module's exports, or `loop`.
-    let owner = owner.downcast_object_ref::<Module>().map_or(owner, |module| &module.exports);
-    let found = owner.get_attr(name).ok().filter(|value| !value.is_undefined());
+    let owner = owner
+        .downcast_object_ref::<Module>()
+        .map_or(owner, |module| &module.exports);
+    let found = owner
+        .get_attr(name)
+        .ok()
+        .filter(|value| !value.is_undefined());
     found.or_else(|| super::super::library::globals::loop_method(owner, name))
 }
 
@@ -81,19 +103,44 @@ fn element(owner: &Py, key: &Py) -> Option<Py> {
 
 /// An index that may count from the end.
 pub fn place(index: i128, length: usize) -> Option<usize> {
-    usize::try_from(if index < 0 { index + length as i128 } else { index }).ok().filter(|&index| index < length)
+    usize::try_from(if index < 0 {
+        index + length as i128
+    } else {
+        index
+    })
+    .ok()
+    .filter(|&index| index < length)
 }
 
 pub fn slice(owner: &Py, bounds: &[Py]) -> Result<Py> {
-    if !matches!(owner.known()?.view(), Kind::Text(_) | Kind::List(_) | Kind::Tuple(_)) {
+    if !matches!(
+        owner.known()?.view(),
+        Kind::Text(_) | Kind::List(_) | Kind::Tuple(_)
+    ) {
         bail!("'{}' object cannot be sliced", owner.type_name());
     }
-    let bound = |index: usize| bounds.get(index).filter(|bound| !bound.is_none()).map(Py::expect_int).transpose();
+    let bound = |index: usize| {
+        bounds
+            .get(index)
+            .filter(|bound| !bound.is_none())
+            .map(Py::expect_int)
+            .transpose()
+    };
     let (items, step) = (owner.elements()?, bound(2)?.unwrap_or(1));
     ensure!(step != 0, "slice step cannot be zero");
     let length = items.len() as i128;
-    let (low, high) = if step > 0 { (0, length) } else { (-1, length - 1) };
-    let clamp = |bound: i128| if bound < 0 { (bound + length).max(low) } else { bound.min(high) };
+    let (low, high) = if step > 0 {
+        (0, length)
+    } else {
+        (-1, length - 1)
+    };
+    let clamp = |bound: i128| {
+        if bound < 0 {
+            (bound + length).max(low)
+        } else {
+            bound.min(high)
+        }
+    };
     let start = bound(0)?.map_or(if step > 0 { low } else { high }, clamp);
     let stop = bound(1)?.map_or(if step > 0 { high } else { low }, clamp);
     let picked = std::iter::successors(Some(start), |index| index.checked_add(step))

@@ -9,7 +9,10 @@ pub type Method = fn(&Py, Args) -> Result<Py>;
 
 /// An entry may have several names, with spaces between.
 pub fn find<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
-    table.iter().find(|(names, _)| names.split(' ').any(|known| known == name)).map(|(_, entry)| *entry)
+    table
+        .iter()
+        .find(|(names, _)| names.split(' ').any(|known| known == name))
+        .map(|(_, entry)| *entry)
 }
 
 #[derive(Clone, Default)]
@@ -26,7 +29,10 @@ pub struct Arg {
 
 impl Args {
     pub fn keyword(&mut self, name: &str) -> Option<Py> {
-        let index = self.keywords.iter().position(|(keyword, _)| keyword == name)?;
+        let index = self
+            .keywords
+            .iter()
+            .position(|(keyword, _)| keyword == name)?;
         Some(self.keywords.remove(index).1)
     }
 
@@ -49,9 +55,17 @@ impl Args {
     }
 
     fn fill(mut self, parameters: &mut [Arg]) -> Result<()> {
-        ensure!(self.positional.len() <= parameters.len(), "it takes at most {} argument(s)", parameters.len());
+        ensure!(
+            self.positional.len() <= parameters.len(),
+            "it takes at most {} argument(s)",
+            parameters.len()
+        );
         for (index, parameter) in parameters.iter_mut().enumerate() {
-            parameter.given = self.positional.get(index).cloned().or_else(|| self.keyword(parameter.name));
+            parameter.given = self
+                .positional
+                .get(index)
+                .cloned()
+                .or_else(|| self.keyword(parameter.name));
         }
         match self.keywords.first() {
             Some((keyword, _)) => bail!("unexpected keyword argument '{keyword}'"),
@@ -62,7 +76,9 @@ impl Args {
 
 impl Arg {
     pub fn required(&self) -> Result<&Py> {
-        self.given.as_ref().with_context(|| format!("the argument '{}' is missing", self.name))
+        self.given
+            .as_ref()
+            .with_context(|| format!("the argument '{}' is missing", self.name))
     }
 
     /// Its value, unless that is `None`.

@@ -7,7 +7,9 @@ use super::operators::{check_items, equal, position, sort};
 use super::{Args, Dict, Kind, List, Method, Py, Python, list, none, tuple};
 
 fn as_list(value: &Py) -> Result<&List> {
-    value.downcast_object_ref().ok_or_else(|| value.wrong_type("a list"))
+    value
+        .downcast_object_ref()
+        .ok_or_else(|| value.wrong_type("a list"))
 }
 
 /// Changes a list in place. Such methods give `None`.
@@ -25,7 +27,12 @@ pub const LIST_METHODS: &[(&str, Method)] = &[
     ("index", |value, args| Ok(index_of(value, args)?.into())),
     ("count", |value, args| {
         let wanted = args.one("value")?;
-        Ok(value.elements()?.iter().map(|item| equal(item, &wanted).map(usize::from)).sum::<Result<usize>>()?.into())
+        Ok(value
+            .elements()?
+            .iter()
+            .map(|item| equal(item, &wanted).map(usize::from))
+            .sum::<Result<usize>>()?
+            .into())
     }),
     ("append", |value, args| {
         let item = args.one("object")?;
@@ -39,7 +46,12 @@ pub const LIST_METHODS: &[(&str, Method)] = &[
     ("insert", |value, args| {
         let [index, item] = args.bind(["index", "object"])?;
         let (index, item, length) = (index.int_or(0)?, item.required()?.clone(), value.length()?);
-        change(value, |items| items.insert(place(index, length).unwrap_or(if index < 0 { 0 } else { length }), item))
+        change(value, |items| {
+            items.insert(
+                place(index, length).unwrap_or(if index < 0 { 0 } else { length }),
+                item,
+            )
+        })
     }),
     ("remove", |value, args| {
         let index = index_of(value, args)?;
@@ -63,26 +75,56 @@ pub const LIST_METHODS: &[(&str, Method)] = &[
 pub const DICT_METHODS: &[(&str, Method)] = &[
     ("get", |value, args| {
         let [key, default] = args.bind(["key", "default"])?;
-        Ok(value.expect_dict()?.get(key.required()?.known()?).unwrap_or_else(|| default.or(())))
+        Ok(value
+            .expect_dict()?
+            .get(key.required()?.known()?)
+            .unwrap_or_else(|| default.or(())))
     }),
-    ("items", |value, _| Ok(list(value.expect_dict()?.pairs().into_iter().map(|(key, item)| tuple([key, item]))))),
+    ("items", |value, _| {
+        Ok(list(
+            value
+                .expect_dict()?
+                .pairs()
+                .into_iter()
+                .map(|(key, item)| tuple([key, item])),
+        ))
+    }),
     ("keys", |value, _| Ok(list(value.elements()?))),
-    ("values", |value, _| Ok(list(value.expect_dict()?.entries().values().cloned()))),
-    ("update", |value, args| value.expect_dict()?.update(args).map(|()| none())),
+    ("values", |value, _| {
+        Ok(list(value.expect_dict()?.entries().values().cloned()))
+    }),
+    ("update", |value, args| {
+        value.expect_dict()?.update(args).map(|()| none())
+    }),
     ("setdefault", |value, args| {
         let [key, default] = args.bind(["key", "default"])?;
         let (dict, key) = (value.expect_dict()?, key.required()?);
-        dict.get(key).map_or_else(|| dict.insert(key.clone(), default.or(())).map(|()| default.or(())), Ok)
+        dict.get(key).map_or_else(
+            || {
+                dict.insert(key.clone(), default.or(()))
+                    .map(|()| default.or(()))
+            },
+            Ok,
+        )
     }),
     ("pop", |value, args| {
         let [key, default] = args.bind(["key", "default"])?;
         let key = key.required()?.known()?;
         let removed = value.expect_dict()?.entries().shift_remove(key);
-        removed.or(default.given).with_context(|| format!("the dict has no key '{key}' to pop"))
+        removed
+            .or(default.given)
+            .with_context(|| format!("the dict has no key '{key}' to pop"))
     }),
     ("popitem", |value, args| {
-        let (last, mut entries) = (args.bind(["last"])?[0].flag_or(true)?, value.expect_dict()?.entries());
-        let popped = if last { entries.pop() } else { entries.shift_remove_index(0) };
+        let (last, mut entries) = (
+            args.bind(["last"])?[0].flag_or(true)?,
+            value.expect_dict()?.entries(),
+        );
+        let popped = if last {
+            entries.pop()
+        } else {
+            entries.shift_remove_index(0)
+        };
         let (key, item) = popped.context("popitem(): dictionary is empty")?;
         Ok(tuple([key, item]))
     }),
@@ -92,14 +134,21 @@ pub const DICT_METHODS: &[(&str, Method)] = &[
     }),
     ("copy", |value, _| {
         let original = value.expect_dict()?;
-        let copy = if original.is_ordered { Dict::ordered() } else { Dict::default() };
+        let copy = if original.is_ordered {
+            Dict::ordered()
+        } else {
+            Dict::default()
+        };
         copy.entries().extend(original.pairs());
         Ok(Py::from_object(copy))
     }),
     ("fromkeys", |_, args| {
         let [keys, item] = args.bind(["iterable", "value"])?;
         let dict = Dict::default();
-        keys.required()?.elements()?.into_iter().try_for_each(|key| dict.insert(key, item.or(())))?;
+        keys.required()?
+            .elements()?
+            .into_iter()
+            .try_for_each(|key| dict.insert(key, item.or(())))?;
         Ok(Py::from_object(dict))
     }),
 ];
@@ -110,17 +159,26 @@ impl Dict {
         let mut pairs = Vec::new();
         match args.positional.as_slice() {
             [] => {}
-            [source] if matches!(source.view(), Kind::Dict(_)) => pairs = source.expect_dict()?.pairs(),
+            [source] if matches!(source.view(), Kind::Dict(_)) => {
+                pairs = source.expect_dict()?.pairs()
+            }
             [source] => {
                 for pair in source.elements()? {
-                    let [key, item] =
-                        <[Py; 2]>::try_from(pair.elements()?).ok().context("expected a dict, or pairs")?;
+                    let [key, item] = <[Py; 2]>::try_from(pair.elements()?)
+                        .ok()
+                        .context("expected a dict, or pairs")?;
                     pairs.push((key, item));
                 }
             }
             _ => bail!("expected one dict, not several"),
         }
-        pairs.extend(args.keywords.into_iter().map(|(keyword, item)| (keyword.into(), item)));
-        pairs.into_iter().try_for_each(|(key, item)| self.insert(key, item))
+        pairs.extend(
+            args.keywords
+                .into_iter()
+                .map(|(keyword, item)| (keyword.into(), item)),
+        );
+        pairs
+            .into_iter()
+            .try_for_each(|(key, item)| self.insert(key, item))
     }
 }

@@ -16,7 +16,8 @@ pub struct Walk {
     held: Option<Held>,
 }
 
-/// What is not data, such as an undefined value or a macro. A token stands for each while a function has the data.
+/// What is not data, such as an undefined value or a macro. A token stands for each while a
+/// function has the data.
 #[derive(Default)]
 pub struct Held(Vec<Py>);
 
@@ -24,7 +25,10 @@ const TOKEN: &str = "\0undefined ";
 
 impl Held {
     pub fn data(&mut self, value: &Py) -> Result<Value> {
-        let mut walk = Walk { weight: 0, held: Some(std::mem::take(self)) };
+        let mut walk = Walk {
+            weight: 0,
+            held: Some(std::mem::take(self)),
+        };
         let data = walk.data(value, false, 0);
         *self = walk.held.unwrap_or_default();
         data
@@ -38,14 +42,19 @@ impl Held {
             Value::Huge(number) => Py::from(*number),
             Value::Float(number) => Py::from(*number),
             Value::Str(text) => {
-                let held = text.strip_prefix(TOKEN).and_then(|index| self.0.get(index.parse::<usize>().ok()?));
+                let held = text
+                    .strip_prefix(TOKEN)
+                    .and_then(|index| self.0.get(index.parse::<usize>().ok()?));
                 held.cloned().unwrap_or_else(|| text.as_str().into())
             }
             Value::Bytes(bytes) => Py::from_bytes(bytes.clone()),
             Value::List(items) => list(items.iter().map(|item| self.restore(item))),
             Value::Map(map) => {
-                let mut dict =
-                    Dict::new(map.iter().map(|(key, item)| (self.restore(key), self.restore(item))).collect());
+                let mut dict = Dict::new(
+                    map.iter()
+                        .map(|(key, item)| (self.restore(key), self.restore(item)))
+                        .collect(),
+                );
                 dict.is_ordered = map.is_ordered;
                 Py::from_object(dict)
             }
@@ -56,32 +65,46 @@ impl Held {
 impl Walk {
     pub fn visit(&mut self, value: &Py, depth: usize) -> Result<()> {
         self.weight += 1 + value.as_str().map_or(0, str::len) / 16;
-        ensure!(depth <= MAX_DEPTH, "a value holds itself, or is nested more than {MAX_DEPTH} deep");
-        ensure!(self.weight <= MAX_WEIGHT, "a value has more than {MAX_WEIGHT} parts");
+        ensure!(
+            depth <= MAX_DEPTH,
+            "a value holds itself, or is nested more than {MAX_DEPTH} deep"
+        );
+        ensure!(
+            self.weight <= MAX_WEIGHT,
+            "a value has more than {MAX_WEIGHT} parts"
+        );
         Ok(())
     }
 
     fn data(&mut self, value: &Py, sorted: bool, depth: usize) -> Result<Value> {
         self.visit(value, depth)?;
-        if let (Kind::Undefined(_) | Kind::Other, Some(Held(held))) = (value.view(), &mut self.held) {
+        if let (Kind::Undefined(_) | Kind::Other, Some(Held(held))) = (value.view(), &mut self.held)
+        {
             held.push(value.clone());
             return Ok(format!("{TOKEN}{}", held.len() - 1).into());
         }
         Ok(match value.view() {
             Kind::None => Value::Null,
             Kind::Bool(flag) => flag.into(),
-            Kind::Int(number) => Value::integer(number).unwrap_or_else(|| number.to_string().into()),
+            Kind::Int(number) => {
+                Value::integer(number).unwrap_or_else(|| number.to_string().into())
+            }
             Kind::Float(number) => number.into(),
             Kind::Text(text) => text.into(),
             Kind::Bytes(bytes) => Value::Bytes(bytes.to_vec()),
-            Kind::List(_) | Kind::Tuple(_) => {
-                value.elements()?.iter().map(|item| self.data(item, sorted, depth + 1)).collect::<Result<_>>()?
-            }
+            Kind::List(_) | Kind::Tuple(_) => value
+                .elements()?
+                .iter()
+                .map(|item| self.data(item, sorted, depth + 1))
+                .collect::<Result<_>>()?,
             Kind::Dict(dict) => {
                 let mut map = Map::new();
                 map.is_ordered = dict.is_ordered;
                 for (key, item) in dict.pairs() {
-                    map.insert(self.data(&key, sorted, depth + 1)?, self.data(&item, sorted, depth + 1)?);
+                    map.insert(
+                        self.data(&key, sorted, depth + 1)?,
+                        self.data(&item, sorted, depth + 1)?,
+                    );
                 }
                 if sorted && !dict.is_ordered {
                     map.sort_like_python();
@@ -101,8 +124,17 @@ impl Walk {
             Kind::Int(number) => number.to_string(),
             Kind::Tuple([single]) => format!("({},)", inner(single)?),
             Kind::List(_) | Kind::Tuple(_) => {
-                let items = value.elements()?.iter().map(inner).collect::<Result<Vec<_>>>()?.join(", ");
-                if value.is_tuple() { format!("({items})") } else { format!("[{items}]") }
+                let items = value
+                    .elements()?
+                    .iter()
+                    .map(inner)
+                    .collect::<Result<Vec<_>>>()?
+                    .join(", ");
+                if value.is_tuple() {
+                    format!("({items})")
+                } else {
+                    format!("[{items}]")
+                }
             }
             Kind::Dict(dict) => {
                 let mut entries = Vec::new();

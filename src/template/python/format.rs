@@ -1,4 +1,5 @@
-//! `%` and `str.format`. Which value goes where, and how it prints, is settled here; minijinja lays out each field.
+//! `%` and `str.format`. Which value goes where, and how it prints, is settled here; minijinja lays
+//! out each field.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use minijinja::formatting::{FormatStyle, format};
@@ -6,21 +7,42 @@ use minijinja::formatting::{FormatStyle, format};
 use super::{Args, Kind, Py, Python, access, check_size};
 
 fn field(style: FormatStyle, specification: &str, value: Py) -> Result<String> {
-    for number in specification.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty()) {
+    for number in specification
+        .split(|c: char| !c.is_ascii_digit())
+        .filter(|number| !number.is_empty())
+    {
         check_size(number.parse()?)?;
     }
     if let Some(text) = value.as_str().filter(|text| !text.is_ascii()) {
-        // minijinja measures widths in bytes, so it lays out a stand-in with one byte for each character.
-        let laid_out = field(style, specification, "\0".repeat(text.chars().count()).into())?;
+        // minijinja measures widths in bytes, so it lays out a stand-in with one byte for each
+        // character.
+        let laid_out = field(
+            style,
+            specification,
+            "\0".repeat(text.chars().count()).into(),
+        )?;
         let mut chars = text.chars();
-        return Ok(laid_out.chars().filter_map(|c| if c == '\0' { chars.next() } else { Some(c) }).collect());
+        return Ok(laid_out
+            .chars()
+            .filter_map(|c| if c == '\0' { chars.next() } else { Some(c) })
+            .collect());
     }
-    format(style, specification, &[value]).map_err(|error| anyhow!("{}", error.detail().unwrap_or("bad format")))
+    format(style, specification, &[value])
+        .map_err(|error| anyhow!("{}", error.detail().unwrap_or("bad format")))
 }
 
 pub fn printf(template: &str, values: &Py) -> Result<String> {
-    let mut positional = if values.is_tuple() { values.elements()? } else { vec![values.clone()] }.into_iter();
-    let mut next = || positional.next().context("not enough arguments for format string");
+    let mut positional = if values.is_tuple() {
+        values.elements()?
+    } else {
+        vec![values.clone()]
+    }
+    .into_iter();
+    let mut next = || {
+        positional
+            .next()
+            .context("not enough arguments for format string")
+    };
     let (mut out, mut rest) = (String::new(), template);
     while let Some((before, after)) = rest.split_once('%') {
         out.push_str(before);
@@ -28,8 +50,9 @@ pub fn printf(template: &str, values: &Py) -> Result<String> {
             .strip_prefix('(')
             .and_then(|keyed| keyed.split_once(')'))
             .map_or((None, after), |(key, after)| (Some(key), after));
-        let length =
-            after.find(|c: char| !c.is_ascii_digit() && !"#- +.*l".contains(c)).context("incomplete format")?;
+        let length = after
+            .find(|c: char| !c.is_ascii_digit() && !"#- +.*l".contains(c))
+            .context("incomplete format")?;
         let conversion = after[length..].chars().next().unwrap_or_default();
         rest = &after[length + conversion.len_utf8()..];
         if conversion == '%' {
@@ -41,13 +64,20 @@ pub fn printf(template: &str, values: &Py) -> Result<String> {
             flags = flags.replacen('*', &next()?.expect_int()?.to_string(), 1);
         }
         let value = match key {
-            Some(key) => {
-                values.expect_dict()?.get(&key.into()).with_context(|| format!("the dict has no key '{key}'"))?
-            }
+            Some(key) => values
+                .expect_dict()?
+                .get(&key.into())
+                .with_context(|| format!("the dict has no key '{key}'"))?,
             None => next()?,
         };
-        if let Some(("", digits)) = flags.split_once('.').filter(|_| "diuxXo".contains(conversion)) {
-            flags = format!("0{}", digits.parse::<usize>()? + usize::from(value.expect_number()? < 0.0));
+        if let Some(("", digits)) = flags
+            .split_once('.')
+            .filter(|_| "diuxXo".contains(conversion))
+        {
+            flags = format!(
+                "0{}",
+                digits.parse::<usize>()? + usize::from(value.expect_number()? < 0.0)
+            );
         }
         let (conversion, value) = match (conversion, value.view()) {
             ('s', _) => ('s', value.text()?.into()),
@@ -59,16 +89,27 @@ pub fn printf(template: &str, values: &Py) -> Result<String> {
             ('c', _) => ('c', value),
             _ => bail!("unsupported format character '{conversion}'"),
         };
-        out.push_str(&field(FormatStyle::Printf, &format!("%{flags}{conversion}"), value)?);
+        out.push_str(&field(
+            FormatStyle::Printf,
+            &format!("%{flags}{conversion}"),
+            value,
+        )?);
         check_size(out.len())?;
     }
     let may_go_unused = matches!(values.view(), Kind::Dict(_) | Kind::List(_));
-    ensure!(may_go_unused || next().is_err(), "not all arguments converted during string formatting");
+    ensure!(
+        may_go_unused || next().is_err(),
+        "not all arguments converted during string formatting"
+    );
     Ok(out + rest)
 }
 
 pub fn braces(template: &str, args: &Args) -> Result<String> {
-    Fields { args, unnumbered: 0 }.fill(template, 0)
+    Fields {
+        args,
+        unnumbered: 0,
+    }
+    .fill(template, 0)
 }
 
 struct Fields<'a> {
@@ -93,7 +134,9 @@ impl Fields<'_> {
                 open += i32::from(c == '{') - i32::from(c == '}');
                 open <= 0
             });
-            let end = end.filter(|&end| end > 0).context("a single '{' or '}' in the format string; double it")?;
+            let end = end
+                .filter(|&end| end > 0)
+                .context("a single '{' or '}' in the format string; double it")?;
             out.push_str(&self.one(&rest[1..end], depth)?);
             check_size(out.len())?;
             rest = &rest[end + 1..];
@@ -112,18 +155,31 @@ impl Fields<'_> {
             ("", Kind::Bool(flag)) if !specification.is_empty() => u8::from(flag).into(),
             _ => value.text()?.into(),
         };
-        field(FormatStyle::StrFormat, &format!("{{:{specification}}}"), value)
+        field(
+            FormatStyle::StrFormat,
+            &format!("{{:{specification}}}"),
+            value,
+        )
     }
 
     /// `0`, `name` or nothing, then any `.attribute` and `[item]`.
     fn value(&mut self, name: &str) -> Result<Py> {
         let mut steps = name.split(['.', '[']);
         let first = steps.next().unwrap_or_default();
-        let index = if first.is_empty() { Some(self.unnumbered) } else { first.parse().ok() };
+        let index = if first.is_empty() {
+            Some(self.unnumbered)
+        } else {
+            first.parse().ok()
+        };
         self.unnumbered += usize::from(first.is_empty());
         let given = match index {
             Some(index) => self.args.positional.get(index),
-            None => self.args.keywords.iter().find(|(keyword, _)| keyword == first).map(|(_, value)| value),
+            None => self
+                .args
+                .keywords
+                .iter()
+                .find(|(keyword, _)| keyword == first)
+                .map(|(_, value)| value),
         };
         let given = given.with_context(|| format!("format() has no argument for {{{first}}}"))?;
         steps.try_fold(given.clone(), |value, step| match step.strip_suffix(']') {

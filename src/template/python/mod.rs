@@ -36,7 +36,10 @@ pub enum Kind<'a> {
 }
 
 pub fn list(items: impl IntoIterator<Item = impl Into<Py>>) -> Py {
-    Py::from_object(List::new(items.into_iter().map(Into::into).collect(), false))
+    Py::from_object(List::new(
+        items.into_iter().map(Into::into).collect(),
+        false,
+    ))
 }
 
 /// A list that stands for one of Python's lazy sequences, which are true even when empty.
@@ -49,7 +52,12 @@ pub fn tuple(items: impl IntoIterator<Item = impl Into<Py>>) -> Py {
 }
 
 pub fn dict(entries: impl IntoIterator<Item = (impl Into<Py>, impl Into<Py>)>) -> Py {
-    Py::from_object(Dict::new(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect()))
+    Py::from_object(Dict::new(
+        entries
+            .into_iter()
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect(),
+    ))
 }
 
 pub fn none() -> Py {
@@ -57,11 +65,15 @@ pub fn none() -> Py {
 }
 
 pub fn check_size(size: usize) -> Result<usize> {
-    ensure!(size <= MAX_SIZE, "the result would be longer than {MAX_SIZE}");
+    ensure!(
+        size <= MAX_SIZE,
+        "the result would be longer than {MAX_SIZE}"
+    );
     Ok(size)
 }
 
-/// Python's built-in functions of one value. All but `view` and `type_name` fail for one that is undefined.
+/// Python's built-in functions of one value. All but `view` and `type_name` fail for one that is
+/// undefined.
 pub trait Python {
     fn view(&self) -> Kind<'_>;
     fn type_name(&self) -> &'static str;
@@ -90,13 +102,18 @@ impl Python for Py {
         match self.kind() {
             ValueKind::None => Kind::None,
             ValueKind::Bool => Kind::Bool(self.is_true()),
-            ValueKind::Number if self.is_integer() => i128::try_from(self.clone()).map_or(Kind::Other, Kind::Int),
+            ValueKind::Number if self.is_integer() => {
+                i128::try_from(self.clone()).map_or(Kind::Other, Kind::Int)
+            }
             ValueKind::Number => f64::try_from(self.clone()).map_or(Kind::Other, Kind::Float),
             ValueKind::String => Kind::Text(self.as_str().unwrap_or_default()),
             ValueKind::Bytes => Kind::Bytes(self.as_bytes().unwrap_or_default()),
             _ => (self.downcast_object_ref().map(Kind::Dict))
                 .or_else(|| self.downcast_object_ref().map(Kind::List))
-                .or_else(|| self.downcast_object_ref::<Tuple>().map(|items| Kind::Tuple(items)))
+                .or_else(|| {
+                    self.downcast_object_ref::<Tuple>()
+                        .map(|items| Kind::Tuple(items))
+                })
                 .or_else(|| self.downcast_object_ref().map(Kind::Undefined))
                 .unwrap_or(Kind::Other),
         }
@@ -170,7 +187,11 @@ impl Python for Py {
     }
 
     fn expect_text(&self) -> Result<&str> {
-        if let Kind::Text(text) = self.view() { Ok(text) } else { Err(self.wrong_type("a string")) }
+        if let Kind::Text(text) = self.view() {
+            Ok(text)
+        } else {
+            Err(self.wrong_type("a string"))
+        }
     }
 
     fn expect_int(&self) -> Result<i128> {
@@ -190,7 +211,8 @@ impl Python for Py {
     }
 
     fn expect_dict(&self) -> Result<&Dict> {
-        self.downcast_object_ref().ok_or_else(|| self.wrong_type("a dict"))
+        self.downcast_object_ref()
+            .ok_or_else(|| self.wrong_type("a dict"))
     }
 
     fn wrong_type(&self, expected: &str) -> anyhow::Error {

@@ -1,4 +1,5 @@
-//! The values that minijinja lacks: lists and dicts that are shared and change in place, and Jinja's own kinds.
+//! The values that minijinja lacks: lists and dicts that are shared and change in place, and
+//! Jinja's own kinds.
 
 use std::fmt::{self, Debug, Display, Formatter};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -37,7 +38,10 @@ pub struct List {
 
 impl List {
     pub fn new(items: Vec<Py>, is_generator: bool) -> List {
-        List { items: Mutex::new(items), is_generator }
+        List {
+            items: Mutex::new(items),
+            is_generator,
+        }
     }
 
     /// Let go of it before looking inside an item: a list can hold itself.
@@ -107,15 +111,24 @@ pub struct Dict {
 
 impl Dict {
     pub fn new(entries: Entries) -> Dict {
-        Dict { entries: Mutex::new(entries), ..Dict::default() }
+        Dict {
+            entries: Mutex::new(entries),
+            ..Dict::default()
+        }
     }
 
     pub fn ordered() -> Dict {
-        Dict { is_ordered: true, ..Dict::default() }
+        Dict {
+            is_ordered: true,
+            ..Dict::default()
+        }
     }
 
     pub fn partial(entries: Entries, supplier: Supplier) -> Dict {
-        Dict { supplier: Some(supplier), ..Dict::new(entries) }
+        Dict {
+            supplier: Some(supplier),
+            ..Dict::new(entries)
+        }
     }
 
     fn supplied(&self, key: Option<&str>) -> MutexGuard<'_, Entries> {
@@ -136,7 +149,9 @@ impl Dict {
     }
 
     pub fn get(&self, key: &Py) -> Option<Py> {
-        self.supplied(Some(key.as_str().unwrap_or_default())).get(key).cloned()
+        self.supplied(Some(key.as_str().unwrap_or_default()))
+            .get(key)
+            .cloned()
     }
 
     pub fn insert(&self, key: Py, value: Py) -> Result<()> {
@@ -185,7 +200,8 @@ impl Display for Unknown {
 
 impl std::error::Error for Unknown {}
 
-/// What a missing variable, attribute or item gives. It can be passed around and tested, but not used.
+/// What a missing variable, attribute or item gives. It can be passed around and tested, but not
+/// used.
 #[derive(Debug)]
 pub struct Undefined {
     unknown: Unknown,
@@ -195,11 +211,23 @@ pub struct Undefined {
 
 impl Undefined {
     pub fn because(message: String, is_literal: bool) -> Py {
-        Py::from_object(Undefined { unknown: Unknown { message, is_literal }, strict: true })
+        Py::from_object(Undefined {
+            unknown: Unknown {
+                message,
+                is_literal,
+            },
+            strict: true,
+        })
     }
 
     pub fn lenient(message: String) -> Py {
-        Py::from_object(Undefined { unknown: Unknown { message, is_literal: false }, strict: false })
+        Py::from_object(Undefined {
+            unknown: Unknown {
+                message,
+                is_literal: false,
+            },
+            strict: false,
+        })
     }
 
     pub fn error(&self) -> anyhow::Error {
@@ -250,14 +278,29 @@ impl Macro {
         let varargs = args.positional.split_off(count.min(args.positional.len()));
         let mut values = std::mem::take(&mut args.positional);
         for parameter in &self.parameters[values.len()..] {
-            values.push(args.keyword(parameter.expect_text()?).unwrap_or(Py::UNDEFINED));
+            values.push(
+                args.keyword(parameter.expect_text()?)
+                    .unwrap_or(Py::UNDEFINED),
+            );
         }
         let takes = |extra: &str| self.extras.contains(&extra.into());
-        let caller = if takes("caller") { args.keyword("caller") } else { None };
+        let caller = if takes("caller") {
+            args.keyword("caller")
+        } else {
+            None
+        };
         match args.keywords.first() {
-            Some((keyword, _)) if !takes("kwargs") => bail!("macro '{name}' takes no keyword argument '{keyword}'"),
-            _ if !varargs.is_empty() && !takes("varargs") => bail!("macro '{name}' takes at most {count} argument(s)"),
-            _ => values.extend([tuple(varargs), dict(args.keywords), caller.unwrap_or(Py::UNDEFINED)]),
+            Some((keyword, _)) if !takes("kwargs") => {
+                bail!("macro '{name}' takes no keyword argument '{keyword}'")
+            }
+            _ if !varargs.is_empty() && !takes("varargs") => {
+                bail!("macro '{name}' takes at most {count} argument(s)")
+            }
+            _ => values.extend([
+                tuple(varargs),
+                dict(args.keywords),
+                caller.unwrap_or(Py::UNDEFINED),
+            ]),
         }
         Ok(self.body.call(state, &values)?)
     }

@@ -12,7 +12,13 @@ use crate::template::salt::Functions;
 const TOO_LARGE: &str = "the result does not fit in 128 bits";
 
 pub fn operate(left: &Py, operator: &str, right: &Py) -> Result<Py> {
-    let like = |model: &Py, items: Vec<Py>| if model.is_tuple() { tuple(items) } else { list(items) };
+    let like = |model: &Py, items: Vec<Py>| {
+        if model.is_tuple() {
+            tuple(items)
+        } else {
+            list(items)
+        }
+    };
     Ok(match (left.view(), operator, right.view()) {
         (_, "~", _) | (Kind::Text(_), "+", Kind::Text(_)) => {
             let joined = left.text()? + &right.text()?;
@@ -20,19 +26,28 @@ pub fn operate(left: &Py, operator: &str, right: &Py) -> Result<Py> {
             joined.into()
         }
         (Kind::Text(template), "%", _) => format::printf(template, right)?.into(),
-        (Kind::Undefined(undefined), ..) | (.., Kind::Undefined(undefined)) => return Err(undefined.error()),
+        (Kind::Undefined(undefined), ..) | (.., Kind::Undefined(undefined)) => {
+            return Err(undefined.error());
+        }
         (Kind::Int(_) | Kind::Bool(_), _, Kind::Int(_) | Kind::Bool(_)) => {
             integers(left.expect_int()?, operator, right.expect_int()?)?
         }
-        _ if is_number(left) && is_number(right) => floats(left.expect_number()?, operator, right.expect_number()?)?,
+        _ if is_number(left) && is_number(right) => {
+            floats(left.expect_number()?, operator, right.expect_number()?)?
+        }
         (Kind::List(_), "+", Kind::List(_)) | (Kind::Tuple(_), "+", Kind::Tuple(_)) => {
             check_items(left.length()? + right.length()?)?;
             like(left, [left.elements()?, right.elements()?].concat())
         }
         // Lists stand in for sets and for `keys()`.
-        (Kind::List(_), "-", Kind::List(_)) => {
-            filter("difference", left, Args { positional: vec![right.clone()], keywords: Vec::new() })?
-        }
+        (Kind::List(_), "-", Kind::List(_)) => filter(
+            "difference",
+            left,
+            Args {
+                positional: vec![right.clone()],
+                keywords: Vec::new(),
+            },
+        )?,
         (Kind::Int(_) | Kind::Bool(_), "*", Kind::Text(_) | Kind::List(_) | Kind::Tuple(_)) => {
             operate(right, "*", left)?
         }
@@ -43,15 +58,24 @@ pub fn operate(left: &Py, operator: &str, right: &Py) -> Result<Py> {
                 return Ok(text.repeat(times).into());
             }
             let count = check_items(times.saturating_mul(left.length()?))?;
-            like(left, left.elements()?.into_iter().cycle().take(count).collect())
+            like(
+                left,
+                left.elements()?.into_iter().cycle().take(count).collect(),
+            )
         }
-        _ => bail!("unsupported operand types for {operator}: '{}' and '{}'", left.type_name(), right.type_name()),
+        _ => bail!(
+            "unsupported operand types for {operator}: '{}' and '{}'",
+            left.type_name(),
+            right.type_name()
+        ),
     })
 }
 
 /// An item takes as much room as 24 characters.
 pub fn check_items(count: usize) -> Result<usize> {
-    check_size(count.saturating_mul(24)).map(|_| count).map_err(|_| anyhow!("the list would have {count} items"))
+    check_size(count.saturating_mul(24))
+        .map(|_| count)
+        .map_err(|_| anyhow!("the list would have {count} items"))
 }
 
 pub fn is_number(value: &Py) -> bool {
@@ -59,9 +83,20 @@ pub fn is_number(value: &Py) -> bool {
 }
 
 fn integers(a: i128, operator: &str, b: i128) -> Result<Py> {
-    ensure!(b != 0 || !matches!(operator, "//" | "%"), "integer division or modulo by zero");
+    ensure!(
+        b != 0 || !matches!(operator, "//" | "%"),
+        "integer division or modulo by zero"
+    );
     // Python rounds down, where Rust rounds towards zero.
-    let remainder = || a.checked_rem(b).map(|rest| if rest != 0 && (rest < 0) != (b < 0) { rest + b } else { rest });
+    let remainder = || {
+        a.checked_rem(b).map(|rest| {
+            if rest != 0 && (rest < 0) != (b < 0) {
+                rest + b
+            } else {
+                rest
+            }
+        })
+    };
     let result = match operator {
         "+" => a.checked_add(b),
         "-" => a.checked_sub(b),
@@ -79,9 +114,19 @@ pub fn integer(number: i128) -> Py {
 }
 
 fn floats(a: f64, operator: &str, b: f64) -> Result<Py> {
-    ensure!(b != 0.0 || !matches!(operator, "/" | "//" | "%"), "division by zero");
-    let remainder =
-        || Some(a % b).map_or(0.0, |rest| if rest != 0.0 && (rest < 0.0) != (b < 0.0) { rest + b } else { rest });
+    ensure!(
+        b != 0.0 || !matches!(operator, "/" | "//" | "%"),
+        "division by zero"
+    );
+    let remainder = || {
+        Some(a % b).map_or(0.0, |rest| {
+            if rest != 0.0 && (rest < 0.0) != (b < 0.0) {
+                rest + b
+            } else {
+                rest
+            }
+        })
+    };
     Ok(Py::from(match operator {
         "+" => a + b,
         "-" => a - b,
@@ -119,14 +164,24 @@ impl Walk {
         self.visit(left, depth)?;
         let pairs: Vec<(Py, Option<Py>)> = match (left.known()?.view(), right.known()?.view()) {
             (Kind::Text(a), Kind::Text(b)) => return Ok(a == b),
-            (Kind::List(_), Kind::List(_)) | (Kind::Tuple(_), Kind::Tuple(_)) => {
-                left.elements()?.into_iter().zip(right.elements()?.into_iter().map(Some)).collect()
-            }
-            (Kind::Dict(a), Kind::Dict(b)) => a.pairs().into_iter().map(|(key, value)| (value, b.get(&key))).collect(),
+            (Kind::List(_), Kind::List(_)) | (Kind::Tuple(_), Kind::Tuple(_)) => left
+                .elements()?
+                .into_iter()
+                .zip(right.elements()?.into_iter().map(Some))
+                .collect(),
+            (Kind::Dict(a), Kind::Dict(b)) => a
+                .pairs()
+                .into_iter()
+                .map(|(key, value)| (value, b.get(&key)))
+                .collect(),
             (Kind::None, Kind::None) | (Kind::Undefined(_), Kind::Undefined(_)) => return Ok(true),
             (Kind::Bytes(a), Kind::Bytes(b)) => return Ok(a == b),
             (Kind::Other, Kind::Other) => return Ok(minijinja::tests::is_sameas(left, right)),
-            _ => return Ok(is_number(left) && is_number(right) && self.order(left, right, depth)?.is_eq()),
+            _ => {
+                return Ok(is_number(left)
+                    && is_number(right)
+                    && self.order(left, right, depth)?.is_eq());
+            }
         };
         if left.length()? != right.length()? {
             return Ok(false);
@@ -156,7 +211,11 @@ impl Walk {
                 }
                 left.length()?.cmp(&right.length()?)
             }
-            _ => bail!("'{}' and '{}' cannot be put in order", left.type_name(), right.type_name()),
+            _ => bail!(
+                "'{}' and '{}' cannot be put in order",
+                left.type_name(),
+                right.type_name()
+            ),
         })
     }
 }
@@ -181,21 +240,36 @@ pub fn position(items: &[Py], wanted: &Py) -> Result<Option<usize>> {
     Ok(None)
 }
 
-/// A stable sort by key. The standard one may panic when a comparison fails midway, so this one merges.
+/// A stable sort by key. The standard one may panic when a comparison fails midway, so this one
+/// merges.
 pub fn sort(items: Vec<Py>, reverse: bool, key: &dyn Fn(&Py) -> Result<Py>) -> Result<Vec<Py>> {
-    let keyed = items.into_iter().map(|item| Ok((key(&item)?, item))).collect::<Result<_>>()?;
-    let overtakes = if reverse { Ordering::Greater } else { Ordering::Less };
-    Ok(merge_sort(keyed, overtakes)?.into_iter().map(|(_, item)| item).collect())
+    let keyed = items
+        .into_iter()
+        .map(|item| Ok((key(&item)?, item)))
+        .collect::<Result<_>>()?;
+    let overtakes = if reverse {
+        Ordering::Greater
+    } else {
+        Ordering::Less
+    };
+    Ok(merge_sort(keyed, overtakes)?
+        .into_iter()
+        .map(|(_, item)| item)
+        .collect())
 }
 
 fn merge_sort(mut keyed: Vec<(Py, Py)>, overtakes: Ordering) -> Result<Vec<(Py, Py)>> {
     if keyed.len() < 2 {
         return Ok(keyed);
     }
-    let mut later = merge_sort(keyed.split_off(keyed.len() / 2), overtakes)?.into_iter().peekable();
+    let mut later = merge_sort(keyed.split_off(keyed.len() / 2), overtakes)?
+        .into_iter()
+        .peekable();
     let mut merged = Vec::new();
     for earlier in merge_sort(keyed, overtakes)? {
-        while later.peek().map_or(Ok(false), |next| order(&next.0, &earlier.0).map(|order| order == overtakes))? {
+        while later.peek().map_or(Ok(false), |next| {
+            order(&next.0, &earlier.0).map(|order| order == overtakes)
+        })? {
             merged.extend(later.next());
         }
         merged.push(earlier);

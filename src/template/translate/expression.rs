@@ -22,7 +22,11 @@ impl Translator<'_> {
     pub fn expressions(&mut self, with_conditional: bool) -> Result<String> {
         let mut items = Vec::new();
         loop {
-            items.push(if with_conditional { self.expression()? } else { self.either()? });
+            items.push(if with_conditional {
+                self.expression()?
+            } else {
+                self.either()?
+            });
             let more = self.tokens.skip(",");
             if !more && items.len() == 1 {
                 return Ok(items.concat());
@@ -37,7 +41,11 @@ impl Translator<'_> {
             let mut value = this.either()?;
             while this.tokens.skip("if") {
                 let condition = this.either()?;
-                let otherwise = if this.tokens.skip("else") { this.expression()? } else { "none|no_else".into() };
+                let otherwise = if this.tokens.skip("else") {
+                    this.expression()?
+                } else {
+                    "none|no_else".into()
+                };
                 value = format!("({value} if {condition}|known else {otherwise})");
             }
             Ok(value)
@@ -47,7 +55,9 @@ impl Translator<'_> {
     fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Result<String>) -> Result<String> {
         self.nesting += 1;
         if self.nesting > MAX_NESTING {
-            return Err(self.tokens.mistake(format!("the expression is nested more than {MAX_NESTING} deep")));
+            return Err(self.tokens.mistake(format!(
+                "the expression is nested more than {MAX_NESTING} deep"
+            )));
         }
         let parsed = parse(self);
         self.nesting -= 1;
@@ -58,9 +68,9 @@ impl Translator<'_> {
     fn link(&mut self, chain: &mut String, link: &str, links: &mut usize) -> Result<()> {
         *links += 1;
         if *links > MAX_OPERATIONS {
-            return Err(self
-                .tokens
-                .mistake(format!("the expression has more than {MAX_OPERATIONS} operations in a row")));
+            return Err(self.tokens.mistake(format!(
+                "the expression has more than {MAX_OPERATIONS} operations in a row"
+            )));
         }
         chain.push_str(link);
         Ok(())
@@ -76,7 +86,11 @@ impl Translator<'_> {
             let link = format!("|known {word} {}", operand(self)?);
             self.link(&mut chain, &link, &mut links)?;
         }
-        Ok(if links == 0 { chain } else { format!("({chain})") })
+        Ok(if links == 0 {
+            chain
+        } else {
+            format!("({chain})")
+        })
     }
 
     fn negation(&mut self) -> Result<String> {
@@ -86,7 +100,10 @@ impl Translator<'_> {
         let mut left = self.arithmetic(0)?;
         let mut rest = Vec::new();
         loop {
-            let operator = match self.tokens.take_any(&["==", "!=", "<", "<=", ">", ">=", "in"]) {
+            let operator = match self
+                .tokens
+                .take_any(&["==", "!=", "<", "<=", ">", ">=", "in"])
+            {
                 Some(operator) => operator,
                 None if self.tokens.skip_pair("not", "in") => "not in",
                 None => break,
@@ -106,7 +123,11 @@ impl Translator<'_> {
         };
         let (mut chain, mut links) = (self.arithmetic(level + 1)?, 0);
         while let Some(operator) = self.tokens.take_any(operators) {
-            let link = format!("|operate({}, {})", quoted(operator), self.arithmetic(level + 1)?);
+            let link = format!(
+                "|operate({}, {})",
+                quoted(operator),
+                self.arithmetic(level + 1)?
+            );
             self.link(&mut chain, &link, &mut links)?;
         }
         Ok(chain)
@@ -114,7 +135,11 @@ impl Translator<'_> {
 
     fn signed(&mut self) -> Result<String> {
         match self.tokens.take_any(&["-", "+"]) {
-            Some(sign) => Ok(format!("{}|sign({})", self.nested(Self::signed)?, quoted(sign))),
+            Some(sign) => Ok(format!(
+                "{}|sign({})",
+                self.nested(Self::signed)?,
+                quoted(sign)
+            )),
             None => self.accessed(),
         }
     }
@@ -124,7 +149,11 @@ impl Translator<'_> {
         while let Some(opener) = self.tokens.take_any(&[".", "[", "("]) {
             let link = self.catch_up()
                 + &match opener {
-                    "." if matches!(self.tokens.peek().map(|next| &next.token), Some(Token::Int(_))) => {
+                    "." if matches!(
+                        self.tokens.peek().map(|next| &next.token),
+                        Some(Token::Int(_))
+                    ) =>
+                    {
                         format!("|item({})", self.primary()?)
                     }
                     "." => format!("|attribute({})", quoted(self.tokens.name()?)),
@@ -137,7 +166,13 @@ impl Translator<'_> {
     }
 
     fn call(&mut self) -> Result<String> {
-        let (line, Arguments { positional, keywords }) = (self.tokens.line, self.arguments()?);
+        let (
+            line,
+            Arguments {
+                positional,
+                keywords,
+            },
+        ) = (self.tokens.line, self.arguments()?);
         Ok(format!("|call({positional}, {keywords}, {line})"))
     }
 
@@ -145,13 +180,21 @@ impl Translator<'_> {
         let mut bounds = Vec::new();
         loop {
             let absent = self.tokens.at(&[":"]) || (!bounds.is_empty() && self.tokens.at(&["]"]));
-            bounds.push(if absent { "none".into() } else { self.expressions(true)? });
+            bounds.push(if absent {
+                "none".into()
+            } else {
+                self.expressions(true)?
+            });
             if bounds.len() == 3 || !self.tokens.skip(":") {
                 break;
             }
         }
         self.tokens.expect("]")?;
-        Ok(format!("|{}({})", if bounds.len() == 1 { "item" } else { "slice" }, bounds.join(", ")))
+        Ok(format!(
+            "|{}({})",
+            if bounds.len() == 1 { "item" } else { "slice" },
+            bounds.join(", ")
+        ))
     }
 
     fn filtered(&mut self, mut chain: String) -> Result<String> {
@@ -171,21 +214,48 @@ impl Translator<'_> {
     /// A filter's name and arguments.
     pub fn filter(&mut self) -> Result<String> {
         let name = quoted(self.tokens.name()?);
-        let none = || Arguments { positional: "()".into(), keywords: "()".into() };
-        let Arguments { positional, keywords } = if self.tokens.skip("(") { self.arguments()? } else { none() };
+        let none = || Arguments {
+            positional: "()".into(),
+            keywords: "()".into(),
+        };
+        let Arguments {
+            positional,
+            keywords,
+        } = if self.tokens.skip("(") {
+            self.arguments()?
+        } else {
+            none()
+        };
         Ok(format!("filter({name}, {positional}, {keywords})"))
     }
 
     fn test(&mut self) -> Result<String> {
-        let negation = if self.tokens.skip("not") { "|negate" } else { "" };
+        let negation = if self.tokens.skip("not") {
+            "|negate"
+        } else {
+            ""
+        };
         let name = quoted(self.tokens.name()?);
-        let starts_value = self.tokens.ahead(0).starts_with(|c: char| c.is_alphanumeric() || "_'\"[{".contains(c));
-        let Arguments { positional, keywords } = if self.tokens.skip("(") {
+        let starts_value = self
+            .tokens
+            .ahead(0)
+            .starts_with(|c: char| c.is_alphanumeric() || "_'\"[{".contains(c));
+        let Arguments {
+            positional,
+            keywords,
+        } = if self.tokens.skip("(") {
             self.arguments()?
         } else {
             let has_argument = starts_value && !self.tokens.at(&["else", "or", "and", "if", "is"]);
-            let argument = if has_argument { vec![self.nested(Self::accessed)?] } else { Vec::new() };
-            Arguments { positional: tuple(argument), keywords: "()".into() }
+            let argument = if has_argument {
+                vec![self.nested(Self::accessed)?]
+            } else {
+                Vec::new()
+            };
+            Arguments {
+                positional: tuple(argument),
+                keywords: "()".into(),
+            }
         };
         Ok(format!("|test({name}, {positional}, {keywords}){negation}"))
     }
@@ -203,17 +273,27 @@ impl Translator<'_> {
                 keywords.push(quoted(this.tokens.name()?));
                 this.tokens.expect("=")?;
                 keywords.push(this.expression()?);
-            } else if keywords.is_empty() && more_positional.is_empty() && more_keywords.is_empty() {
+            } else if keywords.is_empty() && more_positional.is_empty() && more_keywords.is_empty()
+            {
                 positional.push(this.expression()?);
             } else {
-                return Err(this.tokens.mistake("a plain argument cannot follow a named one"));
+                return Err(this
+                    .tokens
+                    .mistake("a plain argument cannot follow a named one"));
             }
             Ok(())
         })?;
-        Ok(Arguments { positional: tuple(positional) + &more_positional, keywords: tuple(keywords) + &more_keywords })
+        Ok(Arguments {
+            positional: tuple(positional) + &more_positional,
+            keywords: tuple(keywords) + &more_keywords,
+        })
     }
 
-    pub fn separated(&mut self, closer: &str, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+    pub fn separated(
+        &mut self,
+        closer: &str,
+        mut item: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         while !self.tokens.skip(closer) {
             item(self)?;
             if !self.tokens.skip(",") && !self.tokens.at(&[closer]) {
@@ -224,7 +304,10 @@ impl Translator<'_> {
     }
 
     fn primary(&mut self) -> Result<String> {
-        let starts_value = self.tokens.ahead(0).starts_with(|c: char| c.is_alphanumeric() || "_'\"([{".contains(c));
+        let starts_value = self
+            .tokens
+            .ahead(0)
+            .starts_with(|c: char| c.is_alphanumeric() || "_'\"([{".contains(c));
         let Some(lexeme) = starts_value.then(|| self.tokens.take()).flatten() else {
             return Err(self.tokens.expected("a value"));
         };
@@ -265,9 +348,15 @@ impl Translator<'_> {
         // The engine recognises the last three by their shape.
         Ok(match name {
             "true" | "True" | "false" | "False" | "none" | "None" => name.to_owned(),
-            "loop" if self.tokens.skip("(") => format!("loop({}[0]|iterate)", self.arguments()?.positional),
+            "loop" if self.tokens.skip("(") => {
+                format!("loop({}[0]|iterate)", self.arguments()?.positional)
+            }
             "super" if self.tokens.skip_pair("(", ")") => "super()".into(),
-            "self" if self.tokens.ahead(2) == "(" && self.tokens.ahead(3) == ")" && self.tokens.skip(".") => {
+            "self"
+                if self.tokens.ahead(2) == "("
+                    && self.tokens.ahead(3) == ")"
+                    && self.tokens.skip(".") =>
+            {
                 let block = self.tokens.name()?;
                 self.tokens.skip_pair("(", ")");
                 format!("self.{block}()")

@@ -6,11 +6,12 @@ use super::{Translator, quoted};
 impl Translator<'_> {
     pub fn import(&mut self, keyword: &str) -> Result<String> {
         let first = self.tokens.ahead(0);
-        let is_literal =
-            first.starts_with(['\'', '"']) && !matches!(self.tokens.ahead(1), "~" | "+" | "%" | "." | "|" | "if");
+        let is_literal = first.starts_with(['\'', '"'])
+            && !matches!(self.tokens.ahead(1), "~" | "+" | "%" | "." | "|" | "if");
         self.imports.push(is_literal.then(|| unquote(first)));
         let file = self.expression()?;
-        let find = |optional: bool| format!("{{% set _b_file = {file}|find(_b_session, {optional}) %}}");
+        let find =
+            |optional: bool| format!("{{% set _b_file = {file}|find(_b_session, {optional}) %}}");
         Ok(match keyword {
             "extends" => find(false) + "{% extends _b_file %}",
             "include" => {
@@ -27,9 +28,16 @@ impl Translator<'_> {
                 let (mut assignments, mut with_context) = (String::new(), None);
                 while with_context.is_none() {
                     let name = self.tokens.name()?;
-                    let alias = if self.tokens.skip("as") { self.tokens.name()? } else { name };
-                    assignments +=
-                        &format!("{{% set {} = _b_module|attribute({}) %}}", self.mention(alias), quoted(name));
+                    let alias = if self.tokens.skip("as") {
+                        self.tokens.name()?
+                    } else {
+                        name
+                    };
+                    assignments += &format!(
+                        "{{% set {} = _b_module|attribute({}) %}}",
+                        self.mention(alias),
+                        quoted(name)
+                    );
                     let more = self.tokens.skip(",");
                     with_context = self.context_choice().or((!more).then_some(false));
                 }
@@ -38,9 +46,15 @@ impl Translator<'_> {
             _ => {
                 self.tokens.expect("as")?;
                 let target = self.target()?;
-                let load = keyword.strip_prefix("import_").map(|format| format!("|filter('load_{format}', (), ())"));
+                let load = keyword
+                    .strip_prefix("import_")
+                    .map(|format| format!("|filter('load_{format}', (), ())"));
                 let module = module(self.context_choice().unwrap_or(false));
-                format!("{}{module}{{% set {target} = _b_module{} %}}", find(false), load.unwrap_or_default())
+                format!(
+                    "{}{module}{{% set {target} = _b_module{} %}}",
+                    find(false),
+                    load.unwrap_or_default()
+                )
             }
         })
     }
@@ -51,18 +65,23 @@ impl Translator<'_> {
     }
 }
 
-/// Sets `_b_module`. As in Jinja, a file imported without context is run once, and its values are shared.
+/// Sets `_b_module`. As in Jinja, a file imported without context is run once, and its values are
+/// shared.
 fn module(with_context: bool) -> String {
     if with_context {
-        return "{% import _b_file as _b_module %}{% set _b_module = _b_module|module(_b_file) %}".into();
+        return "{% import _b_file as _b_module %}{% set _b_module = _b_module|module(_b_file) %}"
+            .into();
     }
-    let run =
-        without_context("{% import _b_file as _b_module %}{{ _b_module|module(_b_file)|keep(_b_session, _b_file) }}");
+    let run = without_context(
+        "{% import _b_file as _b_module %}{{ _b_module|module(_b_file)|keep(_b_session, \
+         _b_file) }}",
+    );
     let kept = "_b_file|kept(_b_session)";
     format!("{{% if {kept}|absent %}}{run}{{% endif %}}{{% set _b_module = {kept} %}}")
 }
 
-/// The engine shows an imported file all of the importer's variables, but a macro hides those that it does not name.
+/// The engine shows an imported file all of the importer's variables, but a macro hides those that
+/// it does not name.
 fn without_context(tags: &str) -> String {
     format!(
         "{{% macro _b_apart(_b_file, tpldir, tplfile, tpldot) %}}{tags}{{% endmacro %}}\

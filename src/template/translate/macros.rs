@@ -1,4 +1,5 @@
-//! `macro` and `call`. The engine's macro is only the body; `python::Macro` matches arguments with its parameters.
+//! `macro` and `call`. The engine's macro is only the body; `python::Macro` matches arguments with
+//! its parameters.
 
 use super::expression::Arguments;
 use super::tokens::Result;
@@ -20,8 +21,15 @@ pub struct Definition {
 impl<'s> Translator<'s> {
     pub fn define(&mut self, keyword: &'s str) -> Result<String> {
         self.begin(keyword, "")?;
-        let name = if keyword == "macro" { self.tokens.name()? } else { "caller" };
-        let mut definition = Definition { name: name.into(), ..Definition::default() };
+        let name = if keyword == "macro" {
+            self.tokens.name()?
+        } else {
+            "caller"
+        };
+        let mut definition = Definition {
+            name: name.into(),
+            ..Definition::default()
+        };
         let (mut parameters, mut defaults) = (String::new(), String::new());
         if self.tokens.skip("(") {
             self.separated(")", |this| {
@@ -30,8 +38,10 @@ impl<'s> Translator<'s> {
                 let name = this.mention(name);
                 parameters += &format!("{name}, ");
                 if this.tokens.skip("=") {
-                    defaults +=
-                        &format!("{{% if {name}|absent %}}{{% set {name} = {} %}}{{% endif %}}", this.expression()?);
+                    defaults += &format!(
+                        "{{% if {name}|absent %}}{{% set {name} = {} %}}{{% endif %}}",
+                        this.expression()?
+                    );
                 }
                 Ok(())
             })?;
@@ -50,18 +60,48 @@ impl<'s> Translator<'s> {
         }
         for extra in ["varargs", "kwargs", "caller"] {
             let inherits = keyword == "call" || definition.parameters.contains(&quoted(extra));
-            parameters += &if inherits { format!("_b_unused_{extra}, ") } else { format!("{}, ", self.mention(extra)) };
+            parameters += &if inherits {
+                format!("_b_unused_{extra}, ")
+            } else {
+                format!("{}, ", self.mention(extra))
+            };
         }
         self.open.last_mut().expect("just begun").definition = Some(definition);
-        Ok(format!("{{% macro _b_body({parameters}) %}}{CLOSURE}{defaults}"))
+        Ok(format!(
+            "{{% macro _b_body({parameters}) %}}{CLOSURE}{defaults}"
+        ))
     }
 
-    pub fn finish(&mut self, Definition { name, parameters, extras, call }: Definition) -> String {
-        let value = format!("_b_body|macro({}, {}, {})", quoted(&name), tuple(parameters), tuple(extras));
+    pub fn finish(
+        &mut self,
+        Definition {
+            name,
+            parameters,
+            extras,
+            call,
+        }: Definition,
+    ) -> String {
+        let value = format!(
+            "_b_body|macro({}, {}, {})",
+            quoted(&name),
+            tuple(parameters),
+            tuple(extras)
+        );
         match call {
-            None => format!("{{% endmacro %}}{{% set {} = {value} %}}", self.mention(&name)),
-            Some((function, Arguments { positional, keywords })) => {
-                let call = format!("{function}|call({positional}, {keywords}|spread(('caller', {value})))");
+            None => format!(
+                "{{% endmacro %}}{{% set {} = {value} %}}",
+                self.mention(&name)
+            ),
+            Some((
+                function,
+                Arguments {
+                    positional,
+                    keywords,
+                },
+            )) => {
+                let call = format!(
+                    "{function}|call({positional}, {keywords}|spread(('caller', {value})))"
+                );
                 format!("{{% endmacro %}}{{{{ {} }}}}", call.replace('\n', " "))
             }
         }
@@ -70,16 +110,23 @@ impl<'s> Translator<'s> {
     /// The name under which a variable is read.
     pub fn read(&mut self, name: &str) -> String {
         if matches!(name, "varargs" | "kwargs" | "caller") {
-            let definitions = self.open.iter_mut().filter_map(|open| open.definition.as_mut());
+            let definitions = self
+                .open
+                .iter_mut()
+                .filter_map(|open| open.definition.as_mut());
             definitions.for_each(|definition| definition.extras.push(quoted(name)));
         }
         self.mention(name)
     }
 
-    /// The engine lets a macro see only the outer variables that it finds in the body, and it misses some: those that
-    /// the body also sets, and those that an included file reads. Naming them all in dead code shows it every one.
+    /// The engine lets a macro see only the outer variables that it finds in the body, and it
+    /// misses some: those that the body also sets, and those that an included file reads. Naming
+    /// them all in dead code shows it every one.
     pub fn with_closures(&self) -> String {
         let names = tuple(self.names.iter().cloned().collect());
-        self.out.replace(CLOSURE, &format!("{{% if false %}}{{{{ {names} }}}}{{% endif %}}"))
+        self.out.replace(
+            CLOSURE,
+            &format!("{{% if false %}}{{{{ {names} }}}}{{% endif %}}"),
+        )
     }
 }

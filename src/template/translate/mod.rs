@@ -1,7 +1,8 @@
 //! Rewrites a template from Salt's Jinja into minijinja's, line for line.
 //!
-//! minijinja keeps the control flow, scopes and inheritance. All that is done to a value goes through the filters of
-//! `runtime`, which behave as Python does. Names of our own begin with `_b_`.
+//! minijinja keeps the control flow, scopes and inheritance. All that is done to a value goes
+//! through the filters of `runtime`, which behave as Python does. Names of our own begin with
+//! `_b_`.
 
 mod expression;
 mod imports;
@@ -34,7 +35,10 @@ pub fn translate(source: &str, syntax: SyntaxConfig) -> Result<Translation> {
         imports: Vec::new(),
     };
     translator.template()?;
-    Ok(Translation { source: translator.with_closures(), imports: translator.imports })
+    Ok(Translation {
+        source: translator.with_closures(),
+        imports: translator.imports,
+    })
 }
 
 struct Translator<'s> {
@@ -62,7 +66,13 @@ fn quoted(text: &str) -> String {
 }
 
 fn tuple(items: Vec<String>) -> String {
-    format!("({})", items.into_iter().map(|item| item + ", ").collect::<String>())
+    format!(
+        "({})",
+        items
+            .into_iter()
+            .map(|item| item + ", ")
+            .collect::<String>()
+    )
 }
 
 fn end_tag(keyword: &str) -> String {
@@ -79,8 +89,13 @@ impl<'s> Translator<'s> {
             let translated = match lexeme.token {
                 Token::TemplateData(text) => {
                     self.line += text.matches('\n').count();
-                    let looks_like_tag = text.ends_with('{') || ["{{", "{%", "{#"].iter().any(|tag| text.contains(tag));
-                    if looks_like_tag { text.replace('{', "{{ '{' }}") } else { text.to_owned() }
+                    let looks_like_tag = text.ends_with('{')
+                        || ["{{", "{%", "{#"].iter().any(|tag| text.contains(tag));
+                    if looks_like_tag {
+                        text.replace('{', "{{ '{' }}")
+                    } else {
+                        text.to_owned()
+                    }
                 }
                 Token::VariableStart => {
                     let value = self.expressions(true)?;
@@ -100,7 +115,10 @@ impl<'s> Translator<'s> {
         match self.open.pop() {
             Some(OpenTag { keyword, line, .. }) => {
                 self.tokens.line = line;
-                Err(self.tokens.mistake(format!("this '{keyword}' is never closed; add {{% {} %}}", end_tag(keyword))))
+                Err(self.tokens.mistake(format!(
+                    "this '{keyword}' is never closed; add {{% {} %}}",
+                    end_tag(keyword)
+                )))
             }
             None => Ok(()),
         }
@@ -120,16 +138,23 @@ impl<'s> Translator<'s> {
                 self.begin(keyword, "{% endif %}")?;
                 format!("{{% if {}|known %}}", self.expressions(false)?)
             }
-            "elif" if self.is_inside(&["if"]) => format!("{{% elif {}|known %}}", self.expressions(false)?),
+            "elif" if self.is_inside(&["if"]) => {
+                format!("{{% elif {}|known %}}", self.expressions(false)?)
+            }
             "else" if self.is_inside(&["if", "for"]) => "{% else %}".into(),
             "for" => self.for_loop()?,
             "break" | "continue" => {
                 // The engine would leave the inner tag's scope open.
-                let inner = self.open.iter().rfind(|open| !matches!(open.keyword, "if" | "profile" | "autoescape"));
-                if let Some(OpenTag { keyword: inner, .. }) = inner.filter(|open| open.keyword != "for") {
-                    return Err(self
-                        .tokens
-                        .mistake(format!("'{keyword}' cannot leave a '{inner}'; move it after the end tag")));
+                let inner = self
+                    .open
+                    .iter()
+                    .rfind(|open| !matches!(open.keyword, "if" | "profile" | "autoescape"));
+                if let Some(OpenTag { keyword: inner, .. }) =
+                    inner.filter(|open| open.keyword != "for")
+                {
+                    return Err(self.tokens.mistake(format!(
+                        "'{keyword}' cannot leave a '{inner}'; move it after the end tag"
+                    )));
                 }
                 format!("{{% {keyword} %}}")
             }
@@ -143,22 +168,31 @@ impl<'s> Translator<'s> {
             "with" => self.with()?,
             "filter" => {
                 self.begin(keyword, "{% endwith %}{% endfilter %}")?;
-                format!("{{% filter {}{} %}}{{% with %}}", self.filter()?, self.more_filters()?)
+                format!(
+                    "{{% filter {}{} %}}{{% with %}}",
+                    self.filter()?,
+                    self.more_filters()?
+                )
             }
             "block" => {
                 self.begin(keyword, "{% endblock %}")?;
                 let name = self.tokens.name()?;
                 self.tokens.skip("scoped");
-                format!("{{% block {name} {} %}}", self.tokens.take_any(&["required"]).unwrap_or_default())
+                format!(
+                    "{{% block {name} {} %}}",
+                    self.tokens.take_any(&["required"]).unwrap_or_default()
+                )
             }
             "macro" | "call" => self.define(keyword)?,
-            "extends" | "include" | "import" | "from" | "import_yaml" | "import_json" | "import_text" => {
-                self.import(keyword)?
-            }
+            "extends" | "include" | "import" | "from" | "import_yaml" | "import_json"
+            | "import_text" => self.import(keyword)?,
             "load_yaml" | "load_json" | "load_text" => {
                 self.begin(keyword, "{% endwith %}{% endset %}")?;
                 self.tokens.expect("as")?;
-                format!("{{% set {} | filter('{keyword}', (), ()) %}}{{% with %}}", self.target()?)
+                format!(
+                    "{{% set {} | filter('{keyword}', (), ()) %}}{{% with %}}",
+                    self.target()?
+                )
             }
             "profile" => {
                 self.begin(keyword, "")?;
@@ -171,27 +205,44 @@ impl<'s> Translator<'s> {
 
     fn begin(&mut self, keyword: &'s str, ending: &str) -> Result<()> {
         if self.open.len() == MAX_OPEN_TAGS {
-            return Err(self.tokens.mistake(format!("tags are nested more than {MAX_OPEN_TAGS} deep")));
+            return Err(self
+                .tokens
+                .mistake(format!("tags are nested more than {MAX_OPEN_TAGS} deep")));
         }
-        self.open.push(OpenTag { keyword, line: self.tokens.line, ending: ending.into(), definition: None });
+        self.open.push(OpenTag {
+            keyword,
+            line: self.tokens.line,
+            ending: ending.into(),
+            definition: None,
+        });
         Ok(())
     }
 
     fn is_inside(&self, keywords: &[&str]) -> bool {
-        self.open.last().is_some_and(|open| keywords.contains(&open.keyword))
+        self.open
+            .last()
+            .is_some_and(|open| keywords.contains(&open.keyword))
     }
 
     fn end(&mut self, keyword: &str) -> Result<String> {
         let Some(open) = self.open.pop_if(|open| end_tag(open.keyword) == keyword) else {
             let waiting = self.open.last().map(|OpenTag { keyword, line, .. }| {
-                format!("; the '{keyword}' of line {line} still needs its '{}'", end_tag(keyword))
+                format!(
+                    "; the '{keyword}' of line {line} still needs its '{}'",
+                    end_tag(keyword)
+                )
             });
-            return Err(self.tokens.mistake(format!("unknown tag '{keyword}'{}", waiting.unwrap_or_default())));
+            return Err(self.tokens.mistake(format!(
+                "unknown tag '{keyword}'{}",
+                waiting.unwrap_or_default()
+            )));
         };
         if keyword == "endblock" && !self.tokens.at(&["%}"]) {
             self.tokens.name()?;
         }
-        Ok(open.definition.map_or(open.ending, |definition| self.finish(definition)))
+        Ok(open
+            .definition
+            .map_or(open.ending, |definition| self.finish(definition)))
     }
 
     fn for_loop(&mut self) -> Result<String> {
@@ -199,9 +250,15 @@ impl<'s> Translator<'s> {
         let target = self.target()?;
         self.tokens.expect("in")?;
         let items = self.expressions(false)?;
-        let condition = if self.tokens.skip("if") { format!("if {}|known", self.expression()?) } else { String::new() };
+        let condition = if self.tokens.skip("if") {
+            format!("if {}|known", self.expression()?)
+        } else {
+            String::new()
+        };
         let recursive = self.tokens.take_any(&["recursive"]).unwrap_or_default();
-        Ok(format!("{{% for {target} in {items}|iterate {condition} {recursive} %}}"))
+        Ok(format!(
+            "{{% for {target} in {items}|iterate {condition} {recursive} %}}"
+        ))
     }
 
     fn set(&mut self) -> Result<String> {
@@ -210,16 +267,25 @@ impl<'s> Translator<'s> {
             let namespace = self.read(name);
             self.tokens.expect(".")?;
             let attribute = quoted(self.tokens.name()?);
-            ("_b_value".into(), format!("{{% set _b_done = {namespace}|assign({attribute}, _b_value) %}}"))
+            (
+                "_b_value".into(),
+                format!("{{% set _b_done = {namespace}|assign({attribute}, _b_value) %}}"),
+            )
         } else {
             (self.target()?, String::new())
         };
         if self.tokens.skip("=") {
             let unpacking = if target.contains(',') { "|iterate" } else { "" };
-            return Ok(format!("{{% set {target} = {}{unpacking} %}}{afterwards}", self.expressions(true)?));
+            return Ok(format!(
+                "{{% set {target} = {}{unpacking} %}}{afterwards}",
+                self.expressions(true)?
+            ));
         }
         self.begin("set", &format!("{{% endwith %}}{{% endset %}}{afterwards}"))?;
-        Ok(format!("{{% set {target} {} %}}{{% with %}}", self.more_filters()?))
+        Ok(format!(
+            "{{% set {target} {} %}}{{% with %}}",
+            self.more_filters()?
+        ))
     }
 
     fn more_filters(&mut self) -> Result<String> {
@@ -242,7 +308,11 @@ impl<'s> Translator<'s> {
             self.tokens.expect("=")?;
             values.push(self.expression()?);
         }
-        Ok(format!("{{% with {} = {} %}}", tuple(targets), tuple(values)))
+        Ok(format!(
+            "{{% with {} = {} %}}",
+            tuple(targets),
+            tuple(values)
+        ))
     }
 
     /// A name to assign to, or several to unpack into.
@@ -269,7 +339,11 @@ impl<'s> Translator<'s> {
 
     /// A variable's name in the translation.
     fn mention(&mut self, name: &str) -> String {
-        let name = if matches!(name, "caller" | "self") { format!("_b_{name}") } else { name.to_owned() };
+        let name = if matches!(name, "caller" | "self") {
+            format!("_b_{name}")
+        } else {
+            name.to_owned()
+        };
         if name != "loop" {
             self.names.insert(name.clone());
         }

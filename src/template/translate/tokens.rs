@@ -28,7 +28,9 @@ impl<'s> Tokens<'s> {
             let (token, span) = lexed.map_err(|error| Mistake {
                 line,
                 column: 1,
-                message: error.detail().map_or_else(|| error.kind().to_string(), str::to_owned),
+                message: error
+                    .detail()
+                    .map_or_else(|| error.kind().to_string(), str::to_owned),
             })?;
             // The lexer's own line numbers stop at 65,535.
             let (start, end) = (span.start_offset as usize, span.end_offset as usize);
@@ -52,7 +54,11 @@ impl<'s> Tokens<'s> {
 
     /// The text of a coming token; 0 is the next.
     pub fn ahead(&self, distance: usize) -> &'s str {
-        self.waiting.iter().rev().nth(distance).map_or("", |lexeme| lexeme.text)
+        self.waiting
+            .iter()
+            .rev()
+            .nth(distance)
+            .map_or("", |lexeme| lexeme.text)
     }
 
     pub fn at(&self, texts: &[&str]) -> bool {
@@ -64,7 +70,9 @@ impl<'s> Tokens<'s> {
     }
 
     pub fn take_any(&mut self, texts: &[&str]) -> Option<&'s str> {
-        self.at(texts).then(|| self.take())?.map(|lexeme| lexeme.text)
+        self.at(texts)
+            .then(|| self.take())?
+            .map(|lexeme| lexeme.text)
     }
 
     pub fn skip(&mut self, text: &str) -> bool {
@@ -76,29 +84,47 @@ impl<'s> Tokens<'s> {
     }
 
     pub fn expect(&mut self, text: &str) -> Result<()> {
-        if self.skip(text) { Ok(()) } else { Err(self.expected(&format!("'{text}'"))) }
+        if self.skip(text) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("'{text}'")))
+        }
     }
 
     pub fn name(&mut self) -> Result<&'s str> {
         match self.peek() {
-            Some(&Lexeme { token: Token::Ident(name), .. }) => Ok(self.take().map_or(name, |lexeme| lexeme.text)),
+            Some(&Lexeme {
+                token: Token::Ident(name),
+                ..
+            }) => Ok(self.take().map_or(name, |lexeme| lexeme.text)),
             _ => Err(self.expected("a name")),
         }
     }
 
     /// Names only the kind of token that was found, since its text may be a secret.
     pub fn expected(&self, what: &str) -> Mistake {
-        let found = self.peek().map_or("the end of the file".into(), |lexeme| lexeme.token.to_string());
+        let found = self.peek().map_or("the end of the file".into(), |lexeme| {
+            lexeme.token.to_string()
+        });
         let line = self.peek().map_or(self.line, |lexeme| lexeme.line);
-        Mistake { line, column: 1, message: format!("expected {what}, but found {found}") }
+        Mistake {
+            line,
+            column: 1,
+            message: format!("expected {what}, but found {found}"),
+        }
     }
 
     pub fn mistake(&self, message: impl Into<String>) -> Mistake {
-        Mistake { line: self.line, column: 1, message: message.into() }
+        Mistake {
+            line: self.line,
+            column: 1,
+            message: message.into(),
+        }
     }
 }
 
-/// The value of a string literal, by Python's rules: an unknown escape such as `\/` keeps its backslash.
+/// The value of a string literal, by Python's rules: an unknown escape such as `\/` keeps its
+/// backslash.
 pub fn unquote(literal: &str) -> String {
     let (mut text, mut rest) = (String::new(), &literal[1..literal.len() - 1]);
     while let Some((before, after)) = rest.split_once('\\') {
@@ -108,9 +134,15 @@ pub fn unquote(literal: &str) -> String {
             'x' => (1, 2, 16),
             'u' => (1, 4, 16),
             'U' => (1, 8, 16),
-            _ => (0, after.chars().take(3).take_while(|c| c.is_digit(8)).count(), 8),
+            _ => (
+                0,
+                after.chars().take(3).take_while(|c| c.is_digit(8)).count(),
+                8,
+            ),
         };
-        let coded = after.get(start..start + length).and_then(|digits| u32::from_str_radix(digits, radix).ok());
+        let coded = after
+            .get(start..start + length)
+            .and_then(|digits| u32::from_str_radix(digits, radix).ok());
         rest = if let Some(c) = coded.and_then(char::from_u32) {
             text.push(c);
             &after[start + length..]

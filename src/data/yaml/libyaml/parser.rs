@@ -17,7 +17,10 @@ pub struct Mark {
 
 impl From<unsafe_c::yaml_mark_t> for Mark {
     fn from(mark: unsafe_c::yaml_mark_t) -> Mark {
-        Mark { line: mark.line as usize, column: mark.column as usize }
+        Mark {
+            line: mark.line as usize,
+            column: mark.column as usize,
+        }
     }
 }
 
@@ -32,11 +35,24 @@ pub enum EventData {
     StreamEnd,
     DocumentStart,
     DocumentEnd,
-    Alias { anchor: String },
-    Scalar { anchor: Option<String>, tag: Option<String>, value: String, is_plain: bool },
-    SequenceStart { anchor: Option<String>, tag: Option<String> },
+    Alias {
+        anchor: String,
+    },
+    Scalar {
+        anchor: Option<String>,
+        tag: Option<String>,
+        value: String,
+        is_plain: bool,
+    },
+    SequenceStart {
+        anchor: Option<String>,
+        tag: Option<String>,
+    },
     SequenceEnd,
-    MappingStart { anchor: Option<String>, tag: Option<String> },
+    MappingStart {
+        anchor: Option<String>,
+        tag: Option<String>,
+    },
     MappingEnd,
 }
 
@@ -58,9 +74,16 @@ impl<'text> Parser<'text> {
         // SAFETY: the first call fills the struct, and cannot fail. The text outlives the parser.
         unsafe {
             let _ = unsafe_c::yaml_parser_initialize(state.pointer());
-            unsafe_c::yaml_parser_set_input_string(state.pointer(), text.as_ptr(), text.len() as u64);
+            unsafe_c::yaml_parser_set_input_string(
+                state.pointer(),
+                text.as_ptr(),
+                text.len() as u64,
+            );
         }
-        Parser { state, text: PhantomData }
+        Parser {
+            state,
+            text: PhantomData,
+        }
     }
 
     /// After the end or an error, there is only `StreamEnd`.
@@ -108,9 +131,9 @@ unsafe fn copy_event(event: &unsafe_c::yaml_event_t) -> Event {
             unsafe_c::YAML_STREAM_START_EVENT => EventData::StreamStart,
             unsafe_c::YAML_DOCUMENT_START_EVENT => EventData::DocumentStart,
             unsafe_c::YAML_DOCUMENT_END_EVENT => EventData::DocumentEnd,
-            unsafe_c::YAML_ALIAS_EVENT => {
-                EventData::Alias { anchor: copy_text(event.data.alias.anchor).unwrap_or_default() }
-            }
+            unsafe_c::YAML_ALIAS_EVENT => EventData::Alias {
+                anchor: copy_text(event.data.alias.anchor).unwrap_or_default(),
+            },
             unsafe_c::YAML_SCALAR_EVENT => {
                 let scalar = event.data.scalar;
                 let bytes = std::slice::from_raw_parts(scalar.value, scalar.length as usize);
@@ -123,23 +146,36 @@ unsafe fn copy_event(event: &unsafe_c::yaml_event_t) -> Event {
             }
             unsafe_c::YAML_SEQUENCE_START_EVENT => {
                 let start = event.data.sequence_start;
-                EventData::SequenceStart { anchor: copy_text(start.anchor), tag: copy_text(start.tag) }
+                EventData::SequenceStart {
+                    anchor: copy_text(start.anchor),
+                    tag: copy_text(start.tag),
+                }
             }
             unsafe_c::YAML_SEQUENCE_END_EVENT => EventData::SequenceEnd,
             unsafe_c::YAML_MAPPING_START_EVENT => {
                 let start = event.data.mapping_start;
-                EventData::MappingStart { anchor: copy_text(start.anchor), tag: copy_text(start.tag) }
+                EventData::MappingStart {
+                    anchor: copy_text(start.anchor),
+                    tag: copy_text(start.tag),
+                }
             }
             unsafe_c::YAML_MAPPING_END_EVENT => EventData::MappingEnd,
             _ => EventData::StreamEnd,
         }
     };
-    Event { data, start: event.start_mark.into() }
+    Event {
+        data,
+        start: event.start_mark.into(),
+    }
 }
 
 /// # Safety
 /// The pointer must be null or a C string.
 unsafe fn copy_text(text: *const u8) -> Option<String> {
     // SAFETY: it is not null, so it is a C string.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text.cast()) }.to_string_lossy().into_owned())
+    (!text.is_null()).then(|| {
+        unsafe { CStr::from_ptr(text.cast()) }
+            .to_string_lossy()
+            .into_owned()
+    })
 }

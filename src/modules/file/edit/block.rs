@@ -71,7 +71,8 @@ impl Block {
         ];
         ensure!(
             places.into_iter().filter(|given| *given).count() < 2,
-            "Only one of append_if_not_found, prepend_if_not_found, insert_before_match, and insert_after_match is permitted"
+            "Only one of append_if_not_found, prepend_if_not_found, insert_before_match, and \
+             insert_after_match is permitted"
         );
         let mut edit = Edit::open(path, None, host)?;
         let ending = line_ending(&edit.old);
@@ -85,9 +86,16 @@ impl Block {
         }
         match self.replaced(&edit.old, &body)? {
             Some(new) => edit.new = new,
-            None => {
-                self.add(&mut edit, [&self.marker_start, ending, &body, without_ending(&self.marker_end)].concat())?
-            }
+            None => self.add(
+                &mut edit,
+                [
+                    &self.marker_start,
+                    ending,
+                    &body,
+                    without_ending(&self.marker_end),
+                ]
+                .concat(),
+            )?,
         }
         Ok(edit)
     }
@@ -95,7 +103,11 @@ impl Block {
     /// `None` if the text has no such block.
     fn replaced(&self, text: &str, body: &str) -> Result<Option<String>> {
         let shares_line = !body.is_empty() && !body.ends_with('\n');
-        let markers = Markers { start: &self.marker_start, end: &self.marker_end, shares_line };
+        let markers = Markers {
+            start: &self.marker_start,
+            end: &self.marker_end,
+            shares_line,
+        };
         markers.check(body)?;
         let (lines, ending) = (lines_with_endings(text), line_ending(text));
         let spans = markers.spans(&lines)?;
@@ -117,19 +129,29 @@ impl Block {
             edit.append(&[block]);
         } else {
             let pattern = Pattern::new(
-                self.insert_before_match.as_ref().or(self.insert_after_match.as_ref()).context(MISSING)?,
+                self.insert_before_match
+                    .as_ref()
+                    .or(self.insert_after_match.as_ref())
+                    .context(MISSING)?,
                 0,
             )?;
             let lines = lines_with_endings(&edit.old);
             let matches = |line: &&str| {
-                [*line, without_ending(line)].iter().any(|it| pattern.search(it).is_ok_and(|it| it.is_some()))
+                [*line, without_ending(line)]
+                    .iter()
+                    .any(|it| pattern.search(it).is_ok_and(|it| it.is_some()))
             };
-            let at = lines.iter().position(matches).context(MISSING)? + usize::from(self.insert_after_match.is_some());
+            let at = lines.iter().position(matches).context(MISSING)?
+                + usize::from(self.insert_after_match.is_some());
             let (head, tail) = (lines[..at].concat(), lines[at..].concat());
             let ending = line_ending(&edit.old);
             edit.new = [
                 head.as_str(),
-                if head.is_empty() || head.ends_with('\n') { "" } else { ending },
+                if head.is_empty() || head.ends_with('\n') {
+                    ""
+                } else {
+                    ending
+                },
                 &block,
                 ending,
                 &tail,
@@ -147,18 +169,30 @@ mod tests {
 
     fn replaced(markers: [&str; 2], text: &str, body: &str) -> Result<Option<String>> {
         let given = map! {"marker_start" => markers[0], "marker_end" => markers[1]};
-        Binder::new("file.blockreplace", given.into(), |_| false).bind::<Block>()?.replaced(text, body)
+        Binder::new("file.blockreplace", given.into(), |_| false)
+            .bind::<Block>()?
+            .replaced(text, body)
     }
 
     #[test]
     fn text_before_the_closing_marker_stays() {
-        let new = replaced(["BEGIN", "END"], "<!-- BEGIN -->\nBACKEND\n  </a> <!-- END -->\n", "new\n").unwrap();
+        let new = replaced(
+            ["BEGIN", "END"],
+            "<!-- BEGIN -->\nBACKEND\n  </a> <!-- END -->\n",
+            "new\n",
+        )
+        .unwrap();
         assert_eq!(new.unwrap(), "<!-- BEGIN -->\nnew\n  </a> <!-- END -->\n");
     }
 
     #[test]
     fn content_that_shares_the_closing_line_is_replaced() {
-        assert_eq!(replaced(["BEGIN", "END"], "# BEGIN\nold# END\n", "new").unwrap().unwrap(), "# BEGIN\nnew# END\n");
+        assert_eq!(
+            replaced(["BEGIN", "END"], "# BEGIN\nold# END\n", "new")
+                .unwrap()
+                .unwrap(),
+            "# BEGIN\nnew# END\n"
+        );
     }
 
     #[test]
@@ -171,7 +205,9 @@ mod tests {
             ("  # END", "new", "new# END"),
         ] {
             for markers in [["# BEGIN", "# END"], ["BEGIN", "END"]] {
-                let new = replaced(markers, &format!("# BEGIN\nold\n{closing}\n"), body).unwrap().unwrap();
+                let new = replaced(markers, &format!("# BEGIN\nold\n{closing}\n"), body)
+                    .unwrap()
+                    .unwrap();
                 assert_eq!(new, format!("# BEGIN\n{expected}\n"), "{markers:?}");
                 assert_eq!(replaced(markers, &new, body).unwrap().unwrap(), new);
             }
@@ -182,7 +218,12 @@ mod tests {
     fn words_after_a_marker_fail_unless_they_are_a_warning_or_the_block_is_elsewhere() {
         let replace = |text: &str| replaced(["# BEGIN web", "# END"], text, "new\n");
         let spare = "# BEGIN web spare\nx\n# END\n";
-        assert!(replace(spare).unwrap_err().to_string().starts_with("Line 1 goes on"));
+        assert!(
+            replace(spare)
+                .unwrap_err()
+                .to_string()
+                .starts_with("Line 1 goes on")
+        );
         for rest in ["", " ---", "-->", " (do not edit)", ": Managed by Salt"] {
             let file = |own: &str| format!("{spare}# BEGIN web{rest}\n{own}\n# END\n{spare}");
             assert_eq!(replace(&file("old")).unwrap(), Some(file("new")));
@@ -193,7 +234,10 @@ mod tests {
     #[test]
     fn a_marker_does_not_match_the_end_of_a_longer_name() {
         let text = "# web-app start\nx\n# web-app end\n";
-        assert_eq!(replaced(["app start", "app end"], text, "new\n").unwrap(), None);
+        assert_eq!(
+            replaced(["app start", "app end"], text, "new\n").unwrap(),
+            None
+        );
     }
 
     #[test]
@@ -206,18 +250,44 @@ mod tests {
     fn only_the_block_of_that_very_name_changes() {
         let mut random = fastrand::Rng::with_seed(13);
         for _ in 0..300 {
-            let mut names = ["", "0", "-old", ".example.com", "_b", " spare", " (staging)", " - prod", "++", "#"]
-                .map(|rest| format!("web1{rest}"));
+            let mut names = [
+                "",
+                "0",
+                "-old",
+                ".example.com",
+                "_b",
+                " spare",
+                " (staging)",
+                " - prod",
+                "++",
+                "#",
+            ]
+            .map(|rest| format!("web1{rest}"));
             random.shuffle(&mut names);
-            let (names, ending) = (&names[..random.usize(0..=names.len())], ["\n", "\r\n"][random.usize(0..2)]);
+            let (names, ending) = (
+                &names[..random.usize(0..=names.len())],
+                ["\n", "\r\n"][random.usize(0..2)],
+            );
             let file = |own: &str| {
                 let block = |name: &String| {
-                    format!("# begin {name}\n{}\n# end {name}\n", if *name == "web1" { own } else { "x" })
+                    format!(
+                        "# begin {name}\n{}\n# end {name}\n",
+                        if *name == "web1" { own } else { "x" }
+                    )
                 };
                 with_endings(&names.iter().map(block).collect::<String>(), ending)
             };
-            let new = replaced(["# begin web1", "# end web1"], &file("old"), &format!("new{ending}")).unwrap();
-            assert_eq!(new, names.contains(&"web1".into()).then(|| file("new")), "{names:?}");
+            let new = replaced(
+                ["# begin web1", "# end web1"],
+                &file("old"),
+                &format!("new{ending}"),
+            )
+            .unwrap();
+            assert_eq!(
+                new,
+                names.contains(&"web1".into()).then(|| file("new")),
+                "{names:?}"
+            );
         }
     }
 }

@@ -15,10 +15,18 @@ pub struct LineStart<'a> {
 
 impl LineStart<'_> {
     pub fn new(regex: &str) -> LineStart<'_> {
-        let letters = regex.strip_prefix("(?").and_then(|rest| rest.split_once(')')).map(|(letters, _)| letters);
-        let letters = letters.filter(|letters| letters.chars().all(|letter| letter.is_ascii_alphabetic()));
-        let (flags, rest) = regex.split_at(letters.map_or(0, |letters| letters.len() + "(?)".len()));
-        LineStart { flags, body: rest.trim_start_matches('^') }
+        let letters = regex
+            .strip_prefix("(?")
+            .and_then(|rest| rest.split_once(')'))
+            .map(|(letters, _)| letters);
+        let letters =
+            letters.filter(|letters| letters.chars().all(|letter| letter.is_ascii_alphabetic()));
+        let (flags, rest) =
+            regex.split_at(letters.map_or(0, |letters| letters.len() + "(?)".len()));
+        LineStart {
+            flags,
+            body: rest.trim_start_matches('^'),
+        }
     }
 
     /// The expression with another before it.
@@ -28,14 +36,29 @@ impl LineStart<'_> {
 }
 
 impl Edit {
-    /// Puts `mark` before each line that starts with a match and is no comment yet, or takes it from those that have a
-    /// match after it.
+    /// Puts `mark` before each line that starts with a match and is no comment yet, or takes it
+    /// from those that have a match after it.
     pub fn set_commented(&mut self, regex: &str, mark: &str, commented: bool) -> Result<()> {
-        ensure!(!mark.is_empty(), "`char` is empty; give what starts a comment");
-        let lead = if commented { String::new() } else { format!(r"{}\s*", pattern::escape(mark)) };
-        let pattern = Pattern::new(&if commented { regex.to_owned() } else { LineStart::new(regex).after(&lead) }, 0)?;
+        ensure!(
+            !mark.is_empty(),
+            "`char` is empty; give what starts a comment"
+        );
+        let lead = if commented {
+            String::new()
+        } else {
+            format!(r"{}\s*", pattern::escape(mark))
+        };
+        let pattern = Pattern::new(
+            &if commented {
+                regex.to_owned()
+            } else {
+                LineStart::new(regex).after(&lead)
+            },
+            0,
+        )?;
         // A mark such as `# ` has made a comment even where its space is missing.
-        let is_comment = |line: &str| !mark.trim().is_empty() && line.trim_start().starts_with(mark.trim());
+        let is_comment =
+            |line: &str| !mark.trim().is_empty() && line.trim_start().starts_with(mark.trim());
         let mut edited = String::new();
         for line in self.new.split_inclusive('\n') {
             match pattern.match_start(without_ending(line))? {

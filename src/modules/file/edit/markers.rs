@@ -46,7 +46,8 @@ fn is_word(c: char) -> bool {
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
 }
 
 /// Whether text that touches a word makes it a longer one, as `0` and `-old` do `web1`.
@@ -59,22 +60,34 @@ fn prolongs(mut beside: impl Iterator<Item = char>) -> bool {
 
 /// Whether signs after a word are part of a name, as in `c++`, rather than the end of a comment.
 fn is_suffix(after: &str) -> bool {
-    let closes = ["*/", "*)", "**", "#}", "#>", "##"].iter().any(|closer| after.starts_with(closer));
+    let closes = ["*/", "*)", "**", "#}", "#>", "##"]
+        .iter()
+        .any(|closer| after.starts_with(closer));
     after.starts_with(['+', '#', '*', '@', '$']) && !closes
 }
 
 fn is_warning(text: &str) -> bool {
-    let is_usual = |word: &str| WARNING_WORDS.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+    let is_usual = |word: &str| {
+        WARNING_WORDS
+            .split(' ')
+            .any(|it| it.eq_ignore_ascii_case(word))
+    };
     words(text).count() > 1 && words(text).all(is_usual)
 }
 
 impl<'a> Mark<'a> {
     /// `None` where the marker is only part of a longer name.
-    fn find(number: usize, line: &'a str, marker: &str, may_touch_content: bool) -> Option<Mark<'a>> {
+    fn find(
+        number: usize,
+        line: &'a str,
+        marker: &str,
+        may_touch_content: bool,
+    ) -> Option<Mark<'a>> {
         let (line, marker) = (without_ending(line), without_ending(marker));
         let is_whole = |(before, after): &(&str, &str)| {
             let runs_in = marker.starts_with(is_word) && prolongs(before.chars().rev());
-            let runs_on = marker.ends_with(is_word) && (prolongs(after.chars()) || is_suffix(after));
+            let runs_on =
+                marker.ends_with(is_word) && (prolongs(after.chars()) || is_suffix(after));
             (may_touch_content || !runs_in) && !runs_on
         };
         let sides = |(at, _)| (&line[..at], &line[at + marker.len()..]);
@@ -88,7 +101,13 @@ impl<'a> Mark<'a> {
         } else {
             Fit::Exact
         };
-        Some(Mark { number, before, starts_with_word, after, fit })
+        Some(Mark {
+            number,
+            before,
+            starts_with_word,
+            after,
+            fit,
+        })
     }
 }
 
@@ -99,7 +118,8 @@ impl Markers<'_> {
             let is_one_line = !marker.trim().is_empty() && marker.trim_end().lines().count() == 1;
             ensure!(is_one_line, "A marker must be one line of text");
             ensure!(
-                body.lines().all(|line| Mark::find(0, line, marker, may_touch_content).is_none()),
+                body.lines()
+                    .all(|line| Mark::find(0, line, marker, may_touch_content).is_none()),
                 "The content holds the marker '{marker}', so the block could not be found again. \
                  Choose another marker"
             );
@@ -111,7 +131,11 @@ impl Markers<'_> {
     pub fn spans<'a>(&self, lines: &[&'a str]) -> Result<Vec<Span<'a>>> {
         let opening = |number: usize| Mark::find(number, lines[number], self.start, false);
         let closing = |number: usize| Mark::find(number, lines[number], self.end, self.shares_line);
-        let Some(best) = (0..lines.len()).filter_map(opening).map(|mark| mark.fit).min() else {
+        let Some(best) = (0..lines.len())
+            .filter_map(opening)
+            .map(|mark| mark.fit)
+            .min()
+        else {
             return Ok(Vec::new());
         };
         let (mut spans, mut open) = (Vec::new(), None);
@@ -136,7 +160,10 @@ impl Markers<'_> {
             spans.iter().try_for_each(Span::check_is_anothers)?;
             return Ok(Vec::new());
         }
-        ensure!(open.is_none(), "Unterminated marked block. End of file reached before marker_end.");
+        ensure!(
+            open.is_none(),
+            "Unterminated marked block. End of file reached before marker_end."
+        );
         Ok(spans)
     }
 }

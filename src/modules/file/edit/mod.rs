@@ -1,4 +1,5 @@
-//! Edits to text files. Each works on the text in memory; `Edit` shows the difference and writes it.
+//! Edits to text files. Each works on the text in memory; `Edit` shows the difference and writes
+//! it.
 
 pub mod block;
 pub mod comment;
@@ -8,8 +9,8 @@ pub mod replace;
 
 use crate::data::pattern::{MULTILINE, Pattern};
 use crate::data::{diff, text};
-use crate::sys::unix::paths::with_suffix;
 use crate::runtime::prelude::*;
+use crate::sys::unix::paths::with_suffix;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -21,7 +22,8 @@ pub struct Edit {
     pub new: String,
     mark: &'static str,
     encoding: Option<String>,
-    /// For `file.replace`, the path as given. Its backup is the login's own, and a link gets a link to that.
+    /// For `file.replace`, the path as given. Its backup is the login's own, and a link gets a link
+    /// to that.
     replaces_at: Option<PathBuf>,
 }
 
@@ -33,18 +35,34 @@ pub fn backup_suffix(given: &Value) -> Option<String> {
 impl Edit {
     pub fn open(path: &Path, encoding: Option<String>, host: &Host) -> Result<Edit> {
         let path = host.real_path(path);
-        let mut bytes = host.read(&path)?.with_context(|| format!("File not found: {}", path.display()))?;
+        let mut bytes = host
+            .read(&path)?
+            .with_context(|| format!("File not found: {}", path.display()))?;
         match &encoding {
             Some(encoding) => bytes = host.recode(bytes, encoding, "utf-8", "strict")?,
             None if diff::is_binary(&bytes) => {
-                bail!("Cannot perform string replacements on a binary file: {}", path.display())
+                bail!(
+                    "Cannot perform string replacements on a binary file: {}",
+                    path.display()
+                )
             }
             None => {}
         }
         let mut old = text::decode(&bytes);
-        let mark = if old.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
+        let mark = if old.starts_with(BYTE_ORDER_MARK) {
+            BYTE_ORDER_MARK
+        } else {
+            ""
+        };
         old.drain(..mark.len());
-        Ok(Edit { path, new: old.clone(), old, mark, encoding, replaces_at: None })
+        Ok(Edit {
+            path,
+            new: old.clone(),
+            old,
+            mark,
+            encoding,
+            replaces_at: None,
+        })
     }
 
     /// As `open`, taking a missing file for an empty one.
@@ -71,30 +89,49 @@ impl Edit {
     }
 
     pub fn diff(&self) -> String {
-        let [old, new] = [&self.old, &self.new].map(|side| text::decode_for_display(&self.bytes_of(side)));
+        let [old, new] =
+            [&self.old, &self.new].map(|side| text::decode_for_display(&self.bytes_of(side)));
         diff::unified(&old, &new)
     }
 
     /// The diff, or only whether there is one.
     pub fn report(&self, show_changes: bool) -> Value {
-        if show_changes { self.diff().into() } else { self.changes().into() }
+        if show_changes {
+            self.diff().into()
+        } else {
+            self.changes().into()
+        }
     }
 
     /// Whether the regular expression matches, where `$` also matches before a CRLF.
     pub fn holds(&self, regex: &str) -> Result<bool> {
         let pattern = Pattern::new(regex, MULTILINE)?;
-        Ok(pattern.search(&self.new)?.is_some() || pattern.search(&text::with_endings(&self.new, "\n"))?.is_some())
+        Ok(pattern.search(&self.new)?.is_some()
+            || pattern
+                .search(&text::with_endings(&self.new, "\n"))?
+                .is_some())
     }
 
     /// Each with the file's own line ending, also where it is several lines.
     fn ended(&self, lines: &[impl AsRef<str>]) -> String {
-        let joined: String = lines.iter().flat_map(|line| [line.as_ref(), "\n"]).collect();
-        if text::line_ending(&self.new) == "\n" { joined } else { text::with_endings(&joined, "\r\n") }
+        let joined: String = lines
+            .iter()
+            .flat_map(|line| [line.as_ref(), "\n"])
+            .collect();
+        if text::line_ending(&self.new) == "\n" {
+            joined
+        } else {
+            text::with_endings(&joined, "\r\n")
+        }
     }
 
     pub fn append(&mut self, lines: &[impl AsRef<str>]) {
         let is_ended = self.new.is_empty() || self.new.ends_with('\n');
-        let ending = if is_ended { "" } else { text::line_ending(&self.new) };
+        let ending = if is_ended {
+            ""
+        } else {
+            text::line_ending(&self.new)
+        };
         let added = self.ended(lines);
         self.new.extend([ending, &added]);
     }
@@ -114,7 +151,11 @@ impl Edit {
             bytes = live.recode(bytes, "utf-8", encoding, "strict")?;
         }
         if let Some(suffix) = backup.filter(|_| exists) {
-            let owner = if self.replaces_at.is_some() { Attributes::own() } else { Attributes::default() };
+            let owner = if self.replaces_at.is_some() {
+                Attributes::own()
+            } else {
+                Attributes::default()
+            };
             live.duplicate(&self.path, &with_suffix(&self.path, suffix), owner)?;
             if let Some(given) = &self.replaces_at
                 && let Entry::Link(target) = live.entry(given)?

@@ -17,9 +17,15 @@ impl FromValue for Flags {
             "S" | "DOTALL" => Ok(pattern::DOTALL),
             "X" | "VERBOSE" => Ok(pattern::VERBOSE),
             "A" | "ASCII" | "U" | "UNICODE" | "L" | "LOCALE" => Ok(0),
-            _ => item.as_int().with_context(|| format!("holds an invalid re flag: {item}")),
+            _ => item
+                .as_int()
+                .with_context(|| format!("holds an invalid re flag: {item}")),
         };
-        value.items().iter().try_fold(0, |flags, item| Ok(flags | flag(item)?)).map(Flags)
+        value
+            .items()
+            .iter()
+            .try_fold(0, |flags, item| Ok(flags | flag(item)?))
+            .map(Flags)
     }
 }
 
@@ -63,23 +69,49 @@ impl Replacement {
         );
         let mut edit = Edit::open(path, self.encoding.clone(), host)?;
         let repl = self.repl.to_string();
-        let template = if self.backslash_literal { repl.replace('\\', r"\\") } else { repl.clone() };
+        let template = if self.backslash_literal {
+            repl.replace('\\', r"\\")
+        } else {
+            repl.clone()
+        };
         // Without an encoding Salt matches bytes, so `\w` stops at a letter beyond ASCII.
-        let seen = |text: &str| if self.encoding.is_some() { text.to_owned() } else { text::bytewise(text) };
+        let seen = |text: &str| {
+            if self.encoding.is_some() {
+                text.to_owned()
+            } else {
+                text::bytewise(text)
+            }
+        };
         // Lest `.*` take the CR with it, or `$` miss. Whoever names the CR means to handle it.
-        let names_cr = |text: &String| ["\r", r"\r", r"\x0d", r"\x0D", r"\015"].iter().any(|cr| text.contains(cr));
+        let names_cr = |text: &String| {
+            ["\r", r"\r", r"\x0d", r"\x0D", r"\015"]
+                .iter()
+                .any(|cr| text.contains(cr))
+        };
         let hides_cr = text::is_crlf(&edit.old) && !names_cr(&self.pattern);
-        let old = if hides_cr { text::with_endings(&edit.old, "\n") } else { edit.old.clone() };
-        let (mut replaced, matches) =
-            Pattern::new(&seen(&self.pattern), self.flags.0)?.replace(&seen(&old), &template, self.count)?;
+        let old = if hides_cr {
+            text::with_endings(&edit.old, "\n")
+        } else {
+            edit.old.clone()
+        };
+        let (mut replaced, matches) = Pattern::new(&seen(&self.pattern), self.flags.0)?.replace(
+            &seen(&old),
+            &template,
+            self.count,
+        )?;
         if hides_cr {
             replaced = text::with_endings(&replaced, "\r\n");
         }
-        (edit.new, edit.replaces_at) = (text::decode(&text::encode(&replaced)), Some(path.to_owned()));
+        (edit.new, edit.replaces_at) = (
+            text::decode(&text::encode(&replaced)),
+            Some(path.to_owned()),
+        );
         let line = self.not_found_content.as_ref().unwrap_or(&repl);
         let is_there = || -> Result<bool> {
-            let whole_line =
-                Pattern::new(&format!(r"^{}\r?$", pattern::escape(line)), self.flags.0 | pattern::MULTILINE)?;
+            let whole_line = Pattern::new(
+                &format!(r"^{}\r?$", pattern::escape(line)),
+                self.flags.0 | pattern::MULTILINE,
+            )?;
             Ok(whole_line.search(&old)?.is_some())
         };
         match adds && matches == 0 && !is_there()? {

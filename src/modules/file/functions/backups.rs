@@ -2,10 +2,10 @@
 
 use jiff::civil::DateTime;
 
-use crate::sys::unix::paths;
 use super::absolute;
 use crate::runtime::backup::BACKUP_STAMP;
 use crate::runtime::prelude::*;
+use crate::sys::unix::paths;
 
 exec! {
     /// A file's backups, by number from the newest.
@@ -29,16 +29,25 @@ exec! {
 fn backups(path: &Path, host: &Host) -> Result<Vec<(DateTime, PathBuf)>> {
     let stem = host.backup_stem(&host.real_path(path))?;
     let prefix = paths::to_text(&stem);
-    let time = |backup: &Path| DateTime::strptime(BACKUP_STAMP, paths::to_text(backup).strip_prefix(&prefix)?).ok();
+    let time = |backup: &Path| {
+        DateTime::strptime(BACKUP_STAMP, paths::to_text(backup).strip_prefix(&prefix)?).ok()
+    };
     let kept = host.children(stem.parent().unwrap_or(&stem))?;
-    let mut backups: Vec<_> = kept.into_iter().filter_map(|backup| Some((time(&backup)?, backup))).collect();
+    let mut backups: Vec<_> = kept
+        .into_iter()
+        .filter_map(|backup| Some((time(&backup)?, backup)))
+        .collect();
     backups.sort_by(|a, b| b.cmp(a));
     Ok(backups)
 }
 
 fn list_backups(ListBackups { path, limit }: ListBackups, host: &Host) -> Result<Map> {
     let describe = |(time, backup): (DateTime, PathBuf)| {
-        let size = host.metadata(&backup).ok().flatten().map(|found| found.len());
+        let size = host
+            .metadata(&backup)
+            .ok()
+            .flatten()
+            .map(|found| found.len());
         map! {"Backup Time" => time.strftime("%a %b %d %Y %H:%M:%S%.6f").to_string(), "Size" => size, "Location" => backup}
     };
     Ok(backups(&absolute(&path, host)?, host)?
@@ -54,7 +63,14 @@ impl Backup {
         let path = absolute(&self.path, host)?;
         let backup = backups(&path, host)?.into_iter().nth(self.backup_id);
         Ok((
-            backup.with_context(|| format!("backup_id '{}' does not exist for {}", self.backup_id, self.path))?.1,
+            backup
+                .with_context(|| {
+                    format!(
+                        "backup_id '{}' does not exist for {}",
+                        self.backup_id, self.path
+                    )
+                })?
+                .1,
             path,
         ))
     }
@@ -67,7 +83,9 @@ fn restore_backup(args: Backup, live: &Live) -> Result<Map> {
         live.keep_backup(&path)?;
     }
     live.duplicate(&backup, &path, Attributes::default())?;
-    Ok(map! {"result" => true, "comment" => format!("Successfully restored {} to {}", backup.display(), args.path)})
+    Ok(
+        map! {"result" => true, "comment" => format!("Successfully restored {} to {}", backup.display(), args.path)},
+    )
 }
 
 fn delete_backup(args: Backup, live: &Live) -> Result<Map> {

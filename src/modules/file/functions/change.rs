@@ -87,7 +87,8 @@ exec! {
         dir_path: String,
         made: Made,
     }),
-    /// Create the missing folders that lead to a path. With a trailing slash, the path is one of them.
+    /// Create the missing folders that lead to a path. With a trailing slash, the path is one of
+    /// them.
     "file.makedirs" strict => makedirs(Makedirs {
         /// The path.
         path: String,
@@ -111,7 +112,8 @@ exec! {
         minor: u32 = 0,
         made: Made,
     }),
-    /// Give a path an owner, group and mode. Returns a state's result and, in a list with it, what the path had.
+    /// Give a path an owner, group and mode. Returns a state's result and, in a list with it, what
+    /// the path had.
     "file.check_perms" strict => check_perms(CheckPerms {
         /// The path.
         name: String,
@@ -189,20 +191,36 @@ exec! {
 
 impl Made {
     fn attributes(self, default_mode: Option<u32>, host: &Host) -> Result<Attributes> {
-        let wanted = Wanted::new(self.user, self.group, self.mode.or(default_mode.map(Mode)), host);
+        let wanted = Wanted::new(
+            self.user,
+            self.group,
+            self.mode.or(default_mode.map(Mode)),
+            host,
+        );
         wanted.check_exist().map(|()| wanted.attributes())
     }
 }
 
 fn set_mode(SetMode { path, mode }: SetMode, live: &Live) -> Result<Mode> {
-    ensure!(live.exists(live.expand_home(&path)), "{path}: File not found");
-    live.set_attributes(live.expand_home(&path), Attributes::mode(mode.0)).map(|()| mode)
+    ensure!(
+        live.exists(live.expand_home(&path)),
+        "{path}: File not found"
+    );
+    live.set_attributes(live.expand_home(&path), Attributes::mode(mode.0))
+        .map(|()| mode)
 }
 
 fn set_owner(Chown { path, user, group }: Chown, follow_links: bool, live: &Live) -> Result<()> {
-    let (path, wanted) = (AtPath { path }.expanded(live), Wanted::new(user, group, None, live));
+    let (path, wanted) = (
+        AtPath { path }.expanded(live),
+        Wanted::new(user, group, None, live),
+    );
     wanted.check_exist()?;
-    ensure!(live.entry(&path)? != Entry::Missing, "{}: File not found", path.display());
+    ensure!(
+        live.entry(&path)? != Entry::Missing,
+        "{}: File not found",
+        path.display()
+    );
     wanted.enforce(&path, follow_links, live).map(drop)
 }
 
@@ -215,27 +233,49 @@ fn lchown(args: Chown, live: &Live) -> Result<()> {
 }
 
 fn chgrp(Chgrp { path, group }: Chgrp, live: &Live) -> Result<()> {
-    chown(Chown { path, user: None, group: Some(group) }, live)
+    chown(
+        Chown {
+            path,
+            user: None,
+            group: Some(group),
+        },
+        live,
+    )
 }
 
-fn chattr(Chattr { files, operator, attributes, .. }: Chattr, live: &Live) -> Result<bool> {
+fn chattr(
+    Chattr {
+        files,
+        operator,
+        attributes,
+        ..
+    }: Chattr,
+    live: &Live,
+) -> Result<bool> {
     let sign = match operator.as_str() {
         "add" => '+',
         "remove" => '-',
         _ => bail!("Need an operator: 'add' or 'remove' to modify attributes."),
     };
-    files
-        .texts()
-        .iter()
-        .try_for_each(|file| live.change_file_flags(&absolute(file, live)?, &format!("{sign}{attributes}")))?;
+    files.texts().iter().try_for_each(|file| {
+        live.change_file_flags(&absolute(file, live)?, &format!("{sign}{attributes}"))
+    })?;
     Ok(true)
 }
 
 fn set_selinux_context(args: SelinuxContext, live: &Live) -> Result<String> {
-    let parts = [("seuser", args.user), ("serole", args.role), ("setype", args.r#type), ("serange", args.range)];
+    let parts = [
+        ("seuser", args.user),
+        ("serole", args.role),
+        ("setype", args.r#type),
+        ("serange", args.range),
+    ];
     live.set_selinux_context(
         &args.path,
-        &parts.into_iter().filter_map(|(key, part)| Some((key, part?))).collect(),
+        &parts
+            .into_iter()
+            .filter_map(|(key, part)| Some((key, part?)))
+            .collect(),
         args.persist,
     )?;
     live.selinux_context(&args.path)
@@ -243,39 +283,81 @@ fn set_selinux_context(args: SelinuxContext, live: &Live) -> Result<String> {
 
 fn restorecon(Restorecon { path, recursive }: Restorecon, live: &Live) -> Result<bool> {
     Ok(live
-        .run(&Command::new("restorecon").arg(if recursive { "-FR" } else { "-F" }).arg(absolute(&path, live)?))?
+        .run(
+            &Command::new("restorecon")
+                .arg(if recursive { "-FR" } else { "-F" })
+                .arg(absolute(&path, live)?),
+        )?
         .succeeded())
 }
 
 fn mkdir(Mkdir { dir_path, made }: Mkdir, live: &Live) -> Result<bool> {
-    live.create_folders(live.expand_home(&dir_path), made.attributes(None, live)?).map(|()| true)
+    live.create_folders(live.expand_home(&dir_path), made.attributes(None, live)?)
+        .map(|()| true)
 }
 
 fn makedirs(Makedirs { path, made }: Makedirs, live: &Live) -> Result<Option<String>> {
     let path = live.expand_home(&path);
-    let folder = path.rsplit_once('/').map_or(".", |(folder, _)| if folder.is_empty() { "/" } else { folder });
+    let folder = path.rsplit_once('/').map_or(
+        ".",
+        |(folder, _)| if folder.is_empty() { "/" } else { folder },
+    );
     if live.is_folder(folder) {
         return Ok(Some(format!("Directory '{folder}' already exists")));
     }
-    live.create_folders(folder, made.attributes(None, live)?).map(|()| None)
+    live.create_folders(folder, made.attributes(None, live)?)
+        .map(|()| None)
 }
 
 fn makedirs_perms(MakedirsPerms { name, made }: MakedirsPerms, live: &Live) -> Result<()> {
     live.create_folders(live.expand_home(&name), made.attributes(Some(0o755), live)?)
 }
 
-fn mknod(Mknod { name, ntype, major, minor, made }: Mknod, live: &Live) -> Result<Map> {
+fn mknod(
+    Mknod {
+        name,
+        ntype,
+        major,
+        minor,
+        made,
+    }: Mknod,
+    live: &Live,
+) -> Result<Map> {
     let kind = crate::sys::unix::copy::node_kind(&ntype)?;
-    live.create_node(&absolute(&name, live)?, &ntype, (major, minor), made.attributes(Some(0o600), live)?)?;
+    live.create_node(
+        &absolute(&name, live)?,
+        &ntype,
+        (major, minor),
+        made.attributes(Some(0o600), live)?,
+    )?;
     Ok(
         map! {"changes" => map! {"new" => format!("{kind} {name} created.")}, "name" => name, "comment" => "", "result" => true},
     )
 }
 
-fn check_perms(CheckPerms { name, mut ret, made, follow_symlinks, .. }: CheckPerms, live: &Live) -> Result<Vec<Map>> {
-    let (path, wanted) = (absolute(&name, live)?, Wanted::new(made.user, made.group, made.mode, live));
-    let had = Attributes::of(&live.metadata(&path)?.with_context(|| format!("Path not found: {name}"))?);
-    let (user, group) = (had.uid.map(|uid| live.user_name(uid)), had.gid.map(|gid| live.group_name(gid)));
+fn check_perms(
+    CheckPerms {
+        name,
+        mut ret,
+        made,
+        follow_symlinks,
+        ..
+    }: CheckPerms,
+    live: &Live,
+) -> Result<Vec<Map>> {
+    let (path, wanted) = (
+        absolute(&name, live)?,
+        Wanted::new(made.user, made.group, made.mode, live),
+    );
+    let had = Attributes::of(
+        &live
+            .metadata(&path)?
+            .with_context(|| format!("Path not found: {name}"))?,
+    );
+    let (user, group) = (
+        had.uid.map(|uid| live.user_name(uid)),
+        had.gid.map(|gid| live.group_name(gid)),
+    );
     if ret.is_empty() {
         ret = map! {"name" => name, "comment" => "", "result" => true};
     }
@@ -290,38 +372,75 @@ fn check_perms(CheckPerms { name, mut ret, made, follow_symlinks, .. }: CheckPer
     if is_dry && ret.is_set("changes") {
         ret.insert("result", ());
     }
-    Ok(vec![ret, map! {"luser" => user, "lgroup" => group, "lmode" => had.mode.map(Mode)}])
+    Ok(vec![
+        ret,
+        map! {"luser" => user, "lgroup" => group, "lmode" => had.mode.map(Mode)},
+    ])
 }
 
 fn touch(Touch { name, atime, mtime }: Touch, live: &Live) -> Result<bool> {
-    live.touch(live.expand_home(&name).as_ref(), atime, mtime).map(|()| true)
+    live.touch(live.expand_home(&name).as_ref(), atime, mtime)
+        .map(|()| true)
 }
 
 fn remove(Remove { path, .. }: Remove, live: &Live) -> Result<bool> {
     let path: PathBuf = absolute(&path, live)?.components().collect();
-    ensure!(live.is_link(&path) || live.real_path(&path) != Path::new("/"), "Refusing to remove \"/\"");
+    ensure!(
+        live.is_link(&path) || live.real_path(&path) != Path::new("/"),
+        "Refusing to remove \"/\""
+    );
     live.remove(path)
 }
 
-fn rmdir(Rmdir { path, recurse, verbose, older_than }: Rmdir, live: &Live) -> Result<Value> {
+fn rmdir(
+    Rmdir {
+        path,
+        recurse,
+        verbose,
+        older_than,
+    }: Rmdir,
+    live: &Live,
+) -> Result<Value> {
     let folder = absolute(&path, live)?;
-    ensure!(live.is_folder(&folder), "A valid directory was not specified: {path}");
+    ensure!(
+        live.is_folder(&folder),
+        "A valid directory was not specified: {path}"
+    );
     let (removed, left) = live.prune(&folder, recurse, older_than)?;
     let result = left.is_empty() && (recurse || !removed.is_empty());
-    Ok(if verbose { map! {"deleted" => removed, "errors" => left, "result" => result}.into() } else { result.into() })
+    Ok(if verbose {
+        map! {"deleted" => removed, "errors" => left, "result" => result}.into()
+    } else {
+        result.into()
+    })
 }
 
 fn link(HardLink { src, path }: HardLink, live: &Live) -> Result<bool> {
-    ensure!(live.entry(&path)? == Entry::Missing, "Could not create '{path}': it exists");
-    live.replace_hard_link(path, absolute(&src, live)?).map(|()| true)
+    ensure!(
+        live.entry(&path)? == Entry::Missing,
+        "Could not create '{path}': it exists"
+    );
+    live.replace_hard_link(path, absolute(&src, live)?)
+        .map(|()| true)
 }
 
-fn symlink(Symlink { src, path, force, atomic, .. }: Symlink, live: &Live) -> Result<bool> {
+fn symlink(
+    Symlink {
+        src,
+        path,
+        force,
+        atomic,
+        ..
+    }: Symlink,
+    live: &Live,
+) -> Result<bool> {
     let link = absolute(&path, live)?;
     match live.entry(&link)? {
         Entry::Link(target) if target == src => return Ok(true),
         Entry::Missing => {}
-        _ if force || atomic => drop(live.removal([&link], &[&link.with_file_name("").join(&src)])?),
+        _ if force || atomic => {
+            drop(live.removal([&link], &[&link.with_file_name("").join(&src)])?)
+        }
         Entry::Link(_) => bail!("Found existing symlink: {path}"),
         _ => bail!("Existing path is not a symlink: {path}"),
     }
@@ -334,24 +453,52 @@ fn rename(FromTo { src, dst }: FromTo, live: &Live) -> Result<bool> {
     live.rename(from, to).map(|()| true)
 }
 
-fn relocate(Move { paths, disallow_copy_and_unlink }: Move, live: &Live) -> Result<Value> {
+fn relocate(
+    Move {
+        paths,
+        disallow_copy_and_unlink,
+    }: Move,
+    live: &Live,
+) -> Result<Value> {
     if disallow_copy_and_unlink {
         return rename(paths, live).map(Value::from);
     }
     let (from, mut to) = (absolute(&paths.src, live)?, absolute(&paths.dst, live)?);
     if live.is_folder(&to) {
         to.extend(from.file_name());
-        ensure!(!live.exists(&to), "Destination path '{}' already exists", to.display());
+        ensure!(
+            !live.exists(&to),
+            "Destination path '{}' already exists",
+            to.display()
+        );
     }
     let _checked = live.removal([&to], &[&from])?;
-    ensure!(!live.is_folder(&from) || live.is_link(&from) || !live.exists(&to), "Cannot move a folder onto a file");
+    ensure!(
+        !live.is_folder(&from) || live.is_link(&from) || !live.exists(&to),
+        "Cannot move a folder onto a file"
+    );
     live.relocate(&from, &to)?;
-    Ok(map! {"result" => true, "comment" => format!("'{}' moved to '{}'", paths.src, paths.dst)}.into())
+    Ok(
+        map! {"result" => true, "comment" => format!("'{}' moved to '{}'", paths.src, paths.dst)}
+            .into(),
+    )
 }
 
-fn copy(CopyPath { paths, recurse, remove_existing }: CopyPath, live: &Live) -> Result<bool> {
-    let (from, to) = (live.real_path(absolute(&paths.src, live)?), live.real_path(live.expand_home(&paths.dst)));
-    let original = live.metadata(&from)?.with_context(|| format!("No such file or directory '{}'", paths.src))?;
+fn copy(
+    CopyPath {
+        paths,
+        recurse,
+        remove_existing,
+    }: CopyPath,
+    live: &Live,
+) -> Result<bool> {
+    let (from, to) = (
+        live.real_path(absolute(&paths.src, live)?),
+        live.real_path(live.expand_home(&paths.dst)),
+    );
+    let original = live
+        .metadata(&from)?
+        .with_context(|| format!("No such file or directory '{}'", paths.src))?;
     ensure!(
         recurse || !(original.is_dir() || live.is_folder(&to)),
         "Cannot copy overwriting a directory without recurse flag set to true!"

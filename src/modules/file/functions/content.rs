@@ -1,6 +1,5 @@
 //! Reading, searching and editing what files hold.
 
-
 use crate::data::pattern::{self, Pattern};
 use crate::data::words::split_words;
 use crate::data::{diff, text};
@@ -221,7 +220,8 @@ exec! {
 }
 
 fn content(path: &str, host: &Host) -> Result<Vec<u8>> {
-    host.read(host.expand_home(path))?.with_context(|| format!("File not found: {path}"))
+    host.read(host.expand_home(path))?
+        .with_context(|| format!("File not found: {path}"))
 }
 
 fn edit(path: &str, host: &Host) -> Result<Edit> {
@@ -233,7 +233,9 @@ fn read(Read { path, binary }: Read, host: &Host) -> Result<Value> {
     Ok(if binary {
         Value::Bytes(bytes)
     } else {
-        String::from_utf8(bytes).context("it is not UTF-8; pass binary=True")?.into()
+        String::from_utf8(bytes)
+            .context("it is not UTF-8; pass binary=True")?
+            .into()
     })
 }
 
@@ -258,15 +260,28 @@ fn truncate(Truncate { path, length }: Truncate, live: &Live) -> Result<()> {
 
 impl Lines {
     fn texts(&self) -> Vec<String> {
-        if self.args.is_empty() { &self.lines.0 } else { &self.args }.iter().map(Value::to_string).collect()
+        if self.args.is_empty() {
+            &self.lines.0
+        } else {
+            &self.args
+        }
+        .iter()
+        .map(Value::to_string)
+        .collect()
     }
 }
 
 fn write(args: Lines, live: &Live) -> Result<String> {
     let (path, lines) = (live.real_path(live.expand_home(&args.path)), args.texts());
     let text: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
-    let is_kernels = path.starts_with("/proc") || path.starts_with("/sys") || live.entry(&path)? == Entry::Special;
-    if is_kernels { live.write_in_place(path, text) } else { live.write_file(path, text) }?;
+    let is_kernels = path.starts_with("/proc")
+        || path.starts_with("/sys")
+        || live.entry(&path)? == Entry::Special;
+    if is_kernels {
+        live.write_in_place(path, text)
+    } else {
+        live.write_file(path, text)
+    }?;
     Ok(format!("Wrote {} lines to \"{}\"", lines.len(), args.path))
 }
 
@@ -278,10 +293,17 @@ fn append(args: Lines, live: &Live) -> Result<String> {
 }
 
 fn prepend(args: Lines, live: &Live) -> Result<String> {
-    let (mut edit, lines) = (Edit::open_or_new(live.expand_home(&args.path).as_ref(), None, live)?, args.texts());
+    let (mut edit, lines) = (
+        Edit::open_or_new(live.expand_home(&args.path).as_ref(), None, live)?,
+        args.texts(),
+    );
     edit.prepend(&lines);
     edit.commit(None, live)?;
-    Ok(format!("Prepended {} lines to \"{}\"", lines.len(), args.path))
+    Ok(format!(
+        "Prepended {} lines to \"{}\"",
+        lines.len(),
+        args.path
+    ))
 }
 
 /// `None` if the file cannot be read, which these searches take for no match.
@@ -293,48 +315,106 @@ fn contains(Contains { path, text }: Contains, host: &Host) -> Result<bool> {
     Ok(searchable(&path, host).is_some_and(|content| content.contains(text.trim())))
 }
 
-fn contains_regex(ContainsRegex { path, regex, lchar }: ContainsRegex, host: &Host) -> Result<bool> {
-    let (pattern, content) = (Pattern::new(&regex, 0)?, searchable(&path, host).unwrap_or_default());
-    Ok(content
-        .lines()
-        .any(|line| pattern.search(line.trim_start_matches(|c| lchar.contains(c))).is_ok_and(|found| found.is_some())))
+fn contains_regex(
+    ContainsRegex { path, regex, lchar }: ContainsRegex,
+    host: &Host,
+) -> Result<bool> {
+    let (pattern, content) = (
+        Pattern::new(&regex, 0)?,
+        searchable(&path, host).unwrap_or_default(),
+    );
+    Ok(content.lines().any(|line| {
+        pattern
+            .search(line.trim_start_matches(|c| lchar.contains(c)))
+            .is_ok_and(|found| found.is_some())
+    }))
 }
 
 fn contains_glob(ContainsGlob { path, glob_expr }: ContainsGlob, host: &Host) -> Result<bool> {
     Ok(searchable(&path, host).is_some_and(|content| pattern::fnmatch(&content, &glob_expr)))
 }
 
-fn search(Search { path, pattern, flags, ignore_if_missing, multiline, .. }: Search, host: &Host) -> Result<bool> {
+fn search(
+    Search {
+        path,
+        pattern,
+        flags,
+        ignore_if_missing,
+        multiline,
+        ..
+    }: Search,
+    host: &Host,
+) -> Result<bool> {
     if ignore_if_missing && !host.exists(host.expand_home(&path)) {
         return Ok(false);
     }
-    let pattern = Pattern::new(&pattern, flags.0 | if multiline { pattern::MULTILINE } else { 0 })?;
+    let pattern = Pattern::new(
+        &pattern,
+        flags.0 | if multiline { pattern::MULTILINE } else { 0 },
+    )?;
     let content = edit(&path, host)?.old;
-    Ok(pattern.search(&content)?.is_some() || pattern.search(&text::with_endings(&content, "\n"))?.is_some())
+    Ok(pattern.search(&content)?.is_some()
+        || pattern
+            .search(&text::with_endings(&content, "\n"))?
+            .is_some())
 }
 
-fn grep(Grep { path, pattern, opts }: Grep, host: &Host) -> Result<Map> {
-    let (path, options) = (host.expand_home(&path), split_words(&opts.texts().join(" "))?);
-    let files = Some(host.glob(&path)?).filter(|files| !files.is_empty()).unwrap_or(vec![path.into()]);
-    let said = host.probe(&Query::new("grep").args(options).args(["-e", &pattern, "--"]).args(files))?;
+fn grep(
+    Grep {
+        path,
+        pattern,
+        opts,
+    }: Grep,
+    host: &Host,
+) -> Result<Map> {
+    let (path, options) = (
+        host.expand_home(&path),
+        split_words(&opts.texts().join(" "))?,
+    );
+    let files = Some(host.glob(&path)?)
+        .filter(|files| !files.is_empty())
+        .unwrap_or(vec![path.into()]);
+    let said = host.probe(
+        &Query::new("grep")
+            .args(options)
+            .args(["-e", &pattern, "--"])
+            .args(files),
+    )?;
     host.set_retcode(said.retcode);
     Ok(said.report())
 }
 
 fn finish(edit: &Edit, dry_run: bool, backup: &Value, live: &Live) -> Result<()> {
-    if dry_run { Ok(()) } else { edit.commit(backup_suffix(backup).as_deref(), live) }
+    if dry_run {
+        Ok(())
+    } else {
+        edit.commit(backup_suffix(backup).as_deref(), live)
+    }
 }
 
-fn replace(Replace { path, replacement, dry_run, search_only, .. }: Replace, live: &Live) -> Result<Value> {
+fn replace(
+    Replace {
+        path,
+        replacement,
+        dry_run,
+        search_only,
+        ..
+    }: Replace,
+    live: &Live,
+) -> Result<Value> {
     let path = PathBuf::from(live.expand_home(&path));
     if replacement.ignore_if_missing && !live.exists(&path) {
         return Ok(false.into());
     }
     let edit = replacement.edit(&path, live)?;
     if search_only {
-        return Ok(Pattern::new(&replacement.pattern, replacement.flags.0)?.search(&edit.old)?.is_some().into());
+        return Ok(Pattern::new(&replacement.pattern, replacement.flags.0)?
+            .search(&edit.old)?
+            .is_some()
+            .into());
     }
-    finish(&edit, dry_run, &replacement.backup, live).map(|()| edit.report(replacement.show_changes))
+    finish(&edit, dry_run, &replacement.backup, live)
+        .map(|()| edit.report(replacement.show_changes))
 }
 
 fn line(Line { path, change }: Line, live: &Live) -> Result<Value> {
@@ -343,66 +423,155 @@ fn line(Line { path, change }: Line, live: &Live) -> Result<Value> {
     }
     let mut edit = edit(&path, live)?;
     change.apply(&mut edit)?;
-    edit.commit(change.backup_suffix().as_deref(), live).map(|()| edit.report(change.show_changes && edit.changes()))
+    edit.commit(change.backup_suffix().as_deref(), live)
+        .map(|()| edit.report(change.show_changes && edit.changes()))
 }
 
-fn blockreplace(Blockreplace { path, mut block, dry_run }: Blockreplace, live: &Live) -> Result<Value> {
+fn blockreplace(
+    Blockreplace {
+        path,
+        mut block,
+        dry_run,
+    }: Blockreplace,
+    live: &Live,
+) -> Result<Value> {
     // Unlike the state's, this default is false.
     block.append_newline.get_or_insert(false);
     let edit = block.edit(live.expand_home(&path).as_ref(), live)?;
     finish(&edit, dry_run, &block.backup, live).map(|()| edit.report(block.show_changes))
 }
 
-fn comment_line(CommentLine { marking, cmnt, kept }: CommentLine, live: &Live) -> Result<Value> {
+fn comment_line(
+    CommentLine {
+        marking,
+        cmnt,
+        kept,
+    }: CommentLine,
+    live: &Live,
+) -> Result<Value> {
     let mut edit = edit(&marking.path, live)?;
     edit.set_commented(&marking.regex, &marking.char, cmnt)?;
     finish(&edit, false, &kept.backup, live)?;
-    let pairs = edit.old.split_inclusive('\n').zip(edit.new.split_inclusive('\n'));
+    let pairs = edit
+        .old
+        .split_inclusive('\n')
+        .zip(edit.new.split_inclusive('\n'));
     let (old, new): (String, String) = pairs.filter(|(old, new)| old != new).unzip();
-    Ok(if edit.changes() { diff::unified(&old, &new).into() } else { false.into() })
+    Ok(if edit.changes() {
+        diff::unified(&old, &new).into()
+    } else {
+        false.into()
+    })
 }
 
 fn comment(Comment { marking, kept }: Comment, live: &Live) -> Result<Value> {
-    comment_line(CommentLine { marking, cmnt: true, kept }, live)
+    comment_line(
+        CommentLine {
+            marking,
+            cmnt: true,
+            kept,
+        },
+        live,
+    )
 }
 
 fn uncomment(Comment { marking, kept }: Comment, live: &Live) -> Result<Value> {
-    comment_line(CommentLine { marking, cmnt: false, kept }, live)
+    comment_line(
+        CommentLine {
+            marking,
+            cmnt: false,
+            kept,
+        },
+        live,
+    )
 }
 
-fn apply_patch(Patch { originalfile, patchfile, options, dry_run }: Patch, live: &Live) -> Result<Map> {
-    let said = live
-        .run(&patch::command(&originalfile, &patchfile, &split_words(&options)?, live)?.arg_if(dry_run, "--dry-run"))?;
+fn apply_patch(
+    Patch {
+        originalfile,
+        patchfile,
+        options,
+        dry_run,
+    }: Patch,
+    live: &Live,
+) -> Result<Map> {
+    let said = live.run(
+        &patch::command(&originalfile, &patchfile, &split_words(&options)?, live)?
+            .arg_if(dry_run, "--dry-run"),
+    )?;
     live.set_retcode(said.retcode);
     Ok(said.report())
 }
 
-fn get_diff(GetDiff { file1, file2, saltenv, show_filenames, show_changes }: GetDiff, live: &Live) -> Result<String> {
+fn get_diff(
+    GetDiff {
+        file1,
+        file2,
+        saltenv,
+        show_filenames,
+        show_changes,
+    }: GetDiff,
+    live: &Live,
+) -> Result<String> {
     let live = live.in_saltenv(saltenv.as_deref());
-    Ok(match diff::describe(&live.fetch_bytes(&file1)?, &live.fetch_bytes(&file2)?) {
-        diff if !diff.is_empty() && !show_changes => "<show_changes=False>".into(),
-        diff if show_filenames => {
-            diff.replacen("--- \n+++ \n", &format!("--- {}\n+++ {}\n", redact(&file1), redact(&file2)), 1)
-        }
-        diff => diff,
-    })
+    Ok(
+        match diff::describe(&live.fetch_bytes(&file1)?, &live.fetch_bytes(&file2)?) {
+            diff if !diff.is_empty() && !show_changes => "<show_changes=False>".into(),
+            diff if show_filenames => diff.replacen(
+                "--- \n+++ \n",
+                &format!("--- {}\n+++ {}\n", redact(&file1), redact(&file2)),
+                1,
+            ),
+            diff => diff,
+        },
+    )
 }
 
-fn get_source_sum(SourceSum { file_name, source, mut verification, saltenv }: SourceSum, live: &Live) -> Result<Map> {
+fn get_source_sum(
+    SourceSum {
+        file_name,
+        source,
+        mut verification,
+        saltenv,
+    }: SourceSum,
+    live: &Live,
+) -> Result<Map> {
     let live = live.in_saltenv(saltenv.as_deref());
     let source = verification.choose(&source, &live)?;
-    let checksum = verification.checksum(&source, &file_name, &live)?.context("`source_hash` is needed")?;
+    let checksum = verification
+        .checksum(&source, &file_name, &live)?
+        .context("`source_hash` is needed")?;
     Ok(map! {"hash_type" => checksum.algorithm.name(), "hsum" => checksum.digest})
 }
 
-fn source_list(SourceList { source, source_hash, saltenv }: SourceList, live: &Live) -> Result<Vec<Value>> {
-    let (source, hash) = live.in_saltenv(Some(&saltenv)).choose_source(&source, true)?;
+fn source_list(
+    SourceList {
+        source,
+        source_hash,
+        saltenv,
+    }: SourceList,
+    live: &Live,
+) -> Result<Vec<Value>> {
+    let (source, hash) = live
+        .in_saltenv(Some(&saltenv))
+        .choose_source(&source, true)?;
     // It is meant to be fetched, so it keeps its password.
-    let source = if let Source::Web(url) = source { url } else { source.to_string() };
+    let source = if let Source::Web(url) = source {
+        url
+    } else {
+        source.to_string()
+    };
     Ok(vec![source.into(), hash.map_or(source_hash, Value::from)])
 }
 
-fn apply_template(ApplyTemplate { contents, templating, saltenv }: ApplyTemplate, scope: &Scope) -> Result<String> {
+fn apply_template(
+    ApplyTemplate {
+        contents,
+        templating,
+        saltenv,
+    }: ApplyTemplate,
+    scope: &Scope,
+) -> Result<String> {
     templating.render(
         "contents",
         &contents,

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-
 use super::{AtPath, absolute};
 use crate::data::hash::{Algorithm, Checksum};
 use crate::modules::file::ownership::Wanted;
@@ -140,11 +139,15 @@ fn is_link(path: AtPath, host: &Host) -> Result<bool> {
 }
 
 fn is_hardlink(path: AtPath, host: &Host) -> Result<bool> {
-    Ok(host.link_metadata(path.expanded(host))?.is_some_and(|found| found.nlink() > 1))
+    Ok(host
+        .link_metadata(path.expanded(host))?
+        .is_some_and(|found| found.nlink() > 1))
 }
 
 fn is_kind(Node { name }: Node, kind: fn(&Metadata) -> bool, host: &Host) -> Result<bool> {
-    Ok(host.metadata(host.expand_home(&name))?.is_some_and(|found| kind(&found)))
+    Ok(host
+        .metadata(host.expand_home(&name))?
+        .is_some_and(|found| kind(&found)))
 }
 
 fn is_chrdev(node: Node, host: &Host) -> Result<bool> {
@@ -165,19 +168,48 @@ fn get_devmm(Node { name }: Node, host: &Host) -> Result<Vec<u32>> {
     Ok(vec![major, minor])
 }
 
-fn describe(Following { path, follow_symlinks }: &Following, host: &Host) -> Result<Metadata> {
+fn describe(
+    Following {
+        path,
+        follow_symlinks,
+    }: &Following,
+    host: &Host,
+) -> Result<Metadata> {
     let path = host.expand_home(path);
-    let followed = if *follow_symlinks { host.metadata(&path)? } else { None };
-    followed.or(host.link_metadata(&path)?).with_context(|| format!("Path not found: {path}"))
+    let followed = if *follow_symlinks {
+        host.metadata(&path)?
+    } else {
+        None
+    };
+    followed
+        .or(host.link_metadata(&path)?)
+        .with_context(|| format!("Path not found: {path}"))
 }
 
 fn times(found: &Metadata) -> [f64; 3] {
-    [(found.atime(), found.atime_nsec()), (found.mtime(), found.mtime_nsec()), (found.ctime(), found.ctime_nsec())]
-        .map(|(seconds, nanoseconds)| seconds as f64 + nanoseconds as f64 / 1e9)
+    [
+        (found.atime(), found.atime_nsec()),
+        (found.mtime(), found.mtime_nsec()),
+        (found.ctime(), found.ctime_nsec()),
+    ]
+    .map(|(seconds, nanoseconds)| seconds as f64 + nanoseconds as f64 / 1e9)
 }
 
-fn stats(Stats { path, hash_type, follow_symlinks }: Stats, host: &Host) -> Result<Map> {
-    let found = describe(&Following { path: path.clone(), follow_symlinks }, host)?;
+fn stats(
+    Stats {
+        path,
+        hash_type,
+        follow_symlinks,
+    }: Stats,
+    host: &Host,
+) -> Result<Map> {
+    let found = describe(
+        &Following {
+            path: path.clone(),
+            follow_symlinks,
+        },
+        host,
+    )?;
     let (path, [accessed, modified, changed]) =
         (PathBuf::from(host.expand_home(&path)), times(&found));
     let kinds = [
@@ -209,7 +241,9 @@ fn stats(Stats { path, hash_type, follow_symlinks }: Stats, host: &Host) -> Resu
 }
 
 fn lstat(AtPath { path }: AtPath, host: &Host) -> Result<Map> {
-    let Some(found) = host.link_metadata(absolute(&path, host)?)? else { return Ok(Map::new()) };
+    let Some(found) = host.link_metadata(absolute(&path, host)?)? else {
+        return Ok(Map::new());
+    };
     let [accessed, modified, changed] = times(&found);
     Ok(map! {
         "st_atime" => accessed,
@@ -260,11 +294,17 @@ fn get_mode(path: Following, host: &Host) -> Result<Mode> {
 }
 
 fn user_to_uid(UserName { user }: UserName, host: &Host) -> Result<Value> {
-    Ok(Wanted::new(Some(user), None, None, host).attributes().uid.map_or("".into(), Value::from))
+    Ok(Wanted::new(Some(user), None, None, host)
+        .attributes()
+        .uid
+        .map_or("".into(), Value::from))
 }
 
 fn group_to_gid(GroupName { group }: GroupName, host: &Host) -> Result<Value> {
-    Ok(Wanted::new(None, Some(group), None, host).attributes().gid.map_or("".into(), Value::from))
+    Ok(Wanted::new(None, Some(group), None, host)
+        .attributes()
+        .gid
+        .map_or("".into(), Value::from))
 }
 
 fn uid_to_user(Uid { uid }: Uid, host: &Host) -> Result<Value> {
@@ -276,28 +316,53 @@ fn gid_to_group(Gid { gid }: Gid, host: &Host) -> Result<Value> {
 }
 
 fn access(Access { path, mode }: Access, host: &Host) -> Result<bool> {
-    ensure!(["f", "r", "w", "x"].contains(&&*mode), "Invalid mode specified. It must be f, r, w or x");
+    ensure!(
+        ["f", "r", "w", "x"].contains(&&*mode),
+        "Invalid mode specified. It must be f, r, w or x"
+    );
     Ok(host.may_access(&absolute(&path, host)?, &mode))
 }
 
 fn readlink(Readlink { path, canonicalize }: Readlink, host: &Host) -> Result<PathBuf> {
     let link = absolute(&path, host)?;
-    let Entry::Link(target) = host.entry(&link)? else { bail!("A valid link was not specified: {path}") };
-    Ok(if canonicalize { host.real_path(link) } else { target })
+    let Entry::Link(target) = host.entry(&link)? else {
+        bail!("A valid link was not specified: {path}")
+    };
+    Ok(if canonicalize {
+        host.real_path(link)
+    } else {
+        target
+    })
 }
 
 fn readdir(AtPath { path }: AtPath, host: &Host) -> Result<Value> {
     let folder = absolute(&path, host)?;
-    ensure!(host.is_folder(&folder), "A valid directory was not specified: {path}");
-    let names = host.children(folder)?.into_iter().filter_map(|path| path.file_name().map(PathBuf::from));
-    Ok([".", ".."].map(PathBuf::from).into_iter().chain(names).collect())
+    ensure!(
+        host.is_folder(&folder),
+        "A valid directory was not specified: {path}"
+    );
+    let names = host
+        .children(folder)?
+        .into_iter()
+        .filter_map(|path| path.file_name().map(PathBuf::from));
+    Ok([".", ".."]
+        .map(PathBuf::from)
+        .into_iter()
+        .chain(names)
+        .collect())
 }
 
 fn diskusage(path: AtPath, host: &Host) -> Result<u64> {
     let (root, mut seen) = (path.expanded(host), HashSet::new());
-    let found =
-        host.descendants(&root, false)?.into_iter().chain([root]).filter_map(|path| host.metadata(path).ok()?);
-    Ok(found.filter(|found| !found.is_dir() && seen.insert(found.ino())).map(|found| found.len()).sum())
+    let found = host
+        .descendants(&root, false)?
+        .into_iter()
+        .chain([root])
+        .filter_map(|path| host.metadata(path).ok()?);
+    Ok(found
+        .filter(|found| !found.is_dir() && seen.insert(found.ino()))
+        .map(|found| found.len())
+        .sum())
 }
 
 fn get_hash(GetHash { path, form, .. }: GetHash, host: &Host) -> Result<String> {
@@ -305,17 +370,23 @@ fn get_hash(GetHash { path, form, .. }: GetHash, host: &Host) -> Result<String> 
 }
 
 fn check_hash(CheckHash { path, file_hash }: CheckHash, host: &Host) -> Result<bool> {
-    let checksum = Checksum::parse(&file_hash)
-        .with_context(|| format!("Hash {file_hash} could not be matched to a supported hash type"))?;
+    let checksum = Checksum::parse(&file_hash).with_context(|| {
+        format!("Hash {file_hash} could not be matched to a supported hash type")
+    })?;
     Ok(host.digest(checksum.algorithm, host.expand_home(&path).as_ref())? == checksum.digest)
 }
 
 fn lsattr(path: AtPath, host: &Host) -> Result<Map> {
-    Ok(map! {&path.path => host.file_flags(&path.expanded(host))?.chars().map(String::from).collect::<Value>()})
+    Ok(
+        map! {&path.path => host.file_flags(&path.expanded(host))?.chars().map(String::from).collect::<Value>()},
+    )
 }
 
 fn get_selinux_context(path: AtPath, host: &Host) -> Result<String> {
     Ok(host
         .selinux_context(&path.expanded(host))
-        .unwrap_or(format!("No selinux context information is available for {}", path.path)))
+        .unwrap_or(format!(
+            "No selinux context information is available for {}",
+            path.path
+        )))
 }

@@ -24,6 +24,10 @@ impl AtPath {
 
 fn absolute(path: &str, host: &Host) -> Result<PathBuf> {
     let path = PathBuf::from(host.expand_home(path));
-    ensure!(path.is_absolute(), "File path must be absolute: {}", path.display());
+    ensure!(
+        path.is_absolute(),
+        "File path must be absolute: {}",
+        path.display()
+    );
     Ok(path)
 }

@@ -21,7 +21,10 @@ exec! {
 
 fn dirname(AtPath { path }: AtPath, _: &Scope) -> Result<String> {
     let head = &path[..path.rfind('/').map_or(0, |at| at + 1)];
-    Ok(Some(head.trim_end_matches('/')).filter(|trimmed| !trimmed.is_empty()).unwrap_or(head).to_owned())
+    Ok(Some(head.trim_end_matches('/'))
+        .filter(|trimmed| !trimmed.is_empty())
+        .unwrap_or(head)
+        .to_owned())
 }
 
 fn basename(AtPath { path }: AtPath, _: &Scope) -> Result<String> {
@@ -31,12 +34,15 @@ fn basename(AtPath { path }: AtPath, _: &Scope) -> Result<String> {
 fn normpath(AtPath { path }: AtPath, _: &Scope) -> Result<String> {
     let (root, mut parts) = (if path.starts_with('/') { "/" } else { "" }, Vec::new());
     for part in path.split('/').filter(|part| !["", "."].contains(part)) {
-        let climbs = part == ".." && (parts.pop_if(|last| *last != "..").is_some() || !root.is_empty());
+        let climbs =
+            part == ".." && (parts.pop_if(|last| *last != "..").is_some() || !root.is_empty());
         if !climbs {
             parts.push(part);
         }
     }
-    Ok(Some(root.to_owned() + &parts.join("/")).filter(|path| !path.is_empty()).unwrap_or(".".into()))
+    Ok(Some(root.to_owned() + &parts.join("/"))
+        .filter(|path| !path.is_empty())
+        .unwrap_or(".".into()))
 }
 
 fn pardir(_: NoArguments, _: &Scope) -> Result<&'static str> {

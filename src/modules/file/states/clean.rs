@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::sys::unix::paths;
 use super::recurse::{Selection, Tree};
 use crate::data::pattern::{fnmatch, is_glob};
 use crate::function::Binder;
@@ -10,10 +9,16 @@ use crate::modules::file::patterns::Patterns;
 use crate::runtime::engine::LowState;
 use crate::runtime::engine::graph::reference;
 use crate::runtime::prelude::*;
+use crate::sys::unix::paths;
 use crate::sys::unix::removal::Removal;
 
 /// The removal of all below `root` but `kept` and what `protected` finds.
-pub fn unaccounted(root: &Path, mut kept: Vec<PathBuf>, spared: &Patterns, host: &Host) -> Result<Removal> {
+pub fn unaccounted(
+    root: &Path,
+    mut kept: Vec<PathBuf>,
+    spared: &Patterns,
+    host: &Host,
+) -> Result<Removal> {
     kept.extend(protected(root, spared, host)?);
     host.removal_of_rest(root, &kept)
 }
@@ -22,7 +27,11 @@ pub fn unaccounted(root: &Path, mut kept: Vec<PathBuf>, spared: &Patterns, host:
 /// states manage there.
 pub fn protected(root: &Path, spared: &Patterns, host: &Host) -> Result<Vec<PathBuf>> {
     let mut pending = Vec::new();
-    for path in if spared.is_empty() { Vec::new() } else { host.descendants(root, false)? } {
+    for path in if spared.is_empty() {
+        Vec::new()
+    } else {
+        host.descendants(root, false)?
+    } {
         if is_spared(&path, root, spared, host)? {
             pending.push(path);
         }
@@ -38,19 +47,29 @@ pub fn protected(root: &Path, spared: &Patterns, host: &Host) -> Result<Vec<Path
             Entry::Link(_) => {
                 let target = host.real_path(&path);
                 // A link back to the top would spare everything.
-                let inside = target.strip_prefix(&real_root).ok().filter(|_| target != real_root);
+                let inside = target
+                    .strip_prefix(&real_root)
+                    .ok()
+                    .filter(|_| target != real_root);
                 pending.extend(inside.map(|relative| root.join(relative)));
             }
             _ => {}
         }
     }
-    Ok(required_paths(root, host)?.into_iter().chain(found).collect())
+    Ok(required_paths(root, host)?
+        .into_iter()
+        .chain(found)
+        .collect())
 }
 
 fn is_spared(path: &Path, root: &Path, spared: &Patterns, host: &Host) -> Result<bool> {
-    let (relative, whole) = (paths::to_text(path.strip_prefix(root)?), paths::to_text(path));
+    let (relative, whole) = (
+        paths::to_text(path.strip_prefix(root)?),
+        paths::to_text(path),
+    );
     let matches = |slash: &str| -> Result<bool> {
-        Ok(spared.matches(&format!("{relative}{slash}"))? || spared.matches_absolute(&format!("{whole}{slash}"))?)
+        Ok(spared.matches(&format!("{relative}{slash}"))?
+            || spared.matches_absolute(&format!("{whole}{slash}"))?)
     };
     Ok(matches("")? || (host.is_folder(path) && matches("/")?))
 }
@@ -63,14 +82,19 @@ struct Targets {
 
 impl Targets {
     fn of(requisites: &[&str], host: &Host) -> Targets {
-        let given = requisites.iter().filter_map(|requisite| host.chunk()?.args.get(requisite));
+        let given = requisites
+            .iter()
+            .filter_map(|requisite| host.chunk()?.args.get(requisite));
         let names: HashSet<String> = given
             .flat_map(Value::items)
             .map(reference)
             .filter(|(module, _)| module == "file" || module == "id")
             .map(|(_, target)| target.to_string())
             .collect();
-        Targets { globs: names.iter().filter(|name| is_glob(name)).cloned().collect(), names }
+        Targets {
+            globs: names.iter().filter(|name| is_glob(name)).cloned().collect(),
+            names,
+        }
     }
 
     fn has(&self, name: &str) -> bool {
@@ -81,7 +105,16 @@ impl Targets {
 /// What the `file` states that the running one requires or watches have put below `root`.
 fn required_paths(root: &Path, host: &Host) -> Result<Vec<PathBuf>> {
     let required = Targets::of(&["require"], host);
-    let awaited = Targets::of(&["require_any", "watch", "watch_any", "onchanges", "onchanges_any"], host);
+    let awaited = Targets::of(
+        &[
+            "require_any",
+            "watch",
+            "watch_any",
+            "onchanges",
+            "onchanges_any",
+        ],
+        host,
+    );
     let real_root = host.real_path(root);
     let mut paths = Vec::new();
     for chunk in host.memo(|low: &mut LowState| low.0.clone()) {
@@ -99,8 +132,11 @@ fn required_paths(root: &Path, host: &Host) -> Result<Vec<PathBuf>> {
             continue;
         }
         if chunk.fun == "recurse" {
-            let selection: Selection = Binder::new("file.recurse", chunk.args.clone().into(), |_| true).bind()?;
-            paths.extend(Tree::list(&path, &selection, &host.with_saltenv(&chunk.saltenv))?.paths(host)?);
+            let selection: Selection =
+                Binder::new("file.recurse", chunk.args.clone().into(), |_| true).bind()?;
+            paths.extend(
+                Tree::list(&path, &selection, &host.with_saltenv(&chunk.saltenv))?.paths(host)?,
+            );
         } else if host.is_folder(&path) {
             paths.extend(host.descendants(&path, false)?);
         }

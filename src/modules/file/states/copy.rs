@@ -40,12 +40,19 @@ state! {
 }
 
 fn is_kept(target: &Path) -> Plan {
-    Plan::already_right(format!("The target file \"{}\" exists and will not be overwritten", target.display()))
+    Plan::already_right(format!(
+        "The target file \"{}\" exists and will not be overwritten",
+        target.display()
+    ))
 }
 
 fn prepare_parent(target: &Path, attributes: Option<Attributes>, live: &Live) -> Result<()> {
     let parent = target.parent().unwrap_or(target);
-    ensure!(attributes.is_some() || live.is_folder(parent), "The target directory {} is not present", parent.display());
+    ensure!(
+        attributes.is_some() || live.is_folder(parent),
+        "The target directory {} is not present",
+        parent.display()
+    );
     live.create_folders(parent, attributes.unwrap_or_default())
 }
 
@@ -53,13 +60,21 @@ fn copy(args: CopyPath, host: &Host) -> Result<Plan> {
     let mut target: PathBuf = host.state_path(&args.name)?.components().collect();
     let source = host.expand_home(&args.source);
     let mut comment = format!("Copied \"{source}\" to \"{}\"", target.display());
-    let original =
-        Attributes::of(&host.metadata(&source)?.with_context(|| format!("Source file \"{source}\" is not present"))?);
+    let original = Attributes::of(
+        &host
+            .metadata(&source)?
+            .with_context(|| format!("Source file \"{source}\" is not present"))?,
+    );
     let wanted = match args.preserve {
-        true => {
-            Wanted::new(original.uid.map(Value::from), original.gid.map(Value::from), original.mode.map(Mode), host)
-        }
-        false => args.owner.wanted_or_own(args.mode.or(original.mode.map(Mode)), host)?,
+        true => Wanted::new(
+            original.uid.map(Value::from),
+            original.gid.map(Value::from),
+            original.mode.map(Mode),
+            host,
+        ),
+        false => args
+            .owner
+            .wanted_or_own(args.mode.or(original.mode.map(Mode)), host)?,
     };
     if args.subdir && host.is_folder(&target) {
         target.extend(Path::new(&source).file_name());
@@ -69,15 +84,24 @@ fn copy(args: CopyPath, host: &Host) -> Result<Plan> {
     }
     let _checked = host.removal([&target], &[source.as_ref()])?;
     let real_source = host.real_path(&source);
-    if host.is_file(&source) && crate::runtime::source::Content::at(real_source.clone()).is_at(&target, host)? {
+    if host.is_file(&source)
+        && crate::runtime::source::Content::at(real_source.clone()).is_at(&target, host)?
+    {
         comment += " - files are identical but force flag is set";
     }
     Ok(Plan::change(
-        format!("File \"{source}\" is set to be copied to \"{}\"", target.display()),
+        format!(
+            "File \"{source}\" is set to be copied to \"{}\"",
+            target.display()
+        ),
         Map::new(),
         move |live| {
             wanted.check()?;
-            prepare_parent(&target, args.makedirs.then(|| wanted.for_parents(args.dir_mode)), live)?;
+            prepare_parent(
+                &target,
+                args.makedirs.then(|| wanted.for_parents(args.dir_mode)),
+                live,
+            )?;
             let mut changes = map! {&target => &source};
             live.swap_in(&target, &|draft| {
                 if !live.is_folder(&real_source) {
@@ -94,19 +118,35 @@ fn copy(args: CopyPath, host: &Host) -> Result<Plan> {
     ))
 }
 
-fn rename(Rename { name, source, force, makedirs }: Rename, host: &Host) -> Result<Plan> {
+fn rename(
+    Rename {
+        name,
+        source,
+        force,
+        makedirs,
+    }: Rename,
+    host: &Host,
+) -> Result<Plan> {
     let (target, source) = (host.state_path(&name)?, host.expand_home(&source));
-    let [target, source_path] = [&*target, source.as_ref()].map(|path| path.components().collect::<PathBuf>());
+    let [target, source_path] =
+        [&*target, source.as_ref()].map(|path| path.components().collect::<PathBuf>());
     if host.entry(&source_path)? == Entry::Missing {
-        return Ok(Plan::already_right(format!("Source file \"{source}\" has already been moved out of place")));
+        return Ok(Plan::already_right(format!(
+            "Source file \"{source}\" has already been moved out of place"
+        )));
     }
     if host.entry(&target)? != Entry::Missing && !force {
         return Ok(is_kept(&target));
     }
     let _checked = host.removal([&target], &[&source_path])?;
-    Ok(Plan::change(format!("File \"{source}\" is set to be moved to \"{name}\""), Map::new(), move |live| {
-        prepare_parent(&target, makedirs.then(Attributes::default), live)?;
-        live.move_over(&source_path, &target, true)?;
-        Ok(Outcome::ok(format!("Moved \"{source}\" to \"{name}\"")).with_changes(map! {name => source}))
-    }))
+    Ok(Plan::change(
+        format!("File \"{source}\" is set to be moved to \"{name}\""),
+        Map::new(),
+        move |live| {
+            prepare_parent(&target, makedirs.then(Attributes::default), live)?;
+            live.move_over(&source_path, &target, true)?;
+            Ok(Outcome::ok(format!("Moved \"{source}\" to \"{name}\""))
+                .with_changes(map! {name => source}))
+        },
+    ))
 }

@@ -83,16 +83,38 @@ fn replace(Replace { name, replacement }: Replace, host: &Host) -> Result<Plan> 
         return Ok(Plan::already_right(NOTHING_TO_DO));
     }
     let edit = replacement.edit(&existing(&name, host)?, host)?;
-    Ok(plan_edit(edit, "Changes would have been made", replacement.show_changes, backup_suffix(&replacement.backup)))
+    Ok(plan_edit(
+        edit,
+        "Changes would have been made",
+        replacement.show_changes,
+        backup_suffix(&replacement.backup),
+    ))
 }
 
-fn line(Line { name, change, create, owner, file_mode }: Line, host: &Host) -> Result<Plan> {
-    let path = if create { host.state_path(&name)? } else { existing(&name, host)? };
+fn line(
+    Line {
+        name,
+        change,
+        create,
+        owner,
+        file_mode,
+    }: Line,
+    host: &Host,
+) -> Result<Plan> {
+    let path = if create {
+        host.state_path(&name)?
+    } else {
+        existing(&name, host)?
+    };
     let (is_new, wanted) = (!host.exists(&path), owner.wanted(file_mode, host));
     let mut edit = Edit::open_or_new(&path, None, host)?;
     change.apply(&mut edit)?;
-    let plan =
-        plan_edit(edit, "Changes would be made", change.show_changes, change.backup_suffix().filter(|_| !is_new));
+    let plan = plan_edit(
+        edit,
+        "Changes would be made",
+        change.show_changes,
+        change.backup_suffix().filter(|_| !is_new),
+    );
     let prediction = match &plan {
         _ if is_new => Outcome::failed(format!("{name}: file not found")),
         Plan::Change(prediction, _) => prediction.clone(),
@@ -108,18 +130,40 @@ fn line(Line { name, change, create, owner, file_mode }: Line, host: &Host) -> R
     }))
 }
 
-fn blockreplace(Blockreplace { name, mut block, sources }: Blockreplace, host: &Host) -> Result<Plan> {
+fn blockreplace(
+    Blockreplace {
+        name,
+        mut block,
+        sources,
+    }: Blockreplace,
+    host: &Host,
+) -> Result<Plan> {
     let path = existing(&name, host)?;
     let own = Some(std::mem::take(&mut block.content)).filter(|content| !content.is_empty());
-    block.content = own.into_iter().chain(accumulated::for_block(&path, host)).collect::<Vec<_>>().join("\n");
+    block.content = own
+        .into_iter()
+        .chain(accumulated::for_block(&path, host))
+        .collect::<Vec<_>>()
+        .join("\n");
     block.content.extend(sources.texts(host)?);
-    let edit = block
-        .edit(&path, host)
-        .map_err(|error| anyhow!("Encountered error managing block: {error:#}. See the log for details."))?;
-    Ok(plan_edit(edit, "Changes would be made", block.show_changes, backup_suffix(&block.backup)))
+    let edit = block.edit(&path, host).map_err(|error| {
+        anyhow!("Encountered error managing block: {error:#}. See the log for details.")
+    })?;
+    Ok(plan_edit(
+        edit,
+        "Changes would be made",
+        block.show_changes,
+        backup_suffix(&block.backup),
+    ))
 }
 
-fn comment(Comment { marking, ignore_missing }: Comment, host: &Host) -> Result<Plan> {
+fn comment(
+    Comment {
+        marking,
+        ignore_missing,
+    }: Comment,
+    host: &Host,
+) -> Result<Plan> {
     let mut edit = Edit::open(&existing(&marking.name, host)?, None, host)?;
     let (start, mark) = (LineStart::new(&marking.regex), escape(marking.char.trim()));
     let commented = start.after(&format!(r"{mark}[ \t]*"));
@@ -132,8 +176,14 @@ fn comment(Comment { marking, ignore_missing }: Comment, host: &Host) -> Result<
         // The line is there, but indented.
         return Ok(plan_marking(edit, marking, true, false));
     }
-    ensure!(ignore_missing, "{}: Pattern not found", start.body.trim_end_matches('$'));
-    Ok(Plan::already_right("Pattern not found and ignore_missing set to True"))
+    ensure!(
+        ignore_missing,
+        "{}: Pattern not found",
+        start.body.trim_end_matches('$')
+    );
+    Ok(Plan::already_right(
+        "Pattern not found and ignore_missing set to True",
+    ))
 }
 
 fn uncomment(marking: Marking, host: &Host) -> Result<Plan> {
@@ -151,8 +201,17 @@ fn uncomment(marking: Marking, host: &Host) -> Result<Plan> {
     Ok(plan_marking(edit, marking, false, false))
 }
 
-fn plan_marking(edit: Edit, Marking { name, backup, .. }: Marking, commented: bool, succeeds: bool) -> Plan {
-    let done = if commented { "Commented" } else { "Uncommented" };
+fn plan_marking(
+    edit: Edit,
+    Marking { name, backup, .. }: Marking,
+    commented: bool,
+    succeeds: bool,
+) -> Plan {
+    let done = if commented {
+        "Commented"
+    } else {
+        "Uncommented"
+    };
     let mut outcome = match succeeds {
         true => Outcome::ok(format!("{done} lines successfully")),
         false => Outcome::failed(format!("Expected {} lines not found", done.to_lowercase())),
@@ -160,8 +219,12 @@ fn plan_marking(edit: Edit, Marking { name, backup, .. }: Marking, commented: bo
     if edit.changes() {
         outcome.changes.insert("diff", edit.diff());
     }
-    Plan::change(format!("File {name} is set to be updated"), map! {name => "updated"}, move |live| {
-        edit.commit(backup_suffix(&backup).as_deref(), live)?;
-        Ok(outcome)
-    })
+    Plan::change(
+        format!("File {name} is set to be updated"),
+        map! {name => "updated"},
+        move |live| {
+            edit.commit(backup_suffix(&backup).as_deref(), live)?;
+            Ok(outcome)
+        },
+    )
 }

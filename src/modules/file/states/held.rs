@@ -1,7 +1,8 @@
 //! What a file holds when `file.serialize` merges into it.
 //!
-//! A `Value` cannot keep every scalar: a long number would be rounded, a date quoted, `0644` and `on` respelt. So each
-//! of those is replaced by a stand-in while the data is merged and written, and its own text is put back afterwards.
+//! A `Value` cannot keep every scalar: a long number would be rounded, a date quoted, `0644` and
+//! `on` respelt. So each of those is replaced by a stand-in while the data is merged and written,
+//! and its own text is put back afterwards.
 
 use crate::data::{json, yaml};
 use crate::runtime::prelude::*;
@@ -18,18 +19,30 @@ pub struct Held {
 impl Held {
     pub fn read(format: &str, text: &str) -> Result<Held> {
         let prefix = format!("kept{:x}n", fastrand::u64(..));
-        let mut held = Held { data: Value::Null, prefix, originals: Default::default() };
+        let mut held = Held {
+            data: Value::Null,
+            prefix,
+            originals: Default::default(),
+        };
         let text = text.trim_start_matches('\u{feff}');
         held.data = match format {
-            "json" => json::load(&json::quote_numbers(text, &mut |number| held.hide_number(number)))?,
+            "json" => json::load(&json::quote_numbers(text, &mut |number| {
+                held.hide_number(number)
+            }))?,
             "configparser" => held.read_sections(text)?.into(),
-            _ => yaml::load_with(text, &mut |scalar| held.hide_scalar(scalar).map(Value::from))?,
+            _ => yaml::load_with(text, &mut |scalar| {
+                held.hide_scalar(scalar).map(Value::from)
+            })?,
         };
         Ok(held)
     }
 
     fn stand_in(&mut self, text: &str, meaning: Value) -> String {
-        format!("{}{}x", self.prefix, self.originals.insert_full(text.to_owned(), meaning).0)
+        format!(
+            "{}{}x",
+            self.prefix,
+            self.originals.insert_full(text.to_owned(), meaning).0
+        )
     }
 
     fn hide_scalar(&mut self, text: &str) -> Option<String> {
@@ -43,7 +56,9 @@ impl Held {
     }
 
     fn hide_number(&mut self, text: &str) -> Option<String> {
-        let survives = text.parse::<i64>().is_ok_and(|number| number.to_string() == text);
+        let survives = text
+            .parse::<i64>()
+            .is_ok_and(|number| number.to_string() == text);
         let meaning = (!survives).then(|| json::load(text).unwrap_or(text.into()))?;
         Some(self.stand_in(text, meaning))
     }
@@ -52,26 +67,47 @@ impl Held {
     fn read_sections(&mut self, text: &str) -> Result<Map> {
         let mut sections = Map::new();
         let (mut section, mut last_key) = (None, None::<(String, usize)>);
-        for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
+        for (line, number) in text
+            .lines()
+            .zip(1..)
+            .filter(|(line, _)| !line.trim().is_empty())
+        {
             let (bare, indentation) = (line.trim(), line.len() - line.trim_start().len());
-            let continued = last_key.as_ref().filter(|(_, keys_indentation)| indentation > *keys_indentation);
+            let continued = last_key
+                .as_ref()
+                .filter(|(_, keys_indentation)| indentation > *keys_indentation);
             if bare.starts_with(['#', ';']) {
                 continue;
             } else if let (Some((key, _)), Some(section)) = (continued, section) {
                 if let Value::Str(value) = sections.child(section).entry(key.into()).or_default() {
                     value.extend(["\n", bare]);
                 }
-            } else if let Some(name) = bare.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            } else if let Some(name) = bare
+                .strip_prefix('[')
+                .and_then(|rest| rest.strip_suffix(']'))
+            {
                 sections.child(name);
                 (section, last_key) = (Some(name), None);
-            } else if let (Some((key, value)), Some(section)) = (bare.split_once(['=', ':']), section) {
+            } else if let (Some((key, value)), Some(section)) =
+                (bare.split_once(['=', ':']), section)
+            {
                 let (key, folded) = (key.trim_end(), key.trim_end().to_lowercase());
-                let key = if key == folded { folded } else { self.stand_in(key, folded.into()) };
+                let key = if key == folded {
+                    folded
+                } else {
+                    self.stand_in(key, folded.into())
+                };
                 let earlier = sections.child(section).insert(&key, value.trim_start());
-                ensure!(earlier.is_none(), "line {number} repeats a key; ini.options_present can edit such a file");
+                ensure!(
+                    earlier.is_none(),
+                    "line {number} repeats a key; ini.options_present can edit such a file"
+                );
                 last_key = Some((key, indentation));
             } else {
-                bail!("line {number} is not a setting in a section; ini.options_present can edit such a file");
+                bail!(
+                    "line {number} is not a setting in a section; ini.options_present can edit \
+                     such a file"
+                );
             }
         }
         Ok(sections)
@@ -87,15 +123,22 @@ impl Held {
     pub fn meaning(&self, value: &Value) -> Value {
         match value {
             Value::List(items) => items.iter().map(|item| self.meaning(item)).collect(),
-            Value::Map(map) => Map::from_iter(map.iter().map(|(key, it)| (self.meaning(key), self.meaning(it)))).into(),
+            Value::Map(map) => Map::from_iter(
+                map.iter()
+                    .map(|(key, it)| (self.meaning(key), self.meaning(it))),
+            )
+            .into(),
             scalar => {
-                let original = scalar.as_str().and_then(|text| self.original(text.strip_prefix(&self.prefix)?));
+                let original = scalar
+                    .as_str()
+                    .and_then(|text| self.original(text.strip_prefix(&self.prefix)?));
                 original.map_or(scalar, |((_, meaning), _)| meaning).clone()
             }
         }
     }
 
-    /// Lays `over` on `base`, mappings at every depth. What means the same already stays as it was written.
+    /// Lays `over` on `base`, mappings at every depth. What means the same already stays as it was
+    /// written.
     pub fn merge(&self, base: &mut Value, over: &Value) {
         let (Value::Map(inner), Value::Map(over)) = (&mut *base, over) else {
             if self.meaning(base) != *over {
@@ -105,7 +148,12 @@ impl Held {
         };
         let spellings: Map = inner.keys().map(|key| (self.meaning(key), key)).collect();
         for (key, value) in over {
-            self.merge(inner.entry((*spellings).get(key).unwrap_or(key).clone()).or_default(), value);
+            self.merge(
+                inner
+                    .entry((*spellings).get(key).unwrap_or(key).clone())
+                    .or_default(),
+                value,
+            );
         }
     }
 
@@ -117,7 +165,9 @@ impl Held {
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             match self.original(piece) {
-                Some(((original, _), rest)) => text.extend([original, rest.strip_prefix(quote).unwrap_or(rest)]),
+                Some(((original, _), rest)) => {
+                    text.extend([original, rest.strip_prefix(quote).unwrap_or(rest)])
+                }
                 None => text.extend([&opening, piece]),
             }
         }
@@ -135,21 +185,32 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(8);
         for _ in 0..500 {
             let digits: String = (0..rng.usize(1..60)).map(|_| rng.char('1'..='9')).collect();
-            let number = [["", "-"][rng.usize(..2)], &digits, ["", ".10", "e400", ".5E-3"][rng.usize(..4)]].concat();
+            let number = [
+                ["", "-"][rng.usize(..2)],
+                &digits,
+                ["", ".10", "e400", ".5E-3"][rng.usize(..4)],
+            ]
+            .concat();
             let other = json::dump(&random::value(&mut rng, 2), json::ONE_LINE);
             let text = format!(r#"{{"a\"1.50\\": [{number}], "b": {other}}}"#);
             let held = Held::read("json", &text).unwrap();
-            assert_eq!(held.restore("json", &json::dump(&held.data, json::ONE_LINE)), text);
+            assert_eq!(
+                held.restore("json", &json::dump(&held.data, json::ONE_LINE)),
+                text
+            );
         }
     }
 
     #[test]
     fn yaml_scalars_keep_their_spelling_unless_the_merge_changes_them() {
-        let text =
-            "on: yes\nmode: 0644\nday: 2024-01-02\nid: 123456789012345678901234567890\nports: 22:22\nold: 1.50\n";
+        let text = "on: yes\nmode: 0644\nday: 2024-01-02\nid: 123456789012345678901234567890\nports: \
+             22:22\nold: 1.50\n";
         let held = Held::read("yaml", text).unwrap();
         let mut merged = held.data.clone();
         held.merge(&mut merged, &map! {true => true, "old" => 2}.into());
-        assert_eq!(held.restore("yaml", &yaml::dump(&merged, yaml::Flow::Never)), text.replace("1.50", "2"));
+        assert_eq!(
+            held.restore("yaml", &yaml::dump(&merged, yaml::Flow::Never)),
+            text.replace("1.50", "2")
+        );
     }
 }

@@ -1,6 +1,5 @@
 //! Symbolic and hard links.
 
-
 use crate::modules::file::ownership::{Owner, Wanted};
 use crate::runtime::prelude::*;
 
@@ -62,19 +61,49 @@ pub struct Link {
 
 fn symlink(mut args: Symlink, host: &Host) -> Result<Plan> {
     let path: PathBuf = host.state_path(&args.name)?.components().collect();
-    if let Some(link) = host.link_metadata(&path)?.filter(|found| found.is_symlink() && args.inherit_user_and_group) {
-        args.owner.user.get_or_insert_with(|| host.user_name(link.uid()));
-        args.owner.group.get_or_insert_with(|| host.group_name(link.gid()));
+    if let Some(link) = host
+        .link_metadata(&path)?
+        .filter(|found| found.is_symlink() && args.inherit_user_and_group)
+    {
+        args.owner
+            .user
+            .get_or_insert_with(|| host.user_name(link.uid()));
+        args.owner
+            .group
+            .get_or_insert_with(|| host.group_name(link.gid()));
     }
-    let link = Link::new(path, args.target, args.owner.wanted_or_own(args.mode, host)?);
-    let Symlink { makedirs, force, atomic, backupname: backup, disallow_copy_and_unlink: backup_stays_on_disk, .. } =
-        args;
-    Link { makedirs, force, atomic, backup, backup_stays_on_disk, ..link }.plan(host)
+    let link = Link::new(
+        path,
+        args.target,
+        args.owner.wanted_or_own(args.mode, host)?,
+    );
+    let Symlink {
+        makedirs,
+        force,
+        atomic,
+        backupname: backup,
+        disallow_copy_and_unlink: backup_stays_on_disk,
+        ..
+    } = args;
+    Link {
+        makedirs,
+        force,
+        atomic,
+        backup,
+        backup_stays_on_disk,
+        ..link
+    }
+    .plan(host)
 }
 
 impl Link {
     pub fn new(path: PathBuf, target: PathBuf, wanted: Wanted) -> Link {
-        Link { path, target, wanted, ..Link::default() }
+        Link {
+            path,
+            target,
+            wanted,
+            ..Link::default()
+        }
     }
 
     pub fn plan(self, host: &Host) -> Result<Plan> {
@@ -83,19 +112,27 @@ impl Link {
         let entry = host.entry(&self.path)?;
         let mut prediction = match &entry {
             Entry::Link(current) if *current == self.target => return self.plan_owner(host),
-            Entry::Link(_) => Outcome::pending(format!("Link {name} target is set to be changed to {target}"))
-                .with_changes(map! {"change" => &name}),
-            Entry::Missing => Outcome::pending(format!("Symlink {name} to {target} is set for creation"))
-                .with_changes(map! {"new" => &name}),
-            _ if self.force => Outcome::pending(format!(
-                "The file or directory {name} is set for removal to make way for a new symlink targeting {target}"
-            )),
-            _ if self.backup.is_some() || (self.atomic && entry != Entry::Folder) => {
-                Outcome::pending(format!("{name} is set to make way for a new symlink targeting {target}"))
+            Entry::Link(_) => Outcome::pending(format!(
+                "Link {name} target is set to be changed to {target}"
+            ))
+            .with_changes(map! {"change" => &name}),
+            Entry::Missing => {
+                Outcome::pending(format!("Symlink {name} to {target} is set for creation"))
                     .with_changes(map! {"new" => &name})
             }
+            _ if self.force => Outcome::pending(format!(
+                "The file or directory {name} is set for removal to make way for a new symlink \
+                 targeting {target}"
+            )),
+            _ if self.backup.is_some() || (self.atomic && entry != Entry::Folder) => {
+                Outcome::pending(format!(
+                    "{name} is set to make way for a new symlink targeting {target}"
+                ))
+                .with_changes(map! {"new" => &name})
+            }
             _ => Outcome::failed(format!(
-                "File or directory exists where the symlink {name} should be. Did you mean to use force?"
+                "File or directory exists where the symlink {name} should be. Did you mean to \
+                 use force?"
             )),
         };
         let parent = self.path.parent().unwrap_or(&self.path).to_owned();
@@ -119,24 +156,35 @@ impl Link {
             let target = self.target.display();
             let linked = match live.entry(&self.path)? {
                 // A link cannot be renamed over a folder.
-                Entry::Folder => live.swap_in(&self.path, &|draft| live.replace_link(draft, &self.target)),
+                Entry::Folder => {
+                    live.swap_in(&self.path, &|draft| live.replace_link(draft, &self.target))
+                }
                 _ => live.replace_link(&self.path, &self.target),
             };
             linked.with_context(|| format!("Unable to create new symlink {name} -> {target}"))?;
             live.record("new", &name);
             self.wanted.enforce(&self.path, false, live)?;
-            Ok(self.wanted.confirm(Outcome::ok(format!("Created new symlink {name} -> {target}"))))
+            Ok(self.wanted.confirm(Outcome::ok(format!(
+                "Created new symlink {name} -> {target}"
+            ))))
         }))
     }
 
     fn backup_path(&self) -> Option<PathBuf> {
-        Some(self.path.with_file_name("").join(self.backup.as_ref()?).components().collect())
+        Some(
+            self.path
+                .with_file_name("")
+                .join(self.backup.as_ref()?)
+                .components()
+                .collect(),
+        )
     }
 
     fn check_nothing_is_lost(&self, entry: &Entry, target: &Path, host: &Host) -> Result<()> {
         ensure!(
             !host.leads_through(target, &self.path)?,
-            "The target {} is, or is reached through, {} itself, so the link would lead nowhere. Check both paths",
+            "The target {} is, or is reached through, {} itself, so the link would lead \
+             nowhere. Check both paths",
             self.target.display(),
             self.path.display()
         );
@@ -184,55 +232,104 @@ impl Link {
     fn plan_owner(self, host: &Host) -> Result<Plan> {
         let (name, wanted) = (self.path.display().to_string(), self.wanted.label());
         let present = format!("The symlink {name} is present");
-        let link = host.link_metadata(&self.path)?.context("the link is gone")?;
+        let link = host
+            .link_metadata(&self.path)?
+            .context("the link is gone")?;
         if self.wanted.differences(&self.path, false, host)?.is_empty() {
             return Ok(Plan::predict(Outcome::ok(present), move |_| {
-                Ok(Outcome::ok(format!("Symlink {name} is present and owned by {wanted}")))
+                Ok(Outcome::ok(format!(
+                    "Symlink {name} is present and owned by {wanted}"
+                )))
             }));
         }
-        let current = format!("{}:{}", host.user_name(link.uid()), host.group_name(link.gid()));
-        let comment =
-            format!("{present}, but the ownership of the symlink would be changed from {current} to {wanted}");
-        Ok(Plan::change(comment, map! {"ownership" => current}, move |live| {
-            self.wanted.enforce(&self.path, false, live)?;
-            let outcome = self.wanted.confirm(Outcome::ok(format!("Set ownership of symlink {name} to {wanted}")));
-            Ok(if outcome.result == Some(true) { outcome.with_changes(map! {"ownership" => wanted}) } else { outcome })
-        }))
+        let current = format!(
+            "{}:{}",
+            host.user_name(link.uid()),
+            host.group_name(link.gid())
+        );
+        let comment = format!(
+            "{present}, but the ownership of the symlink would be changed from {current} to \
+             {wanted}"
+        );
+        Ok(Plan::change(
+            comment,
+            map! {"ownership" => current},
+            move |live| {
+                self.wanted.enforce(&self.path, false, live)?;
+                let outcome = self.wanted.confirm(Outcome::ok(format!(
+                    "Set ownership of symlink {name} to {wanted}"
+                )));
+                Ok(if outcome.result == Some(true) {
+                    outcome.with_changes(map! {"ownership" => wanted})
+                } else {
+                    outcome
+                })
+            },
+        ))
     }
 }
 
-fn hardlink(Hardlink { name, target, owner, dir_mode, makedirs, force }: Hardlink, host: &Host) -> Result<Plan> {
-    let (path, wanted) = (host.state_path(&name)?, owner.wanted_or_own(dir_mode, host)?);
+fn hardlink(
+    Hardlink {
+        name,
+        target,
+        owner,
+        dir_mode,
+        makedirs,
+        force,
+    }: Hardlink,
+    host: &Host,
+) -> Result<Plan> {
+    let (path, wanted) = (
+        host.state_path(&name)?,
+        owner.wanted_or_own(dir_mode, host)?,
+    );
     wanted.check_exist()?;
-    ensure!(!host.is_folder(&path), "Unable to hard link to directory {name}");
-    let original = host.metadata(&target)?.with_context(|| format!("Target {target} for hard link does not exist"))?;
-    ensure!(!original.is_dir(), "Unable to hard link from directory {target}");
+    ensure!(
+        !host.is_folder(&path),
+        "Unable to hard link to directory {name}"
+    );
+    let original = host
+        .metadata(&target)?
+        .with_context(|| format!("Target {target} for hard link does not exist"))?;
+    ensure!(
+        !original.is_dir(),
+        "Unable to hard link from directory {target}"
+    );
     let mut changes = map! {"new" => &name};
     let mut done = format!("Created new hard link {name} -> {target}");
     let prediction = match host.metadata(&path)? {
-        None => {
-            Outcome::pending(format!("Hard link {name} to {target} is set for creation")).with_changes(changes.clone())
-        }
+        None => Outcome::pending(format!("Hard link {name} to {target} is set for creation"))
+            .with_changes(changes.clone()),
         Some(found) if (found.dev(), found.ino()) == (original.dev(), original.ino()) => {
-            let prediction = Outcome::ok(format!("The hard link {name} is presently targetting {target}"));
+            let prediction = Outcome::ok(format!(
+                "The hard link {name} is presently targetting {target}"
+            ));
             return Ok(Plan::predict(prediction, move |_| {
-                Ok(Outcome::ok(format!("Target of hard link {name} is already pointing to {target}")))
+                Ok(Outcome::ok(format!(
+                    "Target of hard link {name} is already pointing to {target}"
+                )))
             }));
         }
         Some(found) if found.nlink() > 1 => {
             done = format!("Set target of hard link {name} -> {target}");
-            Outcome::pending(format!("Link {name} target is set to be changed to {target}"))
-                .with_changes(map! {"change" => &name})
+            Outcome::pending(format!(
+                "Link {name} target is set to be changed to {target}"
+            ))
+            .with_changes(map! {"change" => &name})
         }
         Some(_) if force => {
             changes.insert("forced", "File for hard link was forcibly replaced");
             Outcome::pending(format!(
-                "The file or directory {name} is set for removal to make way for a new hard link targeting {target}"
+                "The file or directory {name} is set for removal to make way for a new hard \
+                 link targeting {target}"
             ))
         }
         Some(_) => {
-            let prediction =
-                format!("File or directory exists where the hard link {name} should be. Did you mean to use force?");
+            let prediction = format!(
+                "File or directory exists where the hard link {name} should be. Did you mean \
+                 to use force?"
+            );
             return Ok(Plan::predict(Outcome::failed(prediction), move |_| {
                 bail!("File exists where the hard link {name} should be")
             }));
@@ -241,7 +338,11 @@ fn hardlink(Hardlink { name, target, owner, dir_mode, makedirs, force }: Hardlin
     let _checked = host.removal([&path], &[&target])?;
     Ok(Plan::predict(prediction, move |live| {
         let parent = path.parent().unwrap_or(&path);
-        ensure!(makedirs || live.is_folder(parent), "Directory {} for hard link is not present", parent.display());
+        ensure!(
+            makedirs || live.is_folder(parent),
+            "Directory {} for hard link is not present",
+            parent.display()
+        );
         live.create_folders(parent, wanted.attributes())?;
         live.replace_hard_link(&path, &target)?;
         Ok(Outcome::ok(done).with_changes(changes))

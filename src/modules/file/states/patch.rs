@@ -26,55 +26,87 @@ state! {
 }
 
 fn patch(
-    Patch { name, source, mut verification, templating, options, reject_file, strip }: Patch,
+    Patch {
+        name,
+        source,
+        mut verification,
+        templating,
+        options,
+        reject_file,
+        strip,
+    }: Patch,
     host: &Host,
 ) -> Result<Plan> {
     let target = host.state_path(&name)?;
     ensure!(host.exists(&target), "{name} does not exist");
     let mut options = split_words(&options)?;
     let is_reserved = |option: &&String| {
-        ["-N", "--forward", "-r", "--reject-file", "-o", "--output"].iter().any(|it| option.starts_with(it))
+        ["-N", "--forward", "-r", "--reject-file", "-o", "--output"]
+            .iter()
+            .any(|it| option.starts_with(it))
     };
     let reserved: Vec<_> = options.iter().filter(is_reserved).cloned().collect();
-    ensure!(reserved.is_empty(), "The following CLI options are not allowed: {}", reserved.join(", "));
+    ensure!(
+        reserved.is_empty(),
+        "The following CLI options are not allowed: {}",
+        reserved.join(", ")
+    );
     options.extend(strip.map(|strip| format!("-p{strip}")));
 
     let source = verification.choose(&source, host)?;
-    let checksum = if let Source::Served(_) = source { None } else { verification.checksum(&source, &target, host)? };
+    let checksum = if let Source::Served(_) = source {
+        None
+    } else {
+        verification.checksum(&source, &target, host)?
+    };
     let fetched = host.fetch(&source, verification.verify_ssl)?;
     verification.check(&fetched, checksum.as_ref(), &source, host)?;
-    let (file, kept) = templating.render_content(fetched, &source, Map::new(), host)?.on_disk("patch", host)?;
+    let (file, kept) = templating
+        .render_content(fetched, &source, Map::new(), host)?
+        .on_disk("patch", host)?;
 
     let with = |further: &[&str]| {
         command(
             &target,
             &file,
-            &options.iter().cloned().chain(further.iter().map(|it| it.to_string())).collect::<Vec<_>>(),
+            &options
+                .iter()
+                .cloned()
+                .chain(further.iter().map(|it| it.to_string()))
+                .collect::<Vec<_>>(),
             host,
         )
     };
     let trial = host.probe(&with(&["--dry-run", "--batch"])?.only_reads())?;
     if trial.succeeded() {
         let apply = with(&["--batch"])?;
-        return Ok(Plan::change("The patch would be applied", trial.report(), move |live| {
-            let (_kept, said) = (kept, live.run(&apply)?);
-            let outcome = if said.succeeded() {
-                Outcome::ok("Patch successfully applied")
-            } else {
-                Outcome::failed("Failed to apply patch")
-            };
-            Ok(outcome.with_changes(said.report()))
-        }));
+        return Ok(Plan::change(
+            "The patch would be applied",
+            trial.report(),
+            move |live| {
+                let (_kept, said) = (kept, live.run(&apply)?);
+                let outcome = if said.succeeded() {
+                    Outcome::ok("Patch successfully applied")
+                } else {
+                    Outcome::failed("Failed to apply patch")
+                };
+                Ok(outcome.with_changes(said.report()))
+            },
+        ));
     }
-    if host.probe(&with(&["--dry-run", "-R", "--force"])?.only_reads())?.succeeded() {
+    if host
+        .probe(&with(&["--dry-run", "-R", "--force"])?.only_reads())?
+        .succeeded()
+    {
         return Ok(Plan::already_right("Patch was already applied"));
     }
     let failure = Outcome::failed(format!(
         "Patch would not apply cleanly, no changes made. Results of dry-run are below.\n\n{}{}",
         trial.stdout, trial.stderr
     ));
-    let save_rejects =
-        reject_file.map(|path| with(&["--batch", "-o", "/dev/null", "-r", &path.to_string()])).transpose()?;
+    let save_rejects = reject_file
+        .map(|path| with(&["--batch", "-o", "/dev/null", "-r", &path.to_string()]))
+        .transpose()?;
     Ok(Plan::predict(failure.clone(), move |live| {
         let _kept = kept;
         save_rejects.map(|command| live.run(&command)).transpose()?;

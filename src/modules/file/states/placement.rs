@@ -1,4 +1,5 @@
-//! Putting content at a path: what `file.managed`, `file.serialize` and `file.recurse` have in common.
+//! Putting content at a path: what `file.managed`, `file.serialize` and `file.recurse` have in
+//! common.
 
 use super::manner::Manner;
 use crate::data::diff;
@@ -48,19 +49,27 @@ impl Placement {
             Found::Different(diff) | Found::LinkInTheWay(diff) => map! {"diff" => self.shown(diff)},
         };
         if !matches!(found, Found::Nothing) {
-            predicted.extend(self.wanted.differences(&self.path, self.manner.follow_symlinks, host)?);
+            predicted.extend(self.wanted.differences(
+                &self.path,
+                self.manner.follow_symlinks,
+                host,
+            )?);
             predicted.extend(self.manner.labels.differences(&self.path, host)?);
         }
         let prediction = if predicted.is_empty() && !matches!(found, Found::LinkInTheWay(_)) {
             Outcome::ok(format!("The file {name} is in the correct state"))
         } else {
-            let note = "Note: No changes made, actual changes may\nbe different due to other states.";
+            let note =
+                "Note: No changes made, actual changes may\nbe different due to other states.";
             self.muted(
                 &found,
-                Outcome::pending(format!("The file {name} is set to be changed\n{note}")).with_changes(predicted),
+                Outcome::pending(format!("The file {name} is set to be changed\n{note}"))
+                    .with_changes(predicted),
             )
         };
-        Ok(Plan::predict(prediction, move |live| self.carry_out(found, check, live)))
+        Ok(Plan::predict(prediction, move |live| {
+            self.carry_out(found, check, live)
+        }))
     }
 
     fn look(&mut self, host: &Host) -> Result<Found> {
@@ -82,22 +91,40 @@ impl Placement {
     }
 
     fn describe(&mut self, old: Option<&Path>, host: &Host) -> Result<String> {
-        let Some(content) = &mut self.content else { return Ok(String::new()) };
-        let old_size =
-            old.and_then(|old| host.metadata(old).ok()?).filter(|found| found.is_file()).map(|found| found.len());
+        let Some(content) = &mut self.content else {
+            return Ok(String::new());
+        };
+        let old_size = old
+            .and_then(|old| host.metadata(old).ok()?)
+            .filter(|found| found.is_file())
+            .map(|found| found.len());
         let old = old.filter(|_| old_size.is_some());
         if old_size.unwrap_or(0).max(content.size()?) > diff::MAX_DIFFED {
-            let start = old.map(|old| host.start_of(old)).transpose()?.unwrap_or_default();
+            let start = old
+                .map(|old| host.start_of(old))
+                .transpose()?
+                .unwrap_or_default();
             return Ok(diff::describe_large(&start, &start));
         }
         // Kept, so that it is fetched once.
         let new = content.bytes(host)?;
         *content = Content::Bytes(new.clone());
-        Ok(diff::describe(&old.map(|old| host.read(old)).transpose()?.flatten().unwrap_or_default(), &new))
+        Ok(diff::describe(
+            &old.map(|old| host.read(old))
+                .transpose()?
+                .flatten()
+                .unwrap_or_default(),
+            &new,
+        ))
     }
 
     fn shown(&self, diff: &str) -> String {
-        if self.manner.shows_changes() { diff } else { HIDDEN_DIFF }.to_owned()
+        if self.manner.shows_changes() {
+            diff
+        } else {
+            HIDDEN_DIFF
+        }
+        .to_owned()
     }
 
     fn ignores_some_changes(&self) -> bool {
@@ -108,20 +135,40 @@ impl Placement {
 
     /// Marks an outcome whose changes should not set other states off.
     fn muted(&self, found: &Found, outcome: Outcome) -> Outcome {
-        let Found::Different(diff) = found else { return outcome };
+        let Found::Different(diff) = found else {
+            return outcome;
+        };
         let essence = |mark: char| {
-            let lines = diff.lines().skip(2).filter_map(|line| line.strip_prefix(mark));
+            let lines = diff
+                .lines()
+                .skip(2)
+                .filter_map(|line| line.strip_prefix(mark));
             let uncommented = |line: &str| {
                 let marks = self.manner.ignore_comment_characters.iter();
-                let line = marks.fold(line, |line, mark| line.split(mark.as_str()).next().unwrap_or_default());
-                if self.manner.ignore_whitespace { line.trim() } else { line }.to_owned()
+                let line = marks.fold(line, |line, mark| {
+                    line.split(mark.as_str()).next().unwrap_or_default()
+                });
+                if self.manner.ignore_whitespace {
+                    line.trim()
+                } else {
+                    line
+                }
+                .to_owned()
             };
-            let mut lines: Vec<_> = lines.map(uncommented).filter(|line| !line.is_empty()).collect();
+            let mut lines: Vec<_> = lines
+                .map(uncommented)
+                .filter(|line| !line.is_empty())
+                .collect();
             lines.sort();
             lines
         };
-        let is_cosmetic = self.ignores_some_changes() && diff.starts_with("---") && essence('+') == essence('-');
-        if is_cosmetic { outcome.with_extra("skip_req", true) } else { outcome }
+        let is_cosmetic =
+            self.ignores_some_changes() && diff.starts_with("---") && essence('+') == essence('-');
+        if is_cosmetic {
+            outcome.with_extra("skip_req", true)
+        } else {
+            outcome
+        }
     }
 
     fn carry_out(mut self, found: Found, check: Check, live: &Live) -> Result<Outcome> {
@@ -137,7 +184,9 @@ impl Placement {
                     Found::LinkInTheWay(diff) if diff.is_empty() => {
                         map! {"diff" => "Replace symbolic link with regular file"}
                     }
-                    Found::Different(diff) | Found::LinkInTheWay(diff) => map! {"diff" => self.shown(diff)},
+                    Found::Different(diff) | Found::LinkInTheWay(diff) => {
+                        map! {"diff" => self.shown(diff)}
+                    }
                     _ if self.content.is_none() => map! {"new" => format!("file {name} created")},
                     _ if self.manner.new_file_diff => {
                         map! {"diff" => self.describe(None, live).map(|diff| self.shown(&diff))?}
@@ -146,42 +195,66 @@ impl Placement {
                 };
                 let content = self.content.clone().unwrap_or_else(|| Vec::new().into());
                 check(&content, live)?;
-                if let Some(refusal) = self.manner.vet(&self.path, &content, self.wanted.attributes(), live)? {
+                if let Some(refusal) =
+                    self.manner
+                        .vet(&self.path, &content, self.wanted.attributes(), live)?
+                {
                     return Ok(refusal);
                 }
                 changes.extend(self.write(&content, live)?);
                 changes
             }
         };
-        let outcome = match self.manner.labels.enforce(&self.path, live).map(|labelled| changes.extend(labelled)) {
+        let outcome = match self
+            .manner
+            .labels
+            .enforce(&self.path, live)
+            .map(|labelled| changes.extend(labelled))
+        {
             Err(error) => Outcome::failed(format!("{error:#}")),
             Ok(()) if changes.contains_key("new") => Outcome::ok("Empty file"),
-            Ok(()) if changes.is_empty() => Outcome::ok(format!("File {name} is in the correct state")),
+            Ok(()) if changes.is_empty() => {
+                Outcome::ok(format!("File {name} is in the correct state"))
+            }
             Ok(()) => Outcome::ok(format!("File {name} updated")),
         };
         Ok(self.muted(&found, self.wanted.confirm(outcome.with_changes(changes))))
     }
 
-    /// Returns how the attributes differ from those of the old file, or of one that Salt has just created.
+    /// Returns how the attributes differ from those of the old file, or of one that Salt has just
+    /// created.
     fn write(&self, content: &Content, live: &Live) -> Result<Map> {
-        let path = if self.manner.follow_symlinks { live.real_path(&self.path) } else { self.path.clone() };
+        let path = if self.manner.follow_symlinks {
+            live.real_path(&self.path)
+        } else {
+            self.path.clone()
+        };
         if !path.parent().is_some_and(|parent| live.is_folder(parent)) {
             ensure!(self.manner.makedirs, "Parent directory not present");
             live.create_parents(&path, self.wanted.for_parents(self.manner.dir_mode))?;
         }
         let mut draft = live.draft_for(&path)?;
-        content.copy_to(&mut draft, live).with_context(|| format!("cannot write {}", path.display()))?;
+        content
+            .copy_to(&mut draft, live)
+            .with_context(|| format!("cannot write {}", path.display()))?;
         let changes = match live.metadata(&path)? {
             Some(old) => self.wanted.differences_from(Attributes::of(&old)),
             None => {
-                let mode = self.wanted.mode.or(self.has_source.then(|| Mode(0o666 & !live.umask())));
-                self.wanted.with_mode(mode).differences_from(Attributes::of(&draft.metadata()?))
+                let mode = self
+                    .wanted
+                    .mode
+                    .or(self.has_source.then(|| Mode(0o666 & !live.umask())));
+                self.wanted
+                    .with_mode(mode)
+                    .differences_from(Attributes::of(&draft.metadata()?))
             }
         };
         if self.manner.keeps_backup(live)? && live.is_file(&path) {
             live.keep_backup(&path)?;
         }
-        self.manner.labels.unlocking(&path, live, || live.install(draft, &path, self.wanted.attributes()))?;
+        self.manner.labels.unlocking(&path, live, || {
+            live.install(draft, &path, self.wanted.attributes())
+        })?;
         Ok(changes)
     }
 }
@@ -191,13 +264,21 @@ pub fn plan_attributes(path: PathBuf, wanted: Wanted, manner: Manner, host: &Hos
     let name = path.display().to_string();
     let mut predicted = wanted.differences(&path, manner.follow_symlinks, host)?;
     predicted.extend(manner.labels.differences(&path, host)?);
-    let comment = match (predicted.get("mode"), host.metadata(&path)?.and_then(|found| Attributes::of(&found).mode)) {
+    let comment = match (
+        predicted.get("mode"),
+        host.metadata(&path)?
+            .and_then(|found| Attributes::of(&found).mode),
+    ) {
         (Some(mode), Some(old)) => {
-            format!("File {name} will be updated with permissions {mode} from its current state of {}", Mode(old))
+            format!(
+                "File {name} will be updated with permissions {mode} from its current state of {}",
+                Mode(old)
+            )
         }
         _ => format!("File {name} not updated"),
     };
-    let prediction = Outcome::new(predicted.is_empty().then_some(true), comment).with_changes(predicted);
+    let prediction =
+        Outcome::new(predicted.is_empty().then_some(true), comment).with_changes(predicted);
     Ok(Plan::predict(prediction, move |live| {
         wanted.check()?;
         let mut changes = match manner.enforce(&path, &wanted, live)? {
@@ -205,8 +286,9 @@ pub fn plan_attributes(path: PathBuf, wanted: Wanted, manner: Manner, host: &Hos
             Err(refusal) => return Ok(refusal),
         };
         changes.extend(manner.labels.enforce(&path, live)?);
-        let comment =
-            changes.is_empty().then(|| format!("File {name} exists with proper permissions. No changes made."));
+        let comment = changes
+            .is_empty()
+            .then(|| format!("File {name} exists with proper permissions. No changes made."));
         Ok(wanted.confirm(Outcome::ok(comment.unwrap_or_default()).with_changes(changes)))
     }))
 }

@@ -1,6 +1,5 @@
 //! States about whether something is at a path.
 
-
 use crate::modules::file::ownership::Owner;
 use crate::runtime::prelude::*;
 
@@ -48,32 +47,56 @@ fn absent(AtPath { name }: AtPath, host: &Host) -> Result<Plan> {
     let path: PathBuf = host.state_path(&name)?.components().collect();
     let kind = match host.entry(&path)? {
         Entry::Missing => return Ok(Plan::already_right(format!("File {name} is not present"))),
-        Entry::Folder if host.real_path(&path) == Path::new("/") => bail!("Refusing to make \"/\" absent"),
+        Entry::Folder if host.real_path(&path) == Path::new("/") => {
+            bail!("Refusing to make \"/\" absent")
+        }
         Entry::Folder => "Directory",
         _ => "File",
     };
     let removal = host.removal([path], &[])?;
-    Ok(Plan::change(format!("{kind} {name} is set for removal"), map! {"removed" => &name}, move |live| {
-        removal.carry_out(live)?;
-        Ok(Outcome::ok(format!("Removed {} {name}", kind.to_lowercase())).with_changes(map! {"removed" => name}))
-    }))
+    Ok(Plan::change(
+        format!("{kind} {name} is set for removal"),
+        map! {"removed" => &name},
+        move |live| {
+            removal.carry_out(live)?;
+            Ok(
+                Outcome::ok(format!("Removed {} {name}", kind.to_lowercase()))
+                    .with_changes(map! {"removed" => name}),
+            )
+        },
+    ))
 }
 
 fn exists(AtPath { name }: AtPath, host: &Host) -> Result<Plan> {
-    ensure!(host.exists(host.expand_home(&name)), "Specified path {name} does not exist");
+    ensure!(
+        host.exists(host.expand_home(&name)),
+        "Specified path {name} does not exist"
+    );
     Ok(Plan::already_right(format!("Path {name} exists")))
 }
 
 fn missing(AtPath { name }: AtPath, host: &Host) -> Result<Plan> {
-    ensure!(!host.exists(host.expand_home(&name)), "Specified path {name} exists");
+    ensure!(
+        !host.exists(host.expand_home(&name)),
+        "Specified path {name} exists"
+    );
     Ok(Plan::already_right(format!("Path {name} is missing")))
 }
 
 pub fn predict_creation(path: &Path) -> Outcome {
-    Outcome::pending(format!("File {} is set to be created", path.display())).with_changes(map! {"new" => path})
+    Outcome::pending(format!("File {} is set to be created", path.display()))
+        .with_changes(map! {"new" => path})
 }
 
-fn touch(Touch { name, atime, mtime, makedirs }: Touch, host: &Host) -> Result<Plan> {
+fn touch(
+    Touch {
+        name,
+        atime,
+        mtime,
+        makedirs,
+    }: Touch,
+    host: &Host,
+) -> Result<Plan> {
     let path = host.state_path(&name)?;
     let (prediction, outcome) = match host.metadata(&path)? {
         None => (
@@ -88,7 +111,11 @@ fn touch(Touch { name, atime, mtime, makedirs }: Touch, host: &Host) -> Result<P
                     .with_changes(map! {"new" => &name}),
             };
             let kind = if found.is_dir() { "directory" } else { "file" };
-            (prediction, Outcome::ok(format!("Updated times on {kind} {name}")).with_changes(map! {"touched" => &name}))
+            (
+                prediction,
+                Outcome::ok(format!("Updated times on {kind} {name}"))
+                    .with_changes(map! {"touched" => &name}),
+            )
         }
     };
     Ok(Plan::predict(prediction, move |live| {
@@ -102,7 +129,17 @@ fn touch(Touch { name, atime, mtime, makedirs }: Touch, host: &Host) -> Result<P
     }))
 }
 
-fn mknod(Mknod { name, ntype, major, minor, owner, mode }: Mknod, host: &Host) -> Result<Plan> {
+fn mknod(
+    Mknod {
+        name,
+        ntype,
+        major,
+        minor,
+        owner,
+        mode,
+    }: Mknod,
+    host: &Host,
+) -> Result<Plan> {
     let (path, wanted) = (host.state_path(&name)?, owner.wanted(Some(mode), host));
     let kind = crate::sys::unix::copy::node_kind(&ntype)?;
     let is_kind = match ntype.as_str() {
@@ -111,11 +148,15 @@ fn mknod(Mknod { name, ntype, major, minor, owner, mode }: Mknod, host: &Host) -
         _ => Metadata::is_fifo,
     };
     let Some(found) = host.metadata(&path)? else {
-        return Ok(Plan::change(format!("{kind} {name} is set to be created"), Map::new(), move |live| {
-            wanted.check()?;
-            live.create_node(&path, &ntype, (major, minor), wanted.attributes())?;
-            Ok(Outcome::ok("").with_changes(map! {"new" => format!("{kind} {name} created.")}))
-        }));
+        return Ok(Plan::change(
+            format!("{kind} {name} is set to be created"),
+            Map::new(),
+            move |live| {
+                wanted.check()?;
+                live.create_node(&path, &ntype, (major, minor), wanted.attributes())?;
+                Ok(Outcome::ok("").with_changes(map! {"new" => format!("{kind} {name} created.")}))
+            },
+        ));
     };
     ensure!(
         is_kind(&found),
@@ -131,7 +172,11 @@ fn mknod(Mknod { name, ntype, major, minor, owner, mode }: Mknod, host: &Host) -
     );
     let changes = wanted.differences(&path, true, host)?;
     if changes.is_empty() {
-        return Ok(Plan::already_right(format!("{kind} {name} is in the correct state")));
+        return Ok(Plan::already_right(format!(
+            "{kind} {name} is in the correct state"
+        )));
     }
-    Ok(Plan::change("", changes, move |live| Ok(Outcome::ok("").with_changes(wanted.enforce(&path, true, live)?))))
+    Ok(Plan::change("", changes, move |live| {
+        Ok(Outcome::ok("").with_changes(wanted.enforce(&path, true, live)?))
+    }))
 }

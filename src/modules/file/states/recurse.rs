@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use crate::sys::unix::paths;
 use super::clean;
 use super::directory::Folder;
 use super::links::Link;
@@ -16,6 +15,7 @@ use crate::runtime::http;
 use crate::runtime::prelude::*;
 use crate::runtime::source::Source;
 use crate::runtime::templates::Templating;
+use crate::sys::unix::paths;
 use crate::sys::unix::removal::Removal;
 use crate::wire::FileRef;
 
@@ -81,8 +81,15 @@ impl Tree {
     pub fn list(root: &Path, selection: &Selection, scope: &Scope) -> Result<Tree> {
         let (mut tree, mut found) = (Tree::default(), false);
         for source in &selection.source {
-            let invalid = || format!("Invalid source '{}' (must be a salt:// URI)", http::redact(source));
-            let folder = FileRef::from_url(source, scope.saltenv()).with_context(invalid)?.tidied()?;
+            let invalid = || {
+                format!(
+                    "Invalid source '{}' (must be a salt:// URI)",
+                    http::redact(source)
+                )
+            };
+            let folder = FileRef::from_url(source, scope.saltenv())
+                .with_context(invalid)?
+                .tidied()?;
             let listing = scope.served_listing(&folder)?;
             ensure!(
                 listing.files.iter().all(|(path, _)| *path != folder.path),
@@ -93,29 +100,49 @@ impl Tree {
             }
             found = true;
             let place = |path: &str, tree: &Tree| -> Result<Option<PathBuf>> {
-                let relative = Path::new(path).strip_prefix(&folder.path)?.to_string_lossy();
-                let is_taken = |path: &Path| tree.files.contains_key(path) || tree.links.contains_key(path);
+                let relative = Path::new(path)
+                    .strip_prefix(&folder.path)?
+                    .to_string_lossy();
+                let is_taken =
+                    |path: &Path| tree.files.contains_key(path) || tree.links.contains_key(path);
                 let place = root.join(paths::from_text(&relative));
-                let is_wanted =
-                    selection.takes(&relative)? && !selection.exclude_pat.matches_absolute(&paths::to_text(&place))?;
+                let is_wanted = selection.takes(&relative)?
+                    && !selection
+                        .exclude_pat
+                        .matches_absolute(&paths::to_text(&place))?;
                 Ok((is_wanted && !place.ancestors().any(is_taken)).then_some(place))
             };
-            let served: BTreeSet<_> = listing.files.iter().map(|(path, _)| path).chain(&listing.folders).collect();
+            let served: BTreeSet<_> = listing
+                .files
+                .iter()
+                .map(|(path, _)| path)
+                .chain(&listing.folders)
+                .collect();
             for (path, target) in &listing.links {
                 if selection.keep_symlinks {
-                    tree.links.extend(place(path, &tree)?.map(|path| (path, paths::from_text(target))));
+                    tree.links
+                        .extend(place(path, &tree)?.map(|path| (path, paths::from_text(target))));
                 } else if !served.contains(path) {
                     tree.unserved.extend(place(path, &tree)?);
                 }
             }
             for (path, _) in listing.files {
-                if let Some(place) = place(&path, &tree)?.filter(|place| !tree.folders.contains(place)) {
+                if let Some(place) =
+                    place(&path, &tree)?.filter(|place| !tree.folders.contains(place))
+                {
                     tree.folders.extend(place.parent().map(Path::to_owned));
-                    tree.files.insert(place, FileRef { saltenv: folder.saltenv.clone(), path });
+                    tree.files.insert(
+                        place,
+                        FileRef {
+                            saltenv: folder.saltenv.clone(),
+                            path,
+                        },
+                    );
                 }
             }
             for path in listing.folders.iter().filter(|_| selection.include_empty) {
-                let is_implied = |place: &PathBuf| tree.folders.iter().any(|known| known.starts_with(place));
+                let is_implied =
+                    |place: &PathBuf| tree.folders.iter().any(|known| known.starts_with(place));
                 let place = place(path, &tree)?.filter(|place| !is_implied(place));
                 tree.folders.extend(place);
             }
@@ -132,9 +159,17 @@ impl Tree {
 
     /// All that the source accounts for.
     pub fn paths(&self, host: &Host) -> Result<Vec<PathBuf>> {
-        let named = self.files.keys().chain(&self.folders).chain(self.links.keys());
+        let named = self
+            .files
+            .keys()
+            .chain(&self.folders)
+            .chain(self.links.keys());
         let mut paths: Vec<_> = named.chain(&self.unserved).cloned().collect();
-        for folder in self.unserved.iter().filter(|path| host.is_folder(path) && !host.is_link(path)) {
+        for folder in self
+            .unserved
+            .iter()
+            .filter(|path| host.is_folder(path) && !host.is_link(path))
+        {
             paths.extend(host.descendants(folder, false)?);
         }
         Ok(paths)
@@ -177,7 +212,11 @@ fn recurse(args: Recurse, host: &Host) -> Result<Plan> {
     }
     let root: PathBuf = host.state_path(&args.name)?.components().collect();
     let tree = Tree::list(&root, &args.selection, host).context("Recurse failed")?;
-    ensure!(host.is_folder(&root) || !host.exists(&root), "The path {} exists and is not a directory", root.display());
+    ensure!(
+        host.is_folder(&root) || !host.exists(&root),
+        "The path {} exists and is not a directory",
+        root.display()
+    );
     let copying = Rc::new(Copying {
         root,
         tree,
@@ -186,7 +225,10 @@ fn recurse(args: Recurse, host: &Host) -> Result<Plan> {
         file_mode: args.file_mode,
         templating: args.templating,
         variables,
-        manner: Manner { makedirs: true, ..args.manner },
+        manner: Manner {
+            makedirs: true,
+            ..args.manner
+        },
         replace: args.replace,
         force_links: args.force_symlinks,
         clean: args.clean,
@@ -194,7 +236,10 @@ fn recurse(args: Recurse, host: &Host) -> Result<Plan> {
         spared: args.selection.exclude_pat,
     });
     let for_dry_run = copying.clone();
-    Ok(Plan::Deferred(Box::new(move |host| for_dry_run.predict(host)), Box::new(move |live| copying.carry_out(live))))
+    Ok(Plan::Deferred(
+        Box::new(move |host| for_dry_run.predict(host)),
+        Box::new(move |live| copying.carry_out(live)),
+    ))
 }
 
 /// The outcomes of the parts, as one.
@@ -210,7 +255,8 @@ impl Summary {
             self.outcome.result = part.result;
         }
         if part.result != Some(true) && !part.comment.is_empty() {
-            self.comments.push(format!("#### {} ####\n{}", path.display(), part.comment));
+            self.comments
+                .push(format!("#### {} ####\n{}", path.display(), part.comment));
         }
         if !part.changes.is_empty() {
             self.outcome.changes.insert(path, part.changes);
@@ -225,32 +271,53 @@ impl Summary {
             "" => format!("Recursively updated {}", root.display()),
             said => said.to_owned(),
         };
-        Outcome { comment, ..self.outcome }
+        Outcome {
+            comment,
+            ..self.outcome
+        }
     }
 }
 
 impl Copying {
     fn predict(&self, host: &Host) -> Result<Outcome> {
         let mut summary = self.visit(host, &|plan| plan.prediction(host));
-        let doomed: Vec<_> = self.doomed(host)?.paths().iter().map(|path| path.display().to_string()).collect();
+        let doomed: Vec<_> = self
+            .doomed(host)?
+            .paths()
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect();
         if !doomed.is_empty() {
-            summary.add(Path::new("removed"), Ok(Outcome::pending(doomed.join("\n"))));
+            summary.add(
+                Path::new("removed"),
+                Ok(Outcome::pending(doomed.join("\n"))),
+            );
         }
         Ok(summary.finish(&self.root))
     }
 
     fn carry_out(&self, live: &Live) -> Result<Outcome> {
         self.wanted.check()?;
-        // A refusal comes before any change. What goes is settled afterwards, when the links are in place.
+        // A refusal comes before any change. What goes is settled afterwards, when the links are in
+        // place.
         let _checked = self.doomed(live)?;
         live.create_folders(&self.root, self.wanted.attributes())?;
         live.prefetch_served(
-            self.tree.files.iter().filter(|(path, _)| !live.exists(path)).map(|(_, file)| file).collect(),
+            self.tree
+                .files
+                .iter()
+                .filter(|(path, _)| !live.exists(path))
+                .map(|(_, file)| file)
+                .collect(),
         );
         let mut summary = self.visit(live, &|plan| plan.carry_out(live));
         // What is to go may be all that is left of a file that did not arrive.
         let is_complete = summary.outcome.result != Some(false);
-        let removed = if is_complete { self.doomed(live)?.carry_out(live)? } else { Vec::new() };
+        let removed = if is_complete {
+            self.doomed(live)?.carry_out(live)?
+        } else {
+            Vec::new()
+        };
         if !removed.is_empty() {
             summary.outcome.changes.insert("removed", removed);
         }
@@ -267,7 +334,9 @@ impl Copying {
 
     /// The folders that `maxdepth` does not go into, with all in them.
     fn too_deep(&self, host: &Host) -> Result<Vec<PathBuf>> {
-        let Some(maxdepth) = self.maxdepth else { return Ok(Vec::new()) };
+        let Some(maxdepth) = self.maxdepth else {
+            return Ok(Vec::new());
+        };
         let mut paths = Vec::new();
         for path in host.descendants(&self.root, false)? {
             let folders_above = path.strip_prefix(&self.root)?.components().count() - 1;
@@ -281,34 +350,63 @@ impl Copying {
     /// The removal of what is at a path and of the wrong kind.
     fn obstacle(&self, path: &Path, host: &Host) -> Result<Removal> {
         let protected = clean::protected(&self.root, &self.spared, host)?;
-        let within: Vec<&Path> = protected.iter().map(PathBuf::as_path).filter(|it| it.starts_with(path)).collect();
+        let within: Vec<&Path> = protected
+            .iter()
+            .map(PathBuf::as_path)
+            .filter(|it| it.starts_with(path))
+            .collect();
         host.removal([path], &within)
     }
 
     /// Plans each part just before `settle` predicts it or carries it out.
     fn visit(&self, host: &Host, settle: &dyn Fn(Plan) -> Result<Outcome>) -> Summary {
-        let mut summary = Summary { outcome: Outcome::ok(""), comments: Vec::new() };
-        let mut part = |path: &Path, in_the_way: bool, obstacle: String, plan: &dyn Fn() -> Result<Plan>| {
-            if in_the_way && self.clean {
-                let cleared = self.obstacle(path, host).and_then(|removal| {
-                    settle(Plan::change(obstacle, Map::new(), |live| removal.carry_out(live).map(|_| Outcome::ok(""))))
-                });
-                if cleared.as_ref().ok().and_then(|cleared| cleared.result) != Some(true) {
-                    return summary.add(path, cleared);
-                }
-            }
-            summary.add(path, plan().and_then(settle));
+        let mut summary = Summary {
+            outcome: Outcome::ok(""),
+            comments: Vec::new(),
         };
+        let mut part =
+            |path: &Path, in_the_way: bool, obstacle: String, plan: &dyn Fn() -> Result<Plan>| {
+                if in_the_way && self.clean {
+                    let cleared = self.obstacle(path, host).and_then(|removal| {
+                        settle(Plan::change(obstacle, Map::new(), |live| {
+                            removal.carry_out(live).map(|_| Outcome::ok(""))
+                        }))
+                    });
+                    if cleared.as_ref().ok().and_then(|cleared| cleared.result) != Some(true) {
+                        return summary.add(path, cleared);
+                    }
+                }
+                summary.add(path, plan().and_then(settle));
+            };
         for path in self.tree.folders.iter().chain(&self.tree.itself) {
-            part(path, host.is_file(path), format!("Replacing {} with a directory", path.display()), &|| {
-                ensure!(!host.is_file(path), "Specified location {} exists and is a file", path.display());
-                Folder { path: path.clone(), wanted: self.wanted.clone(), makedirs: true, ..Folder::default() }
+            part(
+                path,
+                host.is_file(path),
+                format!("Replacing {} with a directory", path.display()),
+                &|| {
+                    ensure!(
+                        !host.is_file(path),
+                        "Specified location {} exists and is a file",
+                        path.display()
+                    );
+                    Folder {
+                        path: path.clone(),
+                        wanted: self.wanted.clone(),
+                        makedirs: true,
+                        ..Folder::default()
+                    }
                     .plan(host)
-            });
+                },
+            );
         }
         for (path, file) in &self.tree.files {
             let obstacle = format!("Replacing directory {} with a file", path.display());
-            part(path, self.replace && host.is_folder(path), obstacle, &|| self.plan_file(path, file, host));
+            part(
+                path,
+                self.replace && host.is_folder(path),
+                obstacle,
+                &|| self.plan_file(path, file, host),
+            );
         }
         for (path, target) in &self.tree.links {
             let link = Link::new(path.clone(), target.clone(), self.for_links.clone());
@@ -316,7 +414,12 @@ impl Copying {
                 if self.force_links && host.entry(path)? == Entry::Folder {
                     let _checked = self.obstacle(path, host)?;
                 }
-                Link { makedirs: true, force: self.force_links, ..link }.plan(host)
+                Link {
+                    makedirs: true,
+                    force: self.force_links,
+                    ..link
+                }
+                .plan(host)
             };
             summary.add(path, plan().and_then(settle));
         }
@@ -324,9 +427,15 @@ impl Copying {
     }
 
     fn plan_file(&self, path: &Path, file: &FileRef, host: &Host) -> Result<Plan> {
-        ensure!(!host.is_folder(path), "Specified target {} is a directory", path.display());
+        ensure!(
+            !host.is_folder(path),
+            "Specified target {} is a directory",
+            path.display()
+        );
         let source = Source::Served(file.clone());
-        let wanted = self.wanted.with_mode(FileMode::resolve(self.file_mode, Some(&source), host)?);
+        let wanted = self
+            .wanted
+            .with_mode(FileMode::resolve(self.file_mode, Some(&source), host)?);
         if !self.replace && host.exists(path) {
             return plan_attributes(path.to_owned(), wanted, self.manner.clone(), host);
         }
@@ -334,10 +443,11 @@ impl Copying {
         if self.templating.is_wanted() {
             let mut variables = self.variables.clone();
             variables.extend(template_variables(path, &source, &wanted, host));
-            content = match render_unless_binary(&self.templating, content, &source, variables, host) {
-                Ok(rendered) => rendered,
-                Err(error) => return Ok(unable(error)),
-            };
+            content =
+                match render_unless_binary(&self.templating, content, &source, variables, host) {
+                    Ok(rendered) => rendered,
+                    Err(error) => return Ok(unable(error)),
+                };
         }
         Placement {
             path: path.to_owned(),

@@ -24,11 +24,17 @@ pub fn for_absent(fields: &'static [Field], given: &Map) -> Result<()> {
 
 /// For a state that always chooses what to remove.
 pub fn for_removal(fields: &'static [Field], given: &Map) -> Result<()> {
-    let Some(keyword) = unknown(fields, given).into_iter().find(|it| !is_harmless(it, given)) else {
+    let Some(keyword) = unknown(fields, given)
+        .into_iter()
+        .find(|it| !is_harmless(it, given))
+    else {
         return Ok(());
     };
-    let known = names(fields).chain(["onlyif", "unless", "creates"]).chain(REQUISITES);
-    let hint = nearest(&keyword.to_lowercase(), known).map(|near| format!(" Did you mean '{near}'?"));
+    let known = names(fields)
+        .chain(["onlyif", "unless", "creates"])
+        .chain(REQUISITES);
+    let hint =
+        nearest(&keyword.to_lowercase(), known).map(|near| format!(" Did you mean '{near}'?"));
     bail!(
         "'{keyword}' is an invalid keyword argument, and might have spared something, so nothing \
          was done. Correct or remove it.{}",
@@ -39,10 +45,19 @@ pub fn for_removal(fields: &'static [Field], given: &Map) -> Result<()> {
 /// For a state that may remove things or render a template, as its arguments say.
 pub fn by_arguments(fields: &'static [Field], given: &Map) -> Result<()> {
     let is_declared = |wanted: &str| names(fields).any(|name| name == wanted);
-    let is_on = |name: &str| is_declared(name) && given.get(name).is_some_and(|value| value.as_flag().unwrap_or(true));
+    let is_on = |name: &str| {
+        is_declared(name)
+            && given
+                .get(name)
+                .is_some_and(|value| value.as_flag().unwrap_or(true))
+    };
     let removes = REMOVING.into_iter().any(is_on);
     if !is_on("template") {
-        return if removes { for_removal(fields, given) } else { Ok(()) };
+        return if removes {
+            for_removal(fields, given)
+        } else {
+            Ok(())
+        };
     }
     let variables = unknown(fields, given);
     for variable in &variables {
@@ -59,29 +74,49 @@ pub fn by_arguments(fields: &'static [Field], given: &Map) -> Result<()> {
              variable, put it under `context`"
         );
     }
-    if removes { refuse_restraints(&variables) } else { Ok(()) }
+    if removes {
+        refuse_restraints(&variables)
+    } else {
+        Ok(())
+    }
 }
 
 fn names(fields: &'static [Field]) -> impl Iterator<Item = &'static str> {
-    Field::flatten(fields).into_iter().filter(|field| field.prefix.is_empty()).map(Field::name)
+    Field::flatten(fields)
+        .into_iter()
+        .filter(|field| field.prefix.is_empty())
+        .map(Field::name)
 }
 
 fn unknown(fields: &'static [Field], given: &Map) -> Vec<String> {
     let is_known = |key: &String| is_global_or_of_guards(key) || names(fields).any(|it| it == key);
-    given.keys().map(Value::to_string).filter(|key| !is_known(key)).collect()
+    given
+        .keys()
+        .map(Value::to_string)
+        .filter(|key| !is_known(key))
+        .collect()
 }
 
 fn is_harmless(keyword: &str, given: &Map) -> bool {
     match keyword {
         // To turn it off would spare what is below.
-        "recurse" | "recursive" => given.get(keyword).is_some_and(|it| it.as_flag().unwrap_or(true)),
+        "recurse" | "recursive" => given
+            .get(keyword)
+            .is_some_and(|it| it.as_flag().unwrap_or(true)),
         _ => keyword.starts_with("win_") || HARMLESS.split(' ').any(|it| it == keyword),
     }
 }
 
 fn refuse_restraints(keywords: &[String]) -> Result<()> {
-    for keyword in keywords.iter().filter(|keyword| !is_harmless(keyword, &Map::new())) {
-        if let Some(meant) = RESTRAINTS.split(' ').chain(REQUISITES).find(|it| resembles(keyword, it)) {
+    for keyword in keywords
+        .iter()
+        .filter(|keyword| !is_harmless(keyword, &Map::new()))
+    {
+        if let Some(meant) = RESTRAINTS
+            .split(' ')
+            .chain(REQUISITES)
+            .find(|it| resembles(keyword, it))
+        {
             bail!(
                 "'{keyword}' is an invalid keyword argument that reads like `{meant}` but would \
                  hold nothing back, so nothing was done. Correct or remove it"
@@ -93,7 +128,8 @@ fn refuse_restraints(keywords: &[String]) -> Result<()> {
 
 /// Whether two names differ only in letter case, `_`, `-` and one slip after the first letter.
 fn resembles(written: &str, meant: &str) -> bool {
-    let [written, meant] = [written, meant].map(|name| name.to_lowercase().replace(['_', '-', ' '], ""));
+    let [written, meant] =
+        [written, meant].map(|name| name.to_lowercase().replace(['_', '-', ' '], ""));
     let slips = usize::from(meant.len() > 4);
     written.get(..1) == meant.get(..1) && strsim::damerau_levenshtein(&written, &meant) <= slips
 }
@@ -106,7 +142,11 @@ mod tests {
     fn is_refused(call: &str) -> bool {
         let (state, arguments) = call.split_once(' ').unwrap();
         let given = yaml::load(&format!("{{name: /srv/a, {arguments}}}")).unwrap();
-        find_state(state).unwrap().0.screen(given.as_map().unwrap()).is_err()
+        find_state(state)
+            .unwrap()
+            .0
+            .screen(given.as_map().unwrap())
+            .is_err()
     }
 
     #[test]

@@ -45,7 +45,8 @@ state! {
     /// Add text at the end of a file, unless it is there.
     "file.append" strict => append(Append {
         addition: Addition,
-        /// Take a text for present if only its white space differs. If false, it is sought as a regular expression.
+        /// Take a text for present if only its white space differs. If false, it is sought as a
+        /// regular expression.
         ignore_whitespace: bool = true,
     }),
     /// Add text at the start of a file, unless it is there.
@@ -58,25 +59,47 @@ state! {
 
 impl Sources {
     pub fn texts(self, host: &Host) -> Result<Vec<String>> {
-        ensure!(self.source.is_none() || self.sources.is_empty(), "source and sources are mutually exclusive");
-        let template = self.template.as_flag().unwrap_or(true).then(|| self.template.to_string());
-        let templating = Templating { template, context: self.context, defaults: self.defaults };
+        ensure!(
+            self.source.is_none() || self.sources.is_empty(),
+            "source and sources are mutually exclusive"
+        );
+        let template = self
+            .template
+            .as_flag()
+            .unwrap_or(true)
+            .then(|| self.template.to_string());
+        let templating = Templating {
+            template,
+            context: self.context,
+            defaults: self.defaults,
+        };
         let mut hashes = self.source_hash.iter().chain(&self.source_hashes);
         let text = |given: &String| {
             let source = Source::parse(given, host.saltenv())?;
-            let content =
-                host.fetch(&source, true).with_context(|| format!("Failed to load template file {source}"))?;
-            if let (Some(hash), Source::Web(_)) = (hashes.next().filter(|hash| !hash.is_empty()), &source) {
+            let content = host
+                .fetch(&source, true)
+                .with_context(|| format!("Failed to load template file {source}"))?;
+            if let (Some(hash), Source::Web(_)) =
+                (hashes.next().filter(|hash| !hash.is_empty()), &source)
+            {
                 let given = map! {"source_hash" => hash};
-                let verification: Verification = Binder::new("the source", given.into(), |_| false).bind()?;
+                let verification: Verification =
+                    Binder::new("the source", given.into(), |_| false).bind()?;
                 verification.check(
                     &content,
-                    verification.checksum(&source, Path::new(""), host)?.as_ref(),
+                    verification
+                        .checksum(&source, Path::new(""), host)?
+                        .as_ref(),
                     &source,
                     host,
                 )?;
             }
-            Ok(String::from_utf8(templating.render_content(content, &source, Map::new(), host)?.bytes(host)?.to_vec())?)
+            Ok(String::from_utf8(
+                templating
+                    .render_content(content, &source, Map::new(), host)?
+                    .bytes(host)?
+                    .to_vec(),
+            )?)
         };
         self.source.iter().chain(&self.sources).map(text).collect()
     }
@@ -94,14 +117,29 @@ type IsPresent<'a> = &'a dyn Fn(&Edit, &[String], &str) -> Result<bool>;
 /// Adds lines to an edit, and returns its diff.
 type Add = fn(&mut Edit, &[&str]) -> String;
 
-fn plan_addition(args: Addition, verb: &str, is_present: IsPresent, add: Add, host: &Host) -> Result<Plan> {
-    let Addition { name, text, sources, makedirs, show_changes } = args;
+fn plan_addition(
+    args: Addition,
+    verb: &str,
+    is_present: IsPresent,
+    add: Add,
+    host: &Host,
+) -> Result<Plan> {
+    let Addition {
+        name,
+        text,
+        sources,
+        makedirs,
+        show_changes,
+    } = args;
     let mut edit = Edit::open_or_new(&host.state_path(&name)?, None, host)?;
     let mut texts = sources.texts(host)?;
     if texts.is_empty() {
         texts = text.iter().map(Value::to_string).collect();
     }
-    ensure!(!texts.is_empty(), "No text found to append. Nothing appended");
+    ensure!(
+        !texts.is_empty(),
+        "No text found to append. Nothing appended"
+    );
     let mut lines = Vec::new();
     for text in &texts {
         if !is_present(&edit, &texts, text)? {
@@ -110,37 +148,58 @@ fn plan_addition(args: Addition, verb: &str, is_present: IsPresent, add: Add, ho
     }
     let is_new = !host.exists(&edit.path);
     if lines.is_empty() && !is_new {
-        return Ok(Plan::already_right(format!("File {name} is in correct state")));
+        return Ok(Plan::already_right(format!(
+            "File {name} is in correct state"
+        )));
     }
     let diff = add(&mut edit, &lines);
     let changes = map! {"diff" => if show_changes { &diff } else { "<show_changes=False>" }};
     let prediction = match is_new {
         true => predict_creation(Path::new(&name)),
-        false => Outcome::pending(format!("File {name} is set to be updated")).with_changes(changes.clone()),
+        false => Outcome::pending(format!("File {name} is set to be updated"))
+            .with_changes(changes.clone()),
     };
     let outcome = Outcome::ok(format!("{verb} {} lines", lines.len())).with_changes(changes);
     Ok(Plan::predict(prediction, move |live| {
-        ensure!(makedirs || edit.path.parent().is_some_and(|parent| live.is_folder(parent)), "{name}: file not found");
+        ensure!(
+            makedirs
+                || edit
+                    .path
+                    .parent()
+                    .is_some_and(|parent| live.is_folder(parent)),
+            "{name}: file not found"
+        );
         live.create_parents(&edit.path, Attributes::default())?;
         edit.commit(None, live)?;
         Ok(outcome)
     }))
 }
 
-fn append(Append { addition, ignore_whitespace }: Append, host: &Host) -> Result<Plan> {
+fn append(
+    Append {
+        addition,
+        ignore_whitespace,
+    }: Append,
+    host: &Host,
+) -> Result<Plan> {
     let is_present = |edit: &Edit, _: &[String], text: &str| match ignore_whitespace {
         true => holds_loosely(edit, text),
         // Salt would add a text that does not match itself as a regular expression on every run.
-        false => {
-            Ok(with_endings(&edit.old, "\n").contains(&with_endings(text, "\n")) || edit.holds(text).unwrap_or(false))
-        }
+        false => Ok(
+            with_endings(&edit.old, "\n").contains(&with_endings(text, "\n"))
+                || edit.holds(text).unwrap_or(false),
+        ),
     };
     let add: Add = |edit, lines| {
         edit.append(lines);
         // Salt joins these lines itself, after the headers have had their endings.
+        let [old, new] = [&edit.old, &edit.new].map(|text| {
+            text.lines()
+                .map(|line| format!("{line}\n"))
+                .collect::<Vec<_>>()
+        });
         let [old, new] =
-            [&edit.old, &edit.new].map(|text| text.lines().map(|line| format!("{line}\n")).collect::<Vec<_>>());
-        let [old, new] = [&old, &new].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
+            [&old, &new].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
         let mut diff = diff::unified_lines(&old, &new, "\n\n");
         diff.pop();
         diff
@@ -152,7 +211,10 @@ fn prepend(Prepend { addition, header }: Prepend, host: &Host) -> Result<Plan> {
     let is_present = |edit: &Edit, all: &[String], text: &str| {
         let mut start = edit.old.lines();
         if header {
-            Ok(all.iter().flat_map(|text| text.lines()).all(|line| start.next() == Some(line)))
+            Ok(all
+                .iter()
+                .flat_map(|text| text.lines())
+                .all(|line| start.next() == Some(line)))
         } else {
             holds_loosely(edit, text)
         }

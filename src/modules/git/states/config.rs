@@ -43,12 +43,23 @@ state! {
 
 impl Level {
     fn open(&self, host: &Host) -> Result<Repository> {
-        ensure!(self.global || self.repo.is_some(), "Non-global config options require the 'repo' argument to be set");
+        ensure!(
+            self.global || self.repo.is_some(),
+            "Non-global config options require the 'repo' argument to be set"
+        );
         host.repository(self.repo.as_deref().unwrap_or(Path::new("/")), &self.access)
     }
 }
 
-fn config_set(Set { name, value, multivar, level }: Set, host: &Host) -> Result<Plan> {
+fn config_set(
+    Set {
+        name,
+        value,
+        multivar,
+        level,
+    }: Set,
+    host: &Host,
+) -> Result<Plan> {
     let (shown, values) = match (value, multivar) {
         (Some(value), None) => (format!("'{value}'"), vec![value]),
         (None, Some(CommaList(values))) => (Value::from(values.clone()).to_string(), values),
@@ -58,16 +69,38 @@ fn config_set(Set { name, value, multivar, level }: Set, host: &Host) -> Result<
     let key = format!("{}'{name}'", if global { "Global key " } else { "" });
     let old = repository.values(host, global, &name)?;
     if old.as_ref() == Some(&values) {
-        return Ok(Plan::already_right(format!("{key} is already set to {shown}")));
+        return Ok(Plan::already_right(format!(
+            "{key} is already set to {shown}"
+        )));
     }
-    let (verb, change) = (if old.is_some() { "set to" } else { "added as" }, old_new(old, values.clone()));
-    Ok(Plan::change(format!("{key} would be {verb} {shown}"), change.clone(), move |live| {
-        repository.set_values(live, global, &name, &values, true).with_context(|| format!("Failed to set '{name}'"))?;
-        Ok(Outcome::ok(format!("{key} was {verb} {shown}")).with_changes(map! {name => change}))
-    }))
+    let (verb, change) = (
+        if old.is_some() { "set to" } else { "added as" },
+        old_new(old, values.clone()),
+    );
+    Ok(Plan::change(
+        format!("{key} would be {verb} {shown}"),
+        change.clone(),
+        move |live| {
+            repository
+                .set_values(live, global, &name, &values, true)
+                .with_context(|| format!("Failed to set '{name}'"))?;
+            Ok(
+                Outcome::ok(format!("{key} was {verb} {shown}"))
+                    .with_changes(map! {name => change}),
+            )
+        },
+    ))
 }
 
-fn config_unset(Unset { name, value_regex, all, level }: Unset, host: &Host) -> Result<Plan> {
+fn config_unset(
+    Unset {
+        name,
+        value_regex,
+        all,
+        level,
+    }: Unset,
+    host: &Host,
+) -> Result<Plan> {
     let (repository, global) = (level.open(host)?, level.global);
     let keys = format!("^{}$", name.trim_start_matches('^').trim_end_matches('$'));
     let found = repository.settings(host, global, &keys, value_regex.as_deref())?;
@@ -75,18 +108,35 @@ fn config_unset(Unset { name, value_regex, all, level }: Unset, host: &Host) -> 
         return Ok(Plan::already_right("No matching keys are set"));
     }
     let several = found.iter().filter(|(_, values)| values.len() > 1 && !all);
-    let several = several.map(|(key, values)| format!("{key} ({})", values.join(", "))).collect::<Vec<_>>().join("; ");
+    let several = several
+        .map(|(key, values)| format!("{key} ({})", values.join(", ")))
+        .collect::<Vec<_>>()
+        .join("; ");
     let matched = match value_regex {
         Some(_) => "Multiple values are matched by value_regex for the following keys",
         None => "Multivar(s) matched by the key expression",
     };
-    ensure!(several.is_empty(), "{matched} (set 'all' to True to force removal): {several}");
+    ensure!(
+        several.is_empty(),
+        "{matched} (set 'all' to True to force removal): {several}"
+    );
     let predicted = format!("{} key(s) would have value(s) unset", found.len());
-    Ok(Plan::change(predicted, found.clone().into_iter().collect(), move |live| {
-        for (key, values) in found {
-            said(live.run(&repository.config(global).args(["--unset-all", "--", &key]).args(&value_regex))?)?;
-            live.record(key, values);
-        }
-        Ok(Outcome::ok("Value(s) successfully unset"))
-    }))
+    Ok(Plan::change(
+        predicted,
+        found.clone().into_iter().collect(),
+        move |live| {
+            for (key, values) in found {
+                said(
+                    live.run(
+                        &repository
+                            .config(global)
+                            .args(["--unset-all", "--", &key])
+                            .args(&value_regex),
+                    )?,
+                )?;
+                live.record(key, values);
+            }
+            Ok(Outcome::ok("Value(s) successfully unset"))
+        },
+    ))
 }

@@ -8,7 +8,8 @@ use crate::runtime::prelude::*;
 use crate::runtime::tools::{old_new, plain_name};
 
 state! {
-    /// Keep a clone up to date with a branch, tag or commit. Local work is lost only where a `force_` argument says.
+    /// Keep a clone up to date with a branch, tag or commit. Local work is lost only where a
+    /// `force_` argument says.
     #[needs(is_usable)]
     "git.latest" strict => latest(Latest {
         /// The address of the remote repository.
@@ -27,7 +28,8 @@ state! {
         force_clone: bool,
         /// Fetch branches whose history was rewritten.
         force_fetch: bool,
-        /// Discard edits and local commits; with `remote-changes`, only when the remote has moved, and new files stay.
+        /// Discard edits and local commits; with `remote-changes`, only when the remote has moved,
+        /// and new files stay.
         force_reset: Value = false,
         /// Update the submodules too.
         submodules: bool,
@@ -79,19 +81,31 @@ impl Goal {
     fn find(wanted: &Latest, remote_refs: &Map) -> Result<Option<Goal>> {
         let Latest { rev, remote, .. } = wanted;
         let spellings = [
-            (Kind::Head, if rev == "HEAD" { rev.clone() } else { String::new() }),
+            (
+                Kind::Head,
+                if rev == "HEAD" {
+                    rev.clone()
+                } else {
+                    String::new()
+                },
+            ),
             (Kind::Branch, format!("refs/heads/{rev}")),
             (Kind::Tag, format!("refs/tags/{rev}^{{}}")),
             (Kind::Tag, format!("refs/tags/{rev}")),
         ];
-        let listed =
-            spellings.into_iter().find_map(|(kind, name)| Some((kind, remote_refs.get_str(&name)?.to_owned())));
+        let listed = spellings
+            .into_iter()
+            .find_map(|(kind, name)| Some((kind, remote_refs.get_str(&name)?.to_owned())));
         let found = listed.or_else(|| is_hash(rev).then(|| (Kind::Commit, rev.to_lowercase())));
         ensure!(
             wanted.depth.is_none() || matches!(found, Some((Kind::Branch | Kind::Tag, _))),
-            "When 'depth' is used, 'rev' must be set to the name of a branch or tag on the remote repository"
+            "When 'depth' is used, 'rev' must be set to the name of a branch or tag on the \
+             remote repository"
         );
-        ensure!(found.is_some() || rev == "HEAD", "No revision matching '{rev}' exists in the remote repository");
+        ensure!(
+            found.is_some() || rev == "HEAD",
+            "No revision matching '{rev}' exists in the remote repository"
+        );
         Ok(found.map(|(kind, commit)| {
             let upstream = (kind == Kind::Branch).then(|| format!("{remote}/{rev}"));
             let label = match kind {
@@ -99,7 +113,12 @@ impl Goal {
                 Kind::Commit => short(&commit).to_owned(),
                 _ => format!("{} ({})", upstream.as_ref().unwrap_or(rev), short(&commit)),
             };
-            Goal { kind, commit, label, upstream }
+            Goal {
+                kind,
+                commit,
+                label,
+                upstream,
+            }
         }))
     }
 
@@ -107,45 +126,71 @@ impl Goal {
         commit.is_some_and(|commit| commit.starts_with(&self.commit))
     }
 
-    /// How a branch's tracking must change: the end of a sentence, and the option of `git branch` that does it.
+    /// How a branch's tracking must change: the end of a sentence, and the option of `git branch`
+    /// that does it.
     pub fn retracking(&self, current: Option<&String>) -> Option<(String, String)> {
         match (current, &self.upstream) {
-            (Some(_), None) if self.kind != Kind::Head => Some(("unset".into(), "--unset-upstream".into())),
+            (Some(_), None) if self.kind != Kind::Head => {
+                Some(("unset".into(), "--unset-upstream".into()))
+            }
             (_, Some(new)) if current != Some(new) => {
                 let verb = if current.is_some() { "updated" } else { "set" };
-                Some((format!("{verb} to {new}"), format!("--set-upstream-to={new}")))
+                Some((
+                    format!("{verb} to {new}"),
+                    format!("--set-upstream-to={new}"),
+                ))
             }
             _ => None,
         }
     }
 
     pub fn start_branch(&self, repository: &Repository, branch: &str) -> Command {
-        repository.git(&["checkout", "-b", branch, self.upstream.as_ref().unwrap_or(&self.commit)])
+        repository.git(&[
+            "checkout",
+            "-b",
+            branch,
+            self.upstream.as_ref().unwrap_or(&self.commit),
+        ])
     }
 }
 
 fn latest(mut wanted: Latest, host: &Host) -> Result<Plan> {
     if wanted.force_reset != *"remote-changes" {
         let flag = wanted.force_reset.as_flag().ok();
-        wanted.force_reset = flag.context("'force_reset' must be one of True, False, or 'remote-changes'")?.into();
+        wanted.force_reset = flag
+            .context("'force_reset' must be one of True, False, or 'remote-changes'")?
+            .into();
     }
     wanted.bare |= wanted.mirror;
-    ensure!(wanted.rev == "HEAD" || !wanted.bare, "'rev' is not compatible with the 'mirror' and 'bare' arguments");
+    ensure!(
+        wanted.rev == "HEAD" || !wanted.bare,
+        "'rev' is not compatible with the 'mirror' and 'bare' arguments"
+    );
     [&wanted.name, &wanted.rev, &wanted.remote]
         .into_iter()
         .chain(&wanted.branch)
         .try_for_each(|it| plain_name(it).map(drop))?;
     let secure = wanted.access.https_user.is_none() || wanted.name.starts_with("https://");
     ensure!(secure, "Basic Auth only supported for HTTPS");
-    let repository = host.repository(&*wanted.target, &wanted.access)?.reaching(&wanted.name)?;
+    let repository = host
+        .repository(&*wanted.target, &wanted.access)?
+        .reaching(&wanted.name)?;
     let remote_refs = repository.remote_refs(host, &wanted.name)?;
-    let goal = if wanted.bare { None } else { Goal::find(&wanted, &remote_refs)? };
+    let goal = if wanted.bare {
+        None
+    } else {
+        Goal::find(&wanted, &remote_refs)?
+    };
     if repository.exists(host, wanted.bare) {
         return Checkout::plan(host, wanted, repository, goal, remote_refs);
     }
-    plan_clone(host, &wanted.name.clone(), repository, wanted.force_clone, move |live, repository, story| {
-        clone(live, &wanted, repository, goal, story)
-    })
+    plan_clone(
+        host,
+        &wanted.name.clone(),
+        repository,
+        wanted.force_clone,
+        move |live, repository, story| clone(live, &wanted, repository, goal, story),
+    )
 }
 
 fn clone(
@@ -160,27 +205,52 @@ fn clone(
         (_, true) => (vec!["--bare"], " as bare repository"),
         _ => (Vec::new(), ""),
     };
-    options.extend(["--origin", &wanted.remote].into_iter().filter(|_| wanted.remote != "origin"));
+    options.extend(
+        ["--origin", &wanted.remote]
+            .into_iter()
+            .filter(|_| wanted.remote != "origin"),
+    );
     let depth = wanted.depth.map(|depth| depth.to_string());
-    options.extend(depth.iter().flat_map(|depth| ["--depth", depth, "--branch", &wanted.rev]));
+    options.extend(
+        depth
+            .iter()
+            .flat_map(|depth| ["--depth", depth, "--branch", &wanted.rev]),
+    );
     repository.clone_from(live, &wanted.name, &options)?;
     live.record("new", arrow(&wanted.name, repository));
-    story.add(format!("{} cloned to {}{manner}", wanted.name, wanted.target));
+    story.add(format!(
+        "{} cloned to {}{manner}",
+        wanted.name, wanted.target
+    ));
     let mut refs = repository.refs(live)?;
     if let Some(goal) = goal {
-        if let Some(branch) = wanted.branch.as_ref().filter(|branch| refs.of_branch(branch).is_none()) {
-            crate::modules::git::repository::said(live.run(&goal.start_branch(repository, branch))?)?;
-            story.add(format!("Branch '{branch}' checked out, with {} as a starting point", goal.label));
+        if let Some(branch) = wanted
+            .branch
+            .as_ref()
+            .filter(|branch| refs.of_branch(branch).is_none())
+        {
+            crate::modules::git::repository::said(
+                live.run(&goal.start_branch(repository, branch))?,
+            )?;
+            story.add(format!(
+                "Branch '{branch}' checked out, with {} as a starting point",
+                goal.label
+            ));
             refs = repository.refs(live)?;
         }
-        ensure!(refs.head.is_some(), "Remote HEAD refers to a ref that does not exist; set the 'branch' argument");
+        ensure!(
+            refs.head.is_some(),
+            "Remote HEAD refers to a ref that does not exist; set the 'branch' argument"
+        );
         if !goal.is_at(refs.head.as_ref()) {
             repository.change(live, &["reset", "--hard", &goal.commit])?;
             story.add(format!("Repository was reset to {}", goal.label));
             refs.head = repository.commit(live, "HEAD")?;
         }
-        if let Some((what, option)) =
-            refs.branch.as_ref().and_then(|branch| goal.retracking(refs.upstreams.get(branch)))
+        if let Some((what, option)) = refs
+            .branch
+            .as_ref()
+            .and_then(|branch| goal.retracking(refs.upstreams.get(branch)))
         {
             repository.change(live, &["branch", &option])?;
             story.add(format!("Tracking branch was {what}"));

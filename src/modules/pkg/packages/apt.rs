@@ -16,7 +16,10 @@ pub struct Apt;
 fn paragraphs<'a, const N: usize>(text: &'a str, fields: [&str; N]) -> Vec<[&'a str; N]> {
     let read = |paragraph: &'a str| {
         let mut values = [""; N];
-        for (key, value) in paragraph.lines().filter(|line| !line.starts_with(' ')).filter_map(|it| it.split_once(':'))
+        for (key, value) in paragraph
+            .lines()
+            .filter(|line| !line.starts_with(' '))
+            .filter_map(|it| it.split_once(':'))
         {
             if let Some(place) = fields.iter().position(|field| *field == key) {
                 values[place] = value.trim();
@@ -24,21 +27,33 @@ fn paragraphs<'a, const N: usize>(text: &'a str, fields: [&str; N]) -> Vec<[&'a 
         }
         values
     };
-    text.split("\n\n").map(read).filter(|values| !values[0].is_empty()).collect()
+    text.split("\n\n")
+        .map(read)
+        .filter(|values| !values[0].is_empty())
+        .collect()
 }
 
 fn read_status(text: &str) -> Inventory {
     let packages = paragraphs(text, ["Package", "Status", "Version", "Architecture"]);
-    let native = packages.iter().find(|[name, ..]| *name == "dpkg").map(|[.., architecture]| *architecture);
+    let native = packages
+        .iter()
+        .find(|[name, ..]| *name == "dpkg")
+        .map(|[.., architecture]| *architecture);
     let mut inventory = Inventory::default();
     for [name, status, version, architecture] in packages {
         let foreign = architecture != "all" && native.is_some_and(|native| native != architecture);
-        let name = if foreign { format!("{name}:{architecture}") } else { name.to_owned() };
-        let [selection, _, state] = words(status)[..] else { continue };
+        let name = if foreign {
+            format!("{name}:{architecture}")
+        } else {
+            name.to_owned()
+        };
+        let [selection, _, state] = words(status)[..] else {
+            continue;
+        };
         match state {
-            "installed" | "triggers-pending" | "triggers-awaited" => {
-                inventory.installed.insert(name.clone(), vec![version.into()])
-            }
+            "installed" | "triggers-pending" | "triggers-awaited" => inventory
+                .installed
+                .insert(name.clone(), vec![version.into()]),
             "config-files" => inventory.removed.insert(name.clone(), vec![version.into()]),
             _ => None,
         };
@@ -59,19 +74,33 @@ impl Manager for Apt {
     /// Starts no process, unless dpkg was cut short and has changes that are only in its journal.
     fn inventory(&self, host: &Host) -> Result<Inventory> {
         Ok(match host.read(STATUS)? {
-            Some(status) if host.children(JOURNAL)?.is_empty() => read_status(&String::from_utf8_lossy(&status)),
+            Some(status) if host.children(JOURNAL)?.is_empty() => {
+                read_status(&String::from_utf8_lossy(&status))
+            }
             _ => read_status(&host.ask(Query::new("dpkg-query").arg("--status"))?),
         })
     }
 
     fn offered(&self, host: &Host, names: &[String], _: &Options) -> Result<Versions> {
-        let verb = if names.is_empty() { "dumpavail" } else { "show" };
+        let verb = if names.is_empty() {
+            "dumpavail"
+        } else {
+            "show"
+        };
         let shown = host.probe(&Query::new("apt-cache").arg(verb).args(names))?;
-        let shown = shown.answer_unless(|output| output.complains_of(&["No packages found"]))?.unwrap_or_default();
+        let shown = shown
+            .answer_unless(|output| output.complains_of(&["No packages found"]))?
+            .unwrap_or_default();
         let mut offered = Versions::new();
-        for [name, version, architecture] in paragraphs(&shown, ["Package", "Version", "Architecture"]) {
+        for [name, version, architecture] in
+            paragraphs(&shown, ["Package", "Version", "Architecture"])
+        {
             let qualified = format!("{name}:{architecture}");
-            let name = if names.contains(&qualified) { qualified } else { name.to_owned() };
+            let name = if names.contains(&qualified) {
+                qualified
+            } else {
+                name.to_owned()
+            };
             offered.entry(name).or_default().push(version.to_owned());
         }
         Ok(offered)
@@ -93,11 +122,24 @@ impl Manager for Apt {
             Action::Upgrade => "upgrade",
             _ => "install",
         };
-        let conflicts: &[&str] = if options.force_conf_new { &["confnew"] } else { &["confold", "confdef"] };
-        let downgrades = options.allow_downgrades || matches!(action, Action::Downgrade | Action::InstallFiles);
+        let conflicts: &[&str] = if options.force_conf_new {
+            &["confnew"]
+        } else {
+            &["confold", "confdef"]
+        };
+        let downgrades =
+            options.allow_downgrades || matches!(action, Action::Downgrade | Action::InstallFiles);
         Ok(release(apt, options)
-            .args(conflicts.iter().map(|answer| format!("-oDPkg::Options::=--force-{answer}")))
-            .args(options.install_recommends.map(|on| format!("-oAPT::Install-Recommends={on}")))
+            .args(
+                conflicts
+                    .iter()
+                    .map(|answer| format!("-oDPkg::Options::=--force-{answer}")),
+            )
+            .args(
+                options
+                    .install_recommends
+                    .map(|on| format!("-oAPT::Install-Recommends={on}")),
+            )
             .arg_if(options.force_yes, "--force-yes")
             .arg_if(options.only_upgrade, "--only-upgrade")
             .arg_if(options.skip_verify, "--allow-unauthenticated")
@@ -117,33 +159,56 @@ impl Manager for Apt {
 
     fn normalize(&self, host: &Host, name: &str) -> Result<String> {
         Ok(match name.rsplit_once(':') {
-            Some((bare, arch)) if ["all", "any", &host.grain_text("osarch")?].contains(&arch) => bare.to_owned(),
+            Some((bare, arch)) if ["all", "any", &host.grain_text("osarch")?].contains(&arch) => {
+                bare.to_owned()
+            }
             _ => name.to_owned(),
         })
     }
 
-    /// Where no package has the name, apt reads `.` and `+` as a regular expression, or a last `+` as "install".
+    /// Where no package has the name, apt reads `.` and `+` as a regular expression, or a last `+`
+    /// as "install".
     fn check_names(&self, host: &Host, names: &[String]) -> Result<()> {
         let is_file = |name: &&String| name.starts_with('/') && name.ends_with(".deb");
         let names = names.iter().filter(|name| !is_file(name));
         if let Some(name) = names.clone().find(|name| name.contains('/')) {
-            bail!("'{name}' is not a package's name; give a release as `fromrepo`, and a file in `sources`");
+            bail!(
+                "'{name}' is not a package's name; give a release as `fromrepo`, and a file in \
+                 `sources`"
+            );
         }
-        let doubtful: Vec<_> = names.filter(|name| name.contains(['.', '+', '(', ')'])).collect();
+        let doubtful: Vec<_> = names
+            .filter(|name| name.contains(['.', '+', '(', ')']))
+            .collect();
         if doubtful.is_empty() {
             return Ok(());
         }
-        let policy = host.ask(Query::new("apt-cache").args(["-q", "policy"]).args(&doubtful))?;
+        let policy = host.ask(
+            Query::new("apt-cache")
+                .args(["-q", "policy"])
+                .args(&doubtful),
+        )?;
         let headings = policy.lines().filter(|line| !line.starts_with(' '));
-        let known: BTreeSet<_> = headings.filter_map(|heading| heading.split(':').next()).collect();
+        let known: BTreeSet<_> = headings
+            .filter_map(|heading| heading.split(':').next())
+            .collect();
         for name in doubtful {
-            ensure!(name.split(':').next().is_some_and(|bare| known.contains(bare)), "Unable to locate package {name}");
+            ensure!(
+                name.split(':')
+                    .next()
+                    .is_some_and(|bare| known.contains(bare)),
+                "Unable to locate package {name}"
+            );
         }
         Ok(())
     }
 
     fn candidates(&self, host: &Host, names: &[String], options: &Options) -> Result<Newest> {
-        let policy = host.ask(release(Command::new("apt-cache").args(["-q", "policy"]), options).args(names).only_reads())?;
+        let policy = host.ask(
+            release(Command::new("apt-cache").args(["-q", "policy"]), options)
+                .args(names)
+                .only_reads(),
+        )?;
         let (mut candidates, mut package) = (Newest::new(), "");
         for line in policy.lines() {
             match words(line)[..] {
@@ -158,21 +223,40 @@ impl Manager for Apt {
     }
 
     fn upgrades(&self, host: &Host, options: &Options) -> Result<Option<Newest>> {
-        let verb = if options.dist_upgrade == Some(false) { "upgrade" } else { "dist-upgrade" };
-        let steps = host.ask(release(Command::new("apt-get").args(["--just-print", verb]), options).only_reads())?;
+        let verb = if options.dist_upgrade == Some(false) {
+            "upgrade"
+        } else {
+            "dist-upgrade"
+        };
+        let steps = host.ask(
+            release(
+                Command::new("apt-get").args(["--just-print", verb]),
+                options,
+            )
+            .only_reads(),
+        )?;
         let upgrade = |line| match words(line)[..] {
-            ["Conf", name, version, ..] => Some((name.to_owned(), version.trim_start_matches('(').to_owned())),
+            ["Conf", name, version, ..] => {
+                Some((name.to_owned(), version.trim_start_matches('(').to_owned()))
+            }
             _ => None,
         };
         Ok(Some(steps.lines().filter_map(upgrade).collect()))
     }
 
-    /// Each list is true if it was fetched, `None` if it was current, and false if it was not to be had.
+    /// Each list is true if it was fetched, `None` if it was current, and false if it was not to be
+    /// had.
     fn refresh_report(&self, output: Output, _: &Options) -> Result<Value> {
         let mut report = Map::new();
-        for (verb, list) in output.checked()?.lines().filter_map(|line| line.split_once(' ')) {
+        for (verb, list) in output
+            .checked()?
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+        {
             match verb.split(':').next() {
-                Some("Get") => report.insert(list.rsplit_once(" [").map_or(list, |(list, _)| list), true),
+                Some("Get") => {
+                    report.insert(list.rsplit_once(" [").map_or(list, |(list, _)| list), true)
+                }
                 Some("Ign" | "Err") => report.insert(list, false),
                 Some("Hit") => report.insert(list, ()),
                 _ => None,
@@ -183,7 +267,11 @@ impl Manager for Apt {
 
     fn holds(&self, host: &Host) -> Result<Vec<String>> {
         let selections = &host.packages()?.inventory()?.selections;
-        Ok(selections.iter().filter(|(_, selection)| *selection == "hold").map(|(name, _)| name.clone()).collect())
+        Ok(selections
+            .iter()
+            .filter(|(_, selection)| *selection == "hold")
+            .map(|(name, _)| name.clone())
+            .collect())
     }
 
     fn hold_command(&self, _: &Host, name: &str, held: bool) -> Result<Command> {
@@ -191,11 +279,20 @@ impl Manager for Apt {
     }
 
     fn version_in_file(&self, host: &Host, file: &Path) -> Result<Option<String>> {
-        host.ask(Query::new("dpkg-deb").arg("--field").arg(file).arg("Version")).map(Some)
+        host.ask(
+            Query::new("dpkg-deb")
+                .arg("--field")
+                .arg(file)
+                .arg("Version"),
+        )
+        .map(Some)
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let found = host.look_up(Query::new("dpkg-query").args(["--search", "--", path]), &[1])?;
+        let found = host.look_up(
+            Query::new("dpkg-query").args(["--search", "--", path]),
+            &[1],
+        )?;
         Ok(found.split(':').next().unwrap_or_default().to_owned())
     }
 
@@ -212,7 +309,8 @@ mod tests {
     fn only_whole_packages_count_as_installed() {
         let paragraph = |name, status, architecture| {
             format!(
-                "Package: {name}\nStatus: {status}\nArchitecture: {architecture}\nVersion: 1\nDescription: d\n Version: 9\n\n"
+                "Package: {name}\nStatus: {status}\nArchitecture: {architecture}\nVersion: 1\n\
+                 Description: d\n Version: 9\n\n"
             )
         };
         let inventory = read_status(
@@ -224,8 +322,14 @@ mod tests {
             ]
             .concat(),
         );
-        assert_eq!(inventory.installed.keys().collect::<Vec<_>>(), ["dpkg", "libc6:i386"]);
+        assert_eq!(
+            inventory.installed.keys().collect::<Vec<_>>(),
+            ["dpkg", "libc6:i386"]
+        );
         assert_eq!(inventory.removed.keys().collect::<Vec<_>>(), ["gone"]);
-        assert_eq!((&*inventory.version("dpkg"), &*inventory.selections["dpkg"]), ("1", "hold"));
+        assert_eq!(
+            (&*inventory.version("dpkg"), &*inventory.selections["dpkg"]),
+            ("1", "hold")
+        );
     }
 }

@@ -52,7 +52,8 @@ arguments! {
         force: bool,
         /// Let no package script ask questions (FreeBSD).
         batch: bool,
-        /// Let a name stand for whatever provides it. Only Salt's zypper module honours it; there it is refused.
+        /// Let a name stand for whatever provides it. Only Salt's zypper module honours it; there
+        /// it is refused.
         resolve_capabilities: bool,
         /// Variables for the package manager.
         env: Map,
@@ -87,7 +88,10 @@ arguments! {
 
 impl Options {
     pub fn repository(&self) -> Option<&str> {
-        self.fromrepo.as_deref().or(self.repo.as_deref()).filter(|name| !name.is_empty())
+        self.fromrepo
+            .as_deref()
+            .or(self.repo.as_deref())
+            .filter(|name| !name.is_empty())
     }
 
     pub fn downloads_only(&self) -> bool {
@@ -101,12 +105,21 @@ pub struct Targets(pub Vec<(String, Option<String>)>);
 
 impl FromValue for Targets {
     fn from_value(value: Value) -> Result<Targets> {
-        let value = value.as_str().map(crate::data::yaml::argument).unwrap_or(value);
+        let value = value
+            .as_str()
+            .map(crate::data::yaml::argument)
+            .unwrap_or(value);
         let mut targets = Targets::default();
         for item in value.items() {
-            let pairs = item.as_map().cloned().unwrap_or_else(|| map! {item.clone() => ()});
+            let pairs = item
+                .as_map()
+                .cloned()
+                .unwrap_or_else(|| map! {item.clone() => ()});
             for (name, version) in pairs {
-                targets.add(&String::from_value(name)?, Option::<String>::from_value(version)?)?;
+                targets.add(
+                    &String::from_value(name)?,
+                    Option::<String>::from_value(version)?,
+                )?;
             }
         }
         Ok(targets)
@@ -115,7 +128,11 @@ impl FromValue for Targets {
 
 impl Targets {
     /// `pkgs` if it is given, else the comma-separated names with `version`.
-    pub fn choose(name: Option<&str>, version: Option<String>, pkgs: Option<Targets>) -> Result<Targets> {
+    pub fn choose(
+        name: Option<&str>,
+        version: Option<String>,
+        pkgs: Option<Targets>,
+    ) -> Result<Targets> {
         if let Some(pkgs) = pkgs.filter(|pkgs| !pkgs.0.is_empty()) {
             return Ok(pkgs);
         }
@@ -130,9 +147,21 @@ impl Targets {
     fn add(&mut self, word: &str, version: Option<String>) -> Result<()> {
         let (name, condition) = split_condition(word);
         let version = version.filter(|version| !version.is_empty());
-        ensure!(condition.is_none() || version.is_none(), "gives {name} two versions; keep one");
-        ensure!(!self.has(plain_name(name)?), "names {name} twice; give each version a state of its own");
-        self.0.push((name.to_owned(), condition.filter(|it| !it.is_empty()).map(String::from).or(version)));
+        ensure!(
+            condition.is_none() || version.is_none(),
+            "gives {name} two versions; keep one"
+        );
+        ensure!(
+            !self.has(plain_name(name)?),
+            "names {name} twice; give each version a state of its own"
+        );
+        self.0.push((
+            name.to_owned(),
+            condition
+                .filter(|it| !it.is_empty())
+                .map(String::from)
+                .or(version),
+        ));
         Ok(())
     }
 

@@ -1,4 +1,5 @@
-//! Packages. A `Manager` knows one family's commands; `Packages` does all that is the same for every family.
+//! Packages. A `Manager` knows one family's commands; `Packages` does all that is the same for
+//! every family.
 
 mod apt;
 pub mod apt_repos;
@@ -22,7 +23,8 @@ use crate::runtime::prelude::*;
 use crate::wire::Level;
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(1800);
-/// What apt, dpkg, zypper, pacman, apk and pkg say when another program holds their lock. dnf and yum wait.
+/// What apt, dpkg, zypper, pacman, apk and pkg say when another program holds their lock. dnf and
+/// yum wait.
 const LOCK_MESSAGES: [&str; 7] = [
     "Could not get lock",
     "locked by another process",
@@ -100,19 +102,27 @@ pub trait Manager: Sync {
         Ok(name.to_owned())
     }
 
-    /// Fails for a name that this manager would read as something else, going by what its repositories have.
+    /// Fails for a name that this manager would read as something else, going by what its
+    /// repositories have.
     fn check_names(&self, _: &Host, _: &[String]) -> Result<()> {
         Ok(())
     }
 
     /// The version of each that an install would pick.
     fn candidates(&self, host: &Host, names: &[String], options: &Options) -> Result<Newest> {
-        let newest = |versions: Vec<String>| versions.into_iter().max_by(|a, b| self.scheme().compare(a, b));
+        let newest = |versions: Vec<String>| {
+            versions
+                .into_iter()
+                .max_by(|a, b| self.scheme().compare(a, b))
+        };
         let offered = self.offered(host, names, options)?.into_iter();
-        Ok(offered.filter_map(|(name, versions)| Some((name, newest(versions)?))).collect())
+        Ok(offered
+            .filter_map(|(name, versions)| Some((name, newest(versions)?)))
+            .collect())
     }
 
-    /// What a full upgrade would bring, if the manager can say better than a comparison of versions.
+    /// What a full upgrade would bring, if the manager can say better than a comparison of
+    /// versions.
     fn upgrades(&self, _: &Host, _: &Options) -> Result<Option<Newest>> {
         Ok(None)
     }
@@ -146,21 +156,30 @@ fn version_table(listing: &str) -> Versions {
     let mut table = Versions::new();
     for line in listing.lines() {
         if let [name, version, ..] = crate::runtime::tools::words(line)[..] {
-            table.entry(name.to_owned()).or_default().push(version.to_owned());
+            table
+                .entry(name.to_owned())
+                .or_default()
+                .push(version.to_owned());
         }
     }
     table
 }
 
-/// The variables that the setting `system-environment` has for the package manager. Only a state run has the pillar.
+/// The variables that the setting `system-environment` has for the package manager. Only a state
+/// run has the pillar.
 fn system_environment(host: &Host) -> Result<Map> {
     let mut variables = Map::new();
-    let Some(module) = host.packages()?.manager.salt_module() else { return Ok(variables) };
+    let Some(module) = host.packages()?.manager.salt_module() else {
+        return Ok(variables);
+    };
     let pillar = host.chunk().map(|_| host.pillar()).transpose()?;
     for source in [host.opts()].into_iter().chain(&pillar) {
         for name in ["pkg", module] {
             let given = source.traverse(&format!("system-environment:modules:{name}:_"), ":");
-            variables.extend(Map::from_value(given.cloned().unwrap_or_default()).context("`system-environment`")?);
+            variables.extend(
+                Map::from_value(given.cloned().unwrap_or_default())
+                    .context("`system-environment`")?,
+            );
         }
     }
     Ok(variables)
@@ -181,12 +200,20 @@ fn patiently(host: &Host, run: &dyn Fn() -> Result<Output>) -> Result<Output> {
     let (began, mut told) = (Instant::now(), false);
     loop {
         let output = run()?;
-        let locked = LOCK_MESSAGES.iter().any(|message| output.stderr.contains(message));
+        let locked = LOCK_MESSAGES
+            .iter()
+            .any(|message| output.stderr.contains(message));
         if output.succeeded() || !locked || began.elapsed() > LOCK_PATIENCE {
             return Ok(output);
         }
         if !std::mem::replace(&mut told, true) {
-            host.log(Level::Warning, format!("waiting for {}: another program holds its lock", output.program));
+            host.log(
+                Level::Warning,
+                format!(
+                    "waiting for {}: another program holds its lock",
+                    output.program
+                ),
+            );
         }
         std::thread::sleep(Duration::from_secs(1));
     }
@@ -224,11 +251,15 @@ impl Host {
             "FreeBSD" | "pkgng" => &small::FreeBsd,
             "NetBSD" | "pkgin" => &small::Pkgin,
             _ => bail!(
-                "brine knows no package manager for '{family}'; as `provider`, or under `providers: {{pkg: …}}`, name \
-                 one of aptpkg, yumpkg, zypperpkg, pacmanpkg, apkpkg, pkgng and pkgin"
+                "brine knows no package manager for '{family}'; as `provider`, or under \
+                 `providers: {{pkg: …}}`, name one of aptpkg, yumpkg, zypperpkg, pacmanpkg, \
+                 apkpkg, pkgng and pkgin"
             ),
         };
-        Ok(Packages { host: self, manager })
+        Ok(Packages {
+            host: self,
+            manager,
+        })
     }
 }
 
@@ -250,7 +281,11 @@ impl Packages<'_> {
         let mut stamp = Stamp::new();
         for pattern in self.manager.database() {
             for path in self.host.glob(pattern)? {
-                stamp.extend(self.host.metadata(path)?.map(|it| (it.ino(), it.len(), it.mtime(), it.mtime_nsec())));
+                stamp.extend(
+                    self.host
+                        .metadata(path)?
+                        .map(|it| (it.ino(), it.len(), it.mtime(), it.mtime_nsec())),
+                );
             }
         }
         Ok(stamp)
@@ -266,7 +301,8 @@ impl Packages<'_> {
             return Ok(inventory);
         }
         let inventory = Arc::new(self.manager.inventory(self.host)?);
-        self.host.memo(|known: &mut Remembered| known.0 = Some((stamp, inventory.clone())));
+        self.host
+            .memo(|known: &mut Remembered| known.0 = Some((stamp, inventory.clone())));
         Ok(inventory)
     }
 
@@ -280,9 +316,13 @@ impl Packages<'_> {
         })
     }
 
-    /// Fetches the repositories' lists. That is how they are read, so a dry run does it too, as in Salt.
+    /// Fetches the repositories' lists. That is how they are read, so a dry run does it too, as in
+    /// Salt.
     pub fn refresh(&self, options: &Options) -> Result<Value> {
-        let age = self.host.metadata("/var/lib/apt/lists")?.and_then(|lists| lists.modified().ok()?.elapsed().ok());
+        let age = self
+            .host
+            .metadata("/var/lib/apt/lists")?
+            .and_then(|lists| lists.modified().ok()?.elapsed().ok());
         if age.is_some_and(|age| age.as_secs() < options.cache_valid_time) {
             return Ok(Map::new().into());
         }
@@ -297,7 +337,11 @@ impl Packages<'_> {
     }
 
     pub fn refresh_if(&self, wanted: bool, options: &Options) -> Result<()> {
-        if wanted { self.refresh(options).map(drop) } else { Ok(()) }
+        if wanted {
+            self.refresh(options).map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     /// The versions on offer, newest first.
@@ -311,9 +355,22 @@ impl Packages<'_> {
     }
 
     /// The newest version on offer that meets a condition.
-    pub fn best_offer(&self, name: &str, condition: &str, options: &Options) -> Result<Option<String>> {
-        for version in self.offered(&[name.to_owned()], options)?.remove(name).unwrap_or_default() {
-            if self.manager.scheme().satisfies(&version, condition, options.ignore_epoch)? {
+    pub fn best_offer(
+        &self,
+        name: &str,
+        condition: &str,
+        options: &Options,
+    ) -> Result<Option<String>> {
+        for version in self
+            .offered(&[name.to_owned()], options)?
+            .remove(name)
+            .unwrap_or_default()
+        {
+            if self
+                .manager
+                .scheme()
+                .satisfies(&version, condition, options.ignore_epoch)?
+            {
                 return Ok(Some(version));
             }
         }
@@ -328,21 +385,43 @@ impl Packages<'_> {
         let inventory = self.inventory()?;
         let mut candidates = self.manager.candidates(self.host, names, options)?;
         let scheme = self.manager.scheme();
-        candidates.retain(|name, new| inventory.versions(name).iter().all(|have| scheme.compare(have, new).is_lt()));
+        candidates.retain(|name, new| {
+            inventory
+                .versions(name)
+                .iter()
+                .all(|have| scheme.compare(have, new).is_lt())
+        });
         Ok(candidates)
     }
 
     pub fn upgrades(&self, options: &Options) -> Result<Newest> {
         match self.manager.upgrades(self.host, options)? {
             Some(upgrades) => Ok(upgrades),
-            None => self.newer(&self.inventory()?.installed.keys().cloned().collect::<Vec<_>>(), options),
+            None => self.newer(
+                &self
+                    .inventory()?
+                    .installed
+                    .keys()
+                    .cloned()
+                    .collect::<Vec<_>>(),
+                options,
+            ),
         }
     }
 
     /// Whether some installed version meets a condition.
-    pub fn meets(&self, installed: &[String], condition: Option<&str>, options: &Options) -> Result<bool> {
+    pub fn meets(
+        &self,
+        installed: &[String],
+        condition: Option<&str>,
+        options: &Options,
+    ) -> Result<bool> {
         for version in installed {
-            if self.manager.scheme().satisfies(version, condition.unwrap_or(""), options.ignore_epoch)? {
+            if self.manager.scheme().satisfies(
+                version,
+                condition.unwrap_or(""),
+                options.ignore_epoch,
+            )? {
                 return Ok(true);
             }
         }
@@ -350,7 +429,13 @@ impl Packages<'_> {
     }
 
     pub fn normalized(&self, targets: Targets) -> Result<Targets> {
-        let normal = |(name, version): (String, _)| Ok((self.manager.normalize(self.host, &name)?, version));
-        targets.0.into_iter().map(normal).collect::<Result<_>>().map(Targets)
+        let normal =
+            |(name, version): (String, _)| Ok((self.manager.normalize(self.host, &name)?, version));
+        targets
+            .0
+            .into_iter()
+            .map(normal)
+            .collect::<Result<_>>()
+            .map(Targets)
     }
 }

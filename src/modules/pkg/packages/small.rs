@@ -12,7 +12,10 @@ pub struct FreeBsd;
 pub struct Pkgin;
 
 fn installed(installed: Versions) -> Inventory {
-    Inventory { installed, ..Inventory::default() }
+    Inventory {
+        installed,
+        ..Inventory::default()
+    }
 }
 
 /// Splits `NAME-VERSION`, where the version itself holds `dashes` dashes.
@@ -23,8 +26,10 @@ fn split_name(full: &str, dashes: usize) -> Option<(&str, &str)> {
 
 /// Reads lines that start with `NAME-VERSION`.
 fn dashed_table(listing: &str, dashes: usize) -> Versions {
-    let row =
-        |line: &str| split_name(line.split([' ', ';']).next()?, dashes).map(|(name, it)| format!("{name} {it}\n"));
+    let row = |line: &str| {
+        split_name(line.split([' ', ';']).next()?, dashes)
+            .map(|(name, it)| format!("{name} {it}\n"))
+    };
     version_table(&listing.lines().filter_map(row).collect::<String>())
 }
 
@@ -39,14 +44,20 @@ impl Manager for Pacman {
     }
 
     fn inventory(&self, host: &Host) -> Result<Inventory> {
-        let nothing_installed = |output: &Output| output.retcode == 1 && !output.complains_of(&["error"]);
-        let listing = host.probe(&Query::new("pacman").arg("-Q"))?.answer_unless(nothing_installed)?;
+        let nothing_installed =
+            |output: &Output| output.retcode == 1 && !output.complains_of(&["error"]);
+        let listing = host
+            .probe(&Query::new("pacman").arg("-Q"))?
+            .answer_unless(nothing_installed)?;
         Ok(installed(version_table(&listing.unwrap_or_default())))
     }
 
     fn offered(&self, host: &Host, names: &[String], options: &Options) -> Result<Versions> {
         let listing = host.ask(Query::new("pacman").arg("-Sl").args(options.repository()))?;
-        let rows: Vec<_> = listing.lines().filter_map(|row| Some(row.split_once(' ')?.1)).collect();
+        let rows: Vec<_> = listing
+            .lines()
+            .filter_map(|row| Some(row.split_once(' ')?.1))
+            .collect();
         Ok(only(version_table(&rows.join("\n")), names))
     }
 
@@ -61,7 +72,10 @@ impl Manager for Pacman {
             Action::Upgrade => &["-Su"],
             Action::Autoremove => bail!("pacman cannot remove unneeded packages by itself"),
         };
-        Ok(Command::new("pacman").args(flags).arg("--noconfirm").arg_if(options.downloads_only(), "--downloadonly"))
+        Ok(Command::new("pacman")
+            .args(flags)
+            .arg("--noconfirm")
+            .arg_if(options.downloads_only(), "--downloadonly"))
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
@@ -79,16 +93,26 @@ impl Manager for Apk {
     }
 
     fn inventory(&self, host: &Host) -> Result<Inventory> {
-        Ok(installed(dashed_table(&host.ask(Query::new("apk").args(["info", "-v"]))?, 1)))
+        Ok(installed(dashed_table(
+            &host.ask(Query::new("apk").args(["info", "-v"]))?,
+            1,
+        )))
     }
 
     fn offered(&self, host: &Host, names: &[String], _: &Options) -> Result<Versions> {
-        let found = host.ask(Query::new("apk").args(["search", "--exact", "--all"]).args(names))?;
+        let found = host.ask(
+            Query::new("apk")
+                .args(["search", "--exact", "--all"])
+                .args(names),
+        )?;
         Ok(only(dashed_table(&found, 1), names))
     }
 
     fn command(&self, _: &Host, action: Action, options: &Options) -> Result<Command> {
-        ensure!(!options.downloads_only(), "apk cannot fetch a package without installing it");
+        ensure!(
+            !options.downloads_only(),
+            "apk cannot fetch a package without installing it"
+        );
         let flags: &[&str] = match action {
             Action::Refresh => &["update"],
             Action::Install => &["add", "--upgrade"],
@@ -99,13 +123,20 @@ impl Manager for Apk {
             Action::Upgrade => &["upgrade"],
             Action::Autoremove => bail!("apk removes unneeded packages as it goes"),
         };
-        let apk = Command::new("apk").args(flags).option("--repository", options.repository());
+        let apk = Command::new("apk")
+            .args(flags)
+            .option("--repository", options.repository());
         Ok(apk.arg_if(options.skip_verify, "--allow-untrusted"))
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let said = host.look_up(Query::new("apk").args(["info", "--who-owns", "--", path]), &[1])?;
-        let owner = said.rsplit_once(" is owned by ").and_then(|(_, full)| split_name(full, 1));
+        let said = host.look_up(
+            Query::new("apk").args(["info", "--who-owns", "--", path]),
+            &[1],
+        )?;
+        let owner = said
+            .rsplit_once(" is owned by ")
+            .and_then(|(_, full)| split_name(full, 1));
         Ok(owner.map_or("", |(name, _)| name).to_owned())
     }
 
@@ -120,12 +151,25 @@ impl Manager for FreeBsd {
     }
 
     fn inventory(&self, host: &Host) -> Result<Inventory> {
-        Ok(installed(version_table(&host.ask(Query::new("pkg").args(["query", "-a", "%n %v"]))?)))
+        Ok(installed(version_table(
+            &host.ask(Query::new("pkg").args(["query", "-a", "%n %v"]))?,
+        )))
     }
 
     fn offered(&self, host: &Host, names: &[String], options: &Options) -> Result<Versions> {
-        let query = Command::new("pkg").args(["rquery", "-U"]).option("-r", options.repository());
-        Ok(version_table(&host.look_up(query.arg_if(names.is_empty(), "-a").arg("%n %v").args(names).only_reads(), NO_MATCH)?))
+        let query = Command::new("pkg")
+            .args(["rquery", "-U"])
+            .option("-r", options.repository());
+        Ok(version_table(
+            &host.look_up(
+                query
+                    .arg_if(names.is_empty(), "-a")
+                    .arg("%n %v")
+                    .args(names)
+                    .only_reads(),
+                NO_MATCH,
+            )?,
+        ))
     }
 
     fn command(&self, _: &Host, action: Action, options: &Options) -> Result<Command> {
@@ -136,12 +180,18 @@ impl Manager for FreeBsd {
         let verb = match action {
             Action::Refresh => return Ok(pkg.arg("update")),
             Action::Autoremove => return Ok(pkg.arg("autoremove")),
-            Action::Remove | Action::Purge => return Ok(pkg.arg("delete").arg_if(options.force, "-f")),
+            Action::Remove | Action::Purge => {
+                return Ok(pkg.arg("delete").arg_if(options.force, "-f"));
+            }
             Action::Upgrade => "upgrade",
             _ => "install",
         };
         let force = options.force || matches!(action, Action::Reinstall | Action::Downgrade);
-        Ok(pkg.arg(verb).option("-r", options.repository()).arg_if(force, "-f").arg_if(options.downloads_only(), "-F"))
+        Ok(pkg
+            .arg(verb)
+            .option("-r", options.repository())
+            .arg_if(force, "-f")
+            .arg_if(options.downloads_only(), "-F"))
     }
 
     fn pin(&self, name: &str, version: &str) -> String {
@@ -150,8 +200,15 @@ impl Manager for FreeBsd {
 
     /// An origin such as `www/nginx` stands for the package that is built from it.
     fn normalize(&self, host: &Host, name: &str) -> Result<String> {
-        for verb in ["query", "rquery"].into_iter().filter(|_| name.contains('/')) {
-            if let Some(found) = host.look_up(Query::new("pkg").args([verb, "%n", name]), NO_MATCH)?.lines().next() {
+        for verb in ["query", "rquery"]
+            .into_iter()
+            .filter(|_| name.contains('/'))
+        {
+            if let Some(found) = host
+                .look_up(Query::new("pkg").args([verb, "%n", name]), NO_MATCH)?
+                .lines()
+                .next()
+            {
                 return Ok(found.to_owned());
             }
         }
@@ -159,7 +216,10 @@ impl Manager for FreeBsd {
     }
 
     fn holds(&self, host: &Host) -> Result<Vec<String>> {
-        let locked = host.look_up(Query::new("pkg").args(["query", "-e", "%k = 1", "%n"]), NO_MATCH)?;
+        let locked = host.look_up(
+            Query::new("pkg").args(["query", "-e", "%k = 1", "%n"]),
+            NO_MATCH,
+        )?;
         Ok(locked.lines().map(String::from).collect())
     }
 
@@ -168,7 +228,10 @@ impl Manager for FreeBsd {
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
-        let full = host.look_up(Query::new("pkg").args(["which", "-q", "--", path]), NO_MATCH)?;
+        let full = host.look_up(
+            Query::new("pkg").args(["which", "-q", "--", path]),
+            NO_MATCH,
+        )?;
         Ok(split_name(&full, 0).map_or("", |(name, _)| name).to_owned())
     }
 
@@ -179,7 +242,10 @@ impl Manager for FreeBsd {
 
 /// pkgsrc's folders are on no default `PATH`.
 fn pkgsrc(program: &str) -> Command {
-    Command { prepend_path: Some("/usr/pkg/bin:/usr/pkg/sbin".into()), ..Command::new(program) }
+    Command {
+        prepend_path: Some("/usr/pkg/bin:/usr/pkg/sbin".into()),
+        ..Command::new(program)
+    }
 }
 
 impl Manager for Pkgin {
@@ -188,11 +254,20 @@ impl Manager for Pkgin {
     }
 
     fn inventory(&self, host: &Host) -> Result<Inventory> {
-        Ok(installed(dashed_table(&host.ask(pkgsrc("pkg_info").arg("-a").only_reads())?, 0)))
+        Ok(installed(dashed_table(
+            &host.ask(pkgsrc("pkg_info").arg("-a").only_reads())?,
+            0,
+        )))
     }
 
     fn offered(&self, host: &Host, names: &[String], _: &Options) -> Result<Versions> {
-        Ok(only(dashed_table(&host.ask(pkgsrc("pkgin").args(["-p", "avail"]).only_reads())?, 0), names))
+        Ok(only(
+            dashed_table(
+                &host.ask(pkgsrc("pkgin").args(["-p", "avail"]).only_reads())?,
+                0,
+            ),
+            names,
+        ))
     }
 
     fn command(&self, _: &Host, action: Action, options: &Options) -> Result<Command> {
@@ -205,7 +280,10 @@ impl Manager for Pkgin {
             Action::Upgrade => "full-upgrade",
             Action::Autoremove => "autoremove",
         };
-        Ok(pkgsrc("pkgin").arg("-y").arg_if(options.downloads_only(), "-d").arg(verb))
+        Ok(pkgsrc("pkgin")
+            .arg("-y")
+            .arg_if(options.downloads_only(), "-d")
+            .arg(verb))
     }
 
     fn pin(&self, name: &str, version: &str) -> String {
@@ -228,7 +306,13 @@ mod tests {
 
     #[test]
     fn names_may_hold_dashes_and_digits() {
-        assert_eq!(dashed_table("py3-yaml-6.0.1-r2\n", 1)["py3-yaml"], ["6.0.1-r2"]);
-        assert_eq!(dashed_table("p5-Net-SSLeay-1.94nb1;Perl5 module - for SSL\n", 0)["p5-Net-SSLeay"], ["1.94nb1"]);
+        assert_eq!(
+            dashed_table("py3-yaml-6.0.1-r2\n", 1)["py3-yaml"],
+            ["6.0.1-r2"]
+        );
+        assert_eq!(
+            dashed_table("p5-Net-SSLeay-1.94nb1;Perl5 module - for SSL\n", 0)["p5-Net-SSLeay"],
+            ["1.94nb1"]
+        );
     }
 }

@@ -31,9 +31,22 @@ state! {
     "pkg.patch_downloaded" => patch_downloaded(Advisories),
 }
 
-fn group_installed(Group { name, skip, include, options }: Group, host: &Host) -> Result<Plan> {
+fn group_installed(
+    Group {
+        name,
+        skip,
+        include,
+        options,
+    }: Group,
+    host: &Host,
+) -> Result<Plan> {
     let packages = host.packages()?;
-    let described = host.ask(packages.dnf(&options)?.args(["-q", "group", "info", plain_name(&name)?]).only_reads())?;
+    let described = host.ask(
+        packages
+            .dnf(&options)?
+            .args(["-q", "group", "info", plain_name(&name)?])
+            .only_reads(),
+    )?;
     let (mut heading, mut members) = ("", include);
     for line in described.lines().map(str::trim) {
         let package = line.trim_start_matches(['=', '+', '-']).to_owned();
@@ -42,39 +55,92 @@ fn group_installed(Group { name, skip, include, options }: Group, host: &Host) -
             "Mandatory Packages:" if skip.contains(&package) => {
                 bail!("The following mandatory packages cannot be skipped: {package}")
             }
-            "Mandatory Packages:" | "Default Packages:" if !skip.contains(&package) => members.push(package),
+            "Mandatory Packages:" | "Default Packages:" if !skip.contains(&package) => {
+                members.push(package)
+            }
             _ => {}
         }
     }
-    ensure!(!members.is_empty(), "Group '{name}' not found, or it lists no packages");
+    ensure!(
+        !members.is_empty(),
+        "Group '{name}' not found, or it lists no packages"
+    );
     let inventory = packages.inventory()?;
-    let (there, missing): (Vec<_>, Vec<_>) =
-        members.into_iter().partition(|member| inventory.installed.contains_key(member));
+    let (there, missing): (Vec<_>, Vec<_>) = members
+        .into_iter()
+        .partition(|member| inventory.installed.contains_key(member));
     let (predicted, done) = match (there.is_empty(), missing.is_empty()) {
-        (_, true) => return Ok(Plan::already_right(format!("Group '{name}' is already installed"))),
+        (_, true) => {
+            return Ok(Plan::already_right(format!(
+                "Group '{name}' is already installed"
+            )));
+        }
         (true, _) => ("will be installed", "installed"),
         (false, _) => ("is partially installed and will be updated", "updated"),
     };
-    Ok(Plan::change(format!("Group '{name}' {predicted}"), Map::new(), move |live| {
-        let changes = live.packages()?.install(live, &Targets::of(missing), false, &options)?.checked(live)?;
-        Ok(Outcome::ok(format!("Group '{name}' was {done}")).with_changes(changes))
-    }))
-}
-
-fn patch_installed(Advisories { name, advisory_ids, options }: Advisories, host: &Host) -> Result<Plan> {
-    let pending = host.ask(host.packages()?.dnf(&options)?.args(["-q", "updateinfo", "list"]).only_reads())?;
-    let mut advisories = if advisory_ids.is_empty() { vec![name] } else { advisory_ids };
-    advisories.retain(|advisory| pending.lines().any(|line| line.split_whitespace().next() == Some(advisory)));
-    if advisories.is_empty() {
-        return Ok(Plan::already_right("Advisory patch is not needed or related packages are already installed"));
-    }
-    let verb = if options.downloads_only() { "downloaded" } else { "installed" };
     Ok(Plan::change(
-        format!("The following advisory patches would be {verb}: {}", advisories.join(", ")),
+        format!("Group '{name}' {predicted}"),
         Map::new(),
         move |live| {
-            let changes = live.packages()?.patch(live, &advisories, &options)?.checked(live)?;
-            Ok(Outcome::ok(format!("Advisory patches {verb}: {}", advisories.join(", "))).with_changes(changes))
+            let changes = live
+                .packages()?
+                .install(live, &Targets::of(missing), false, &options)?
+                .checked(live)?;
+            Ok(Outcome::ok(format!("Group '{name}' was {done}")).with_changes(changes))
+        },
+    ))
+}
+
+fn patch_installed(
+    Advisories {
+        name,
+        advisory_ids,
+        options,
+    }: Advisories,
+    host: &Host,
+) -> Result<Plan> {
+    let pending = host.ask(
+        host.packages()?
+            .dnf(&options)?
+            .args(["-q", "updateinfo", "list"])
+            .only_reads(),
+    )?;
+    let mut advisories = if advisory_ids.is_empty() {
+        vec![name]
+    } else {
+        advisory_ids
+    };
+    advisories.retain(|advisory| {
+        pending
+            .lines()
+            .any(|line| line.split_whitespace().next() == Some(advisory))
+    });
+    if advisories.is_empty() {
+        return Ok(Plan::already_right(
+            "Advisory patch is not needed or related packages are already installed",
+        ));
+    }
+    let verb = if options.downloads_only() {
+        "downloaded"
+    } else {
+        "installed"
+    };
+    Ok(Plan::change(
+        format!(
+            "The following advisory patches would be {verb}: {}",
+            advisories.join(", ")
+        ),
+        Map::new(),
+        move |live| {
+            let changes = live
+                .packages()?
+                .patch(live, &advisories, &options)?
+                .checked(live)?;
+            Ok(Outcome::ok(format!(
+                "Advisory patches {verb}: {}",
+                advisories.join(", ")
+            ))
+            .with_changes(changes))
         },
     ))
 }

@@ -73,12 +73,28 @@ state! {
     }),
 }
 
-fn mod_watch(Watch { name, sfun, kwargs: Rest(mut given) }: Watch, host: &Host) -> Result<Plan> {
-    let (function, repeats) = (format!("pkg.{sfun}"), ["installed", "latest", "removed", "purged", "downloaded"]);
-    let entry = crate::runtime::registry::find_state(&function).filter(|_| repeats.contains(&sfun.as_str()));
-    let entry = entry.with_context(|| format!("{function} does not work with the watch requisite"))?;
+fn mod_watch(
+    Watch {
+        name,
+        sfun,
+        kwargs: Rest(mut given),
+    }: Watch,
+    host: &Host,
+) -> Result<Plan> {
+    let (function, repeats) = (
+        format!("pkg.{sfun}"),
+        ["installed", "latest", "removed", "purged", "downloaded"],
+    );
+    let entry = crate::runtime::registry::find_state(&function)
+        .filter(|_| repeats.contains(&sfun.as_str()));
+    let entry =
+        entry.with_context(|| format!("{function} does not work with the watch requisite"))?;
     given.insert("name", name);
-    (entry.0.body)(entry, &mut crate::function::Binder::new(&function, given.into(), |_| true), host)
+    (entry.0.body)(
+        entry,
+        &mut crate::function::Binder::new(&function, given.into(), |_| true),
+        host,
+    )
 }
 
 fn sorted(mut names: Vec<String>) -> Vec<String> {
@@ -86,7 +102,16 @@ fn sorted(mut names: Vec<String>) -> Vec<String> {
     names
 }
 
-fn latest(Latest { name, refresh, pkgs, options, .. }: Latest, host: &Host) -> Result<Plan> {
+fn latest(
+    Latest {
+        name,
+        refresh,
+        pkgs,
+        options,
+        ..
+    }: Latest,
+    host: &Host,
+) -> Result<Plan> {
     if pkgs.as_ref().is_some_and(Targets::is_empty) {
         return Ok(Plan::already_right("No packages to install provided"));
     }
@@ -96,13 +121,21 @@ fn latest(Latest { name, refresh, pkgs, options, .. }: Latest, host: &Host) -> R
     let names = wanted.names();
     let refreshed = packages.refresh_if(packages.refresh_is_due(refresh), &options);
     let newer = refreshed.and_then(|()| packages.newer(&names, &options));
-    let mut newer =
-        newer.context("An error was encountered while checking the newest available version of package(s)")?;
+    let mut newer = newer.context(
+        "An error was encountered while checking the newest available version of package(s)",
+    )?;
     newer.retain(|name, _| names.contains(name));
     let inventory = packages.inventory()?;
-    let current: Vec<String> = names.into_iter().filter(|name| !newer.contains_key(name)).collect();
-    let unknown = current.iter().filter(|name| inventory.versions(name).is_empty());
-    let unknown: Vec<_> = unknown.map(|name| format!("No information found for '{name}'.")).collect();
+    let current: Vec<String> = names
+        .into_iter()
+        .filter(|name| !newer.contains_key(name))
+        .collect();
+    let unknown = current
+        .iter()
+        .filter(|name| inventory.versions(name).is_empty());
+    let unknown: Vec<_> = unknown
+        .map(|name| format!("No information found for '{name}'."))
+        .collect();
     ensure!(unknown.is_empty(), unknown.join(" "));
     let current = sorted(current);
     if newer.is_empty() {
@@ -113,29 +146,51 @@ fn latest(Latest { name, refresh, pkgs, options, .. }: Latest, host: &Host) -> R
         }));
     }
     let targets = Targets::of(newer.keys().cloned());
-    let mut predicted = format!("The following packages would be installed/upgraded: {}", targets.names().join(", "));
-    let with_versions: Vec<_> = current.iter().map(|name| format!("{name} ({})", inventory.version(name))).collect();
+    let mut predicted = format!(
+        "The following packages would be installed/upgraded: {}",
+        targets.names().join(", ")
+    );
+    let with_versions: Vec<_> = current
+        .iter()
+        .map(|name| format!("{name} ({})", inventory.version(name)))
+        .collect();
     predicted += &match current.len() {
         0 => String::new(),
-        1..=10 => format!("\nThe following packages are already up-to-date: {}", with_versions.join(", ")),
+        1..=10 => format!(
+            "\nThe following packages are already up-to-date: {}",
+            with_versions.join(", ")
+        ),
         count => format!("\n{count} packages are already up-to-date"),
     };
-    let changes = newer.iter().map(|(name, version)| (name, old_new(inventory.version(name), version))).collect();
+    let changes = newer
+        .iter()
+        .map(|(name, version)| (name, old_new(inventory.version(name), version)))
+        .collect();
     Ok(Plan::change(predicted, changes, move |live| {
         let packages = live.packages()?;
-        let changes = packages.install(live, &targets, false, &options)?.checked(live);
+        let changes = packages
+            .install(live, &targets, false, &options)?
+            .checked(live);
         let changes = changes.context("An error was encountered while installing package(s)")?;
         let inventory = packages.inventory()?;
         let arrived = |name: &String| inventory.versions(name).contains(&newer[name]);
         let (done, failed): (Vec<_>, Vec<_>) = targets.names().into_iter().partition(arrived);
         let mut comments = Vec::new();
-        for (names, what) in [(&failed, "failed to update"), (&done, "were successfully installed/upgraded")] {
-            comments
-                .extend((!names.is_empty()).then(|| format!("The following packages {what}: {}", names.join(", "))));
+        for (names, what) in [
+            (&failed, "failed to update"),
+            (&done, "were successfully installed/upgraded"),
+        ] {
+            comments.extend(
+                (!names.is_empty())
+                    .then(|| format!("The following packages {what}: {}", names.join(", "))),
+            );
         }
         match current.len() {
             0 => {}
-            1..=10 => comments.push(format!("The following packages were already up-to-date: {}", current.join(", "))),
+            1..=10 => comments.push(format!(
+                "The following packages were already up-to-date: {}",
+                current.join(", ")
+            )),
             count => comments.push(format!("{count} packages were already up-to-date ")),
         }
         Ok(Outcome::new(Some(failed.is_empty()), comments.join(" ")).with_changes(changes))
@@ -156,7 +211,11 @@ fn lingering(host: &Host, unwanted: &Targets, purge: bool, options: &Options) ->
     let inventory = packages.inventory()?;
     let mut found = Vec::new();
     for (name, condition) in &unwanted.0 {
-        let left = inventory.removed.get(name).filter(|_| purge).map_or(&[][..], Vec::as_slice);
+        let left = inventory
+            .removed
+            .get(name)
+            .filter(|_| purge)
+            .map_or(&[][..], Vec::as_slice);
         let leftovers = packages.meets(left, condition.as_deref(), options)?;
         if leftovers || packages.meets(inventory.versions(name), condition.as_deref(), options)? {
             found.push((name.clone(), condition.clone()));
@@ -169,9 +228,19 @@ fn lingering(host: &Host, unwanted: &Targets, purge: bool, options: &Options) ->
 /// Salt reads a pattern as a name here and removes nothing, so a tree may hold one that would take
 /// far more than was meant.
 fn refuse_patterns(inventory: &Inventory, unwanted: &Targets, purge: bool) -> Result<()> {
-    for (pattern, _) in unwanted.0.iter().filter(|(name, _)| name.contains(['*', '?', '['])) {
-        let present = inventory.installed.keys().chain(inventory.removed.keys().filter(|_| purge));
-        let matched: Vec<_> = present.filter(|name| fnmatch(name, pattern)).cloned().collect();
+    for (pattern, _) in unwanted
+        .0
+        .iter()
+        .filter(|(name, _)| name.contains(['*', '?', '[']))
+    {
+        let present = inventory
+            .installed
+            .keys()
+            .chain(inventory.removed.keys().filter(|_| purge));
+        let matched: Vec<_> = present
+            .filter(|name| fnmatch(name, pattern))
+            .cloned()
+            .collect();
         ensure!(
             matched.is_empty(),
             "'{pattern}' is a pattern, and this state takes names. List in `pkgs` those of its \
@@ -182,16 +251,34 @@ fn refuse_patterns(inventory: &Inventory, unwanted: &Targets, purge: bool) -> Re
     Ok(())
 }
 
-fn absent(Absent { name, version, pkgs, normalize, options }: Absent, host: &Host, purge: bool) -> Result<Plan> {
+fn absent(
+    Absent {
+        name,
+        version,
+        pkgs,
+        normalize,
+        options,
+    }: Absent,
+    host: &Host,
+    purge: bool,
+) -> Result<Plan> {
     let packages = host.packages()?;
     let unwanted = Targets::choose(Some(&name), version, pkgs)?;
-    let unwanted = if normalize { packages.normalized(unwanted)? } else { unwanted };
+    let unwanted = if normalize {
+        packages.normalized(unwanted)?
+    } else {
+        unwanted
+    };
     refuse_patterns(&*packages.inventory()?, &unwanted, purge)?;
     let targets = lingering(host, &unwanted, purge, &options)?;
     if targets.is_empty() {
         let inventory = packages.inventory()?;
         return Ok(Plan::already_right(
-            match unwanted.0.iter().any(|(name, _)| inventory.installed.contains_key(name)) {
+            match unwanted
+                .0
+                .iter()
+                .any(|(name, _)| inventory.installed.contains_key(name))
+            {
                 _ if purge => "None of the targeted packages are installed or partially installed",
                 true => "All specified packages (matching specified versions) are already absent",
                 false => "All specified packages are already absent",
@@ -200,23 +287,54 @@ fn absent(Absent { name, version, pkgs, normalize, options }: Absent, host: &Hos
     }
     let verb = if purge { "purge" } else { "remove" };
     let listed = targets.names().join(", ");
-    let changes = targets.names().into_iter().map(|name| (name, old_new("", format!("{verb}d")))).collect();
-    Ok(Plan::change(format!("The following packages will be {verb}d: {listed}."), changes, move |live| {
-        let changes = live.packages()?.remove(live, &targets, purge, &options)?.checked(live)?;
-        let failed = lingering(live, &targets, purge, &options)?.names().join(", ");
-        let spared = sorted(unwanted.names().into_iter().filter(|name| !targets.has(name)).collect()).join(", ");
-        let outcome = match (failed.is_empty(), spared.is_empty()) {
-            (false, _) => Outcome::failed(format!("The following packages failed to {verb}: {failed}.")),
-            (true, true) => Outcome::ok(format!("All targeted packages were {verb}d.")),
-            (true, false) => Outcome::ok(format!(
-                "The following packages were not installed: {spared} The following packages were {verb}d: {listed}."
-            )),
-        };
-        Ok(outcome.with_changes(changes))
-    }))
+    let changes = targets
+        .names()
+        .into_iter()
+        .map(|name| (name, old_new("", format!("{verb}d"))))
+        .collect();
+    Ok(Plan::change(
+        format!("The following packages will be {verb}d: {listed}."),
+        changes,
+        move |live| {
+            let changes = live
+                .packages()?
+                .remove(live, &targets, purge, &options)?
+                .checked(live)?;
+            let failed = lingering(live, &targets, purge, &options)?
+                .names()
+                .join(", ");
+            let spared = sorted(
+                unwanted
+                    .names()
+                    .into_iter()
+                    .filter(|name| !targets.has(name))
+                    .collect(),
+            )
+            .join(", ");
+            let outcome = match (failed.is_empty(), spared.is_empty()) {
+                (false, _) => Outcome::failed(format!(
+                    "The following packages failed to {verb}: {failed}."
+                )),
+                (true, true) => Outcome::ok(format!("All targeted packages were {verb}d.")),
+                (true, false) => Outcome::ok(format!(
+                    "The following packages were not installed: {spared} The following \
+                     packages were {verb}d: {listed}."
+                )),
+            };
+            Ok(outcome.with_changes(changes))
+        },
+    ))
 }
 
-fn uptodate(UpToDate { refresh, pkgs, options, .. }: UpToDate, host: &Host) -> Result<Plan> {
+fn uptodate(
+    UpToDate {
+        refresh,
+        pkgs,
+        options,
+        ..
+    }: UpToDate,
+    host: &Host,
+) -> Result<Plan> {
     let packages = host.packages()?;
     packages.refresh_if(refresh, &options)?;
     let mut upgrades = packages.upgrades(&options)?;
@@ -225,22 +343,49 @@ fn uptodate(UpToDate { refresh, pkgs, options, .. }: UpToDate, host: &Host) -> R
         return Ok(Plan::already_right("System is already up-to-date"));
     }
     let inventory = packages.inventory()?;
-    let changes = upgrades.iter().map(|(name, version)| (name, old_new(inventory.version(name), version))).collect();
+    let changes = upgrades
+        .iter()
+        .map(|(name, version)| (name, old_new(inventory.version(name), version)))
+        .collect();
     let named: Vec<String> = upgrades.into_keys().filter(|_| pkgs.is_some()).collect();
-    Ok(Plan::change("System update will be performed", changes, move |live| {
-        let changes = live.packages()?.upgrade(live, named.clone(), &options)?.checked(live)?;
-        let missing: Vec<_> = named.into_iter().filter(|name| !changes.contains_key(name)).collect();
-        let outcome = match missing.is_empty() {
-            true => Outcome::ok("Upgrade ran successfully"),
-            false => Outcome::failed(format!("The following package(s) failed to update: {}", missing.join(", "))),
-        };
-        Ok(outcome.with_changes(changes))
-    }))
+    Ok(Plan::change(
+        "System update will be performed",
+        changes,
+        move |live| {
+            let changes = live
+                .packages()?
+                .upgrade(live, named.clone(), &options)?
+                .checked(live)?;
+            let missing: Vec<_> = named
+                .into_iter()
+                .filter(|name| !changes.contains_key(name))
+                .collect();
+            let outcome = match missing.is_empty() {
+                true => Outcome::ok("Upgrade ran successfully"),
+                false => Outcome::failed(format!(
+                    "The following package(s) failed to update: {}",
+                    missing.join(", ")
+                )),
+            };
+            Ok(outcome.with_changes(changes))
+        },
+    ))
 }
 
-fn downloaded(Downloaded { name, version, pkgs, mut options }: Downloaded, host: &Host) -> Result<Plan> {
+fn downloaded(
+    Downloaded {
+        name,
+        version,
+        pkgs,
+        mut options,
+    }: Downloaded,
+    host: &Host,
+) -> Result<Plan> {
     let packages = host.packages()?;
-    ensure!(packages.is_apt(), "The pkg.downloaded state is not available on this platform");
+    ensure!(
+        packages.is_apt(),
+        "The pkg.downloaded state is not available on this platform"
+    );
     if pkgs.as_ref().is_some_and(Targets::is_empty) {
         return Ok(Plan::already_right("No packages to download provided"));
     }
@@ -248,16 +393,26 @@ fn downloaded(Downloaded { name, version, pkgs, mut options }: Downloaded, host:
     wanted.check_names()?;
     let targets = not_downloaded(host, wanted, &options)?;
     if targets.is_empty() {
-        return Ok(Plan::already_right("All specified packages are already downloaded"));
+        return Ok(Plan::already_right(
+            "All specified packages are already downloaded",
+        ));
     }
     options.downloadonly = true;
     let listed = targets.names().join(", ");
-    let (predicted, done) =
-        (format!("The following packages would be downloaded: {listed}"), format!("Packages downloaded: {listed}"));
+    let (predicted, done) = (
+        format!("The following packages would be downloaded: {listed}"),
+        format!("Packages downloaded: {listed}"),
+    );
     Ok(Plan::step(predicted, done, Map::new(), move |live| {
-        live.packages()?.install(live, &targets, true, &options)?.checked(live)?;
+        live.packages()?
+            .install(live, &targets, true, &options)?
+            .checked(live)?;
         let missing = not_downloaded(live, targets, &options)?;
-        ensure!(missing.is_empty(), "The following packages failed to download: {}", missing.names().join(", "));
+        ensure!(
+            missing.is_empty(),
+            "The following packages failed to download: {}",
+            missing.names().join(", ")
+        );
         Ok(())
     }))
 }

@@ -130,13 +130,23 @@ const HAND_OVER: &str = r"
         FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace WHERE :ours \gexec";
 
 fn run(server: Server, sql: String, predicted: String, done: String, changes: Map) -> Plan {
-    Plan::step(predicted, done, changes, move |live| server.execute(live, &sql))
+    Plan::step(predicted, done, changes, move |live| {
+        server.execute(live, &sql)
+    })
 }
 
 /// `noun` is as comments have it, and `keyword` as SQL does.
-fn drop_if(exists: bool, Named { name, server }: Named, noun: &str, keyword: &str, ending: &str) -> Plan {
+fn drop_if(
+    exists: bool,
+    Named { name, server }: Named,
+    noun: &str,
+    keyword: &str,
+    ending: &str,
+) -> Plan {
     if !exists {
-        return Plan::already_right(format!("{noun} {name} is not present, so it cannot be removed"));
+        return Plan::already_right(format!(
+            "{noun} {name} is not present, so it cannot be removed"
+        ));
     }
     let sql = format!("DROP {keyword} {}{ending}", identifier(&name));
     run(
@@ -149,7 +159,9 @@ fn drop_if(exists: bool, Named { name, server }: Named, noun: &str, keyword: &st
 }
 
 fn differs(found: &Value, key: &str, wanted: &Option<String>) -> bool {
-    wanted.as_deref().is_some_and(|wanted| found.get(key).is_none_or(|own| own != wanted))
+    wanted
+        .as_deref()
+        .is_some_and(|wanted| found.get(key).is_none_or(|own| own != wanted))
 }
 
 pub fn database(wanted: Database, host: &Host) -> Result<Plan> {
@@ -165,70 +177,138 @@ pub fn database(wanted: Database, host: &Host) -> Result<Plan> {
     } = wanted;
     let quoted = identifier(&name);
     let Some(found) = server.databases(host)?.remove(&name) else {
-        let names = [("TABLESPACE", &tablespace), ("OWNER", &owner), ("TEMPLATE", &template)]
-            .map(|(word, it)| clause(word, it, identifier));
-        let texts = [("ENCODING", &encoding), ("LC_COLLATE", &lc_collate), ("LC_CTYPE", &lc_ctype)]
-            .map(|(word, it)| clause(word, it, literal));
-        let sql = format!("CREATE DATABASE {quoted}{}{}", names.concat(), texts.concat());
-        let (predicted, done) =
-            (format!("Database {name} is set to be created"), format!("The database {name} has been created"));
+        let names = [
+            ("TABLESPACE", &tablespace),
+            ("OWNER", &owner),
+            ("TEMPLATE", &template),
+        ]
+        .map(|(word, it)| clause(word, it, identifier));
+        let texts = [
+            ("ENCODING", &encoding),
+            ("LC_COLLATE", &lc_collate),
+            ("LC_CTYPE", &lc_ctype),
+        ]
+        .map(|(word, it)| clause(word, it, literal));
+        let sql = format!(
+            "CREATE DATABASE {quoted}{}{}",
+            names.concat(),
+            texts.concat()
+        );
+        let (predicted, done) = (
+            format!("Database {name} is set to be created"),
+            format!("The database {name} has been created"),
+        );
         return Ok(run(server, sql, predicted, done, map! {name => "Present"}));
     };
     let encoding = encoding.map(|encoding| encoding.to_uppercase().replace("UTF-8", "UTF8"));
-    let fixed = [("Encoding", &encoding), ("Collate", &lc_collate), ("Ctype", &lc_ctype)];
+    let fixed = [
+        ("Encoding", &encoding),
+        ("Collate", &lc_collate),
+        ("Ctype", &lc_ctype),
+    ];
     ensure!(
         !fixed.iter().any(|(key, it)| differs(&found, key, it)),
         "Database {name} has wrong parameters which couldn't be changed on fly."
     );
-    let edits = [("Owner", "OWNER TO", &owner), ("Tablespace", "SET TABLESPACE", &tablespace)]
-        .into_iter()
-        .filter(|(key, _, it)| differs(&found, key, it));
-    let sql: String =
-        edits.map(|(_, word, value)| format!("ALTER DATABASE {quoted}{};", clause(word, value, identifier))).collect();
+    let edits = [
+        ("Owner", "OWNER TO", &owner),
+        ("Tablespace", "SET TABLESPACE", &tablespace),
+    ]
+    .into_iter()
+    .filter(|(key, _, it)| differs(&found, key, it));
+    let sql: String = edits
+        .map(|(_, word, value)| {
+            format!(
+                "ALTER DATABASE {quoted}{};",
+                clause(word, value, identifier)
+            )
+        })
+        .collect();
     if sql.is_empty() {
-        return Ok(Plan::already_right(format!("Database {name} is already present")));
+        return Ok(Plan::already_right(format!(
+            "Database {name} is already present"
+        )));
     }
     let (predicted, done) = (
         format!("Database {name} exists, but parameters need to be changed"),
         format!("Parameters for database {name} have been changed"),
     );
-    Ok(Plan::step(predicted, done, map! {&name => "Parameters changed"}, move |live| {
-        server.execute(live, &sql)?;
-        let Some(owner) = owner.filter(|_| owner_recurse) else { return Ok(()) };
-        let sql = HAND_OVER
-            .replace(":ours", "nspname !~ '^pg_' AND nspname <> 'information_schema'")
-            .replace(":owner", &literal(&owner));
-        server.in_database(&name).execute(live, &sql)
-    }))
+    Ok(Plan::step(
+        predicted,
+        done,
+        map! {&name => "Parameters changed"},
+        move |live| {
+            server.execute(live, &sql)?;
+            let Some(owner) = owner.filter(|_| owner_recurse) else {
+                return Ok(());
+            };
+            let sql = HAND_OVER
+                .replace(
+                    ":ours",
+                    "nspname !~ '^pg_' AND nspname <> 'information_schema'",
+                )
+                .replace(":owner", &literal(&owner));
+            server.in_database(&name).execute(live, &sql)
+        },
+    ))
 }
 
 pub fn no_database(named: Named, host: &Host) -> Result<Plan> {
-    Ok(drop_if(named.server.databases(host)?.contains_key(&named.name), named, "Database", "DATABASE", ""))
+    Ok(drop_if(
+        named.server.databases(host)?.contains_key(&named.name),
+        named,
+        "Database",
+        "DATABASE",
+        "",
+    ))
 }
 
 /// In a dry run, an earlier state may not have made the database that a listing is about.
 fn listed_in(host: &Host, server: &Server, list: fn(&Server, &Host) -> Result<Map>) -> Result<Map> {
     list(server, host).or_else(|error| {
-        match error.to_string().contains("database \"") && error.to_string().contains("does not exist") {
+        match error.to_string().contains("database \"")
+            && error.to_string().contains("does not exist")
+        {
             true => Ok(Map::new()),
             false => Err(error),
         }
     })
 }
 
-fn keep_schema(Schema { dbname, name, owner, server }: Schema, host: &Host, wanted: bool) -> Result<Plan> {
+fn keep_schema(
+    Schema {
+        dbname,
+        name,
+        owner,
+        server,
+    }: Schema,
+    host: &Host,
+    wanted: bool,
+) -> Result<Plan> {
     let server = server.in_database(&dbname);
     let exists = listed_in(host, &server, Server::schemas)?.contains_key(&name);
     let outcome = |result, what: &str, ending: &str| {
-        Outcome::new(result, format!("Schema {name} {what} database {dbname}{ending}")).with_extra("dbname", &dbname)
+        Outcome::new(
+            result,
+            format!("Schema {name} {what} database {dbname}{ending}"),
+        )
+        .with_extra("dbname", &dbname)
     };
     let (sql, predicted, done) = match (wanted, exists) {
         (true, true) => return Ok(Plan::Settled(outcome(Some(true), "already exists in", ""))),
         (false, false) => {
-            return Ok(Plan::Settled(outcome(Some(true), "is not present in", ", so it cannot be removed")));
+            return Ok(Plan::Settled(outcome(
+                Some(true),
+                "is not present in",
+                ", so it cannot be removed",
+            )));
         }
         (true, false) => (
-            format!("CREATE SCHEMA {}{}", identifier(&name), clause("AUTHORIZATION", &owner, identifier)),
+            format!(
+                "CREATE SCHEMA {}{}",
+                identifier(&name),
+                clause("AUTHORIZATION", &owner, identifier)
+            ),
             outcome(None, "is set to be created in", "."),
             outcome(Some(true), "has been created in", "").with_changes(map! {&name => "Present"}),
         ),
@@ -238,7 +318,9 @@ fn keep_schema(Schema { dbname, name, owner, server }: Schema, host: &Host, want
             outcome(Some(true), "has been removed from", "").with_changes(map! {&name => "Absent"}),
         ),
     };
-    Ok(Plan::predict(predicted, move |live| server.execute(live, &sql).map(|()| done)))
+    Ok(Plan::predict(predicted, move |live| {
+        server.execute(live, &sql).map(|()| done)
+    }))
 }
 
 pub fn schema(schema: Schema, host: &Host) -> Result<Plan> {
@@ -250,7 +332,13 @@ pub fn no_schema(schema: Schema, host: &Host) -> Result<Plan> {
 }
 
 pub fn extension(
-    Extension { named: Named { name, server }, schema, ext_version, from_version, .. }: Extension,
+    Extension {
+        named: Named { name, server },
+        schema,
+        ext_version,
+        from_version,
+        ..
+    }: Extension,
     host: &Host,
 ) -> Result<Plan> {
     let quoted = identifier(&name);
@@ -261,20 +349,30 @@ pub fn extension(
                 clause("VERSION", &ext_version, literal),
                 clause("FROM", &from_version, literal),
             ];
-            (format!("CREATE EXTENSION {quoted}{}", options.concat()), "Installed")
+            (
+                format!("CREATE EXTENSION {quoted}{}", options.concat()),
+                "Installed",
+            )
         }
         Some(found) => {
-            let moved = differs(found, "schema_name", &schema).then(|| clause("SET SCHEMA", &schema, identifier));
-            let updated =
-                differs(found, "extversion", &ext_version).then(|| clause("UPDATE TO", &ext_version, literal));
+            let moved = differs(found, "schema_name", &schema)
+                .then(|| clause("SET SCHEMA", &schema, identifier));
+            let updated = differs(found, "extversion", &ext_version)
+                .then(|| clause("UPDATE TO", &ext_version, literal));
             (
-                moved.into_iter().chain(updated).map(|edit| format!("ALTER EXTENSION {quoted}{edit};")).collect(),
+                moved
+                    .into_iter()
+                    .chain(updated)
+                    .map(|edit| format!("ALTER EXTENSION {quoted}{edit};"))
+                    .collect(),
                 "Upgraded",
             )
         }
     };
     if sql.is_empty() {
-        return Ok(Plan::already_right(format!("Extension {name} is already present")));
+        return Ok(Plan::already_right(format!(
+            "Extension {name} is already present"
+        )));
     }
     let done = verb.to_lowercase();
     Ok(run(
@@ -288,18 +386,40 @@ pub fn extension(
 
 pub fn no_extension(NoExtension { named, cascade, .. }: NoExtension, host: &Host) -> Result<Plan> {
     let exists = listed_in(host, &named.server, Server::extensions)?.contains_key(&named.name);
-    Ok(drop_if(exists, named, "Extension", "EXTENSION", if cascade { " CASCADE" } else { "" }))
+    Ok(drop_if(
+        exists,
+        named,
+        "Extension",
+        "EXTENSION",
+        if cascade { " CASCADE" } else { "" },
+    ))
 }
 
 pub fn tablespace(
-    Tablespace { named: Named { name, server }, directory, mut options, owner }: Tablespace,
+    Tablespace {
+        named: Named { name, server },
+        directory,
+        mut options,
+        owner,
+    }: Tablespace,
     host: &Host,
 ) -> Result<Plan> {
     let (quoted, found) = (identifier(&name), server.tablespaces(host)?.remove(&name));
-    let current = found.as_ref().and_then(|found| found.get("Opts")?.as_str()).unwrap_or("");
-    options.retain(|key, value| !current.split(['{', ',', '}']).any(|own| own == format!("{key}={value}")));
+    let current = found
+        .as_ref()
+        .and_then(|found| found.get("Opts")?.as_str())
+        .unwrap_or("");
+    options.retain(|key, value| {
+        !current
+            .split(['{', ',', '}'])
+            .any(|own| own == format!("{key}={value}"))
+    });
     let setting = |(key, value): (&Value, &Value)| {
-        format!("ALTER TABLESPACE {quoted} SET ({} = {});", identifier(&key.to_string()), literal(&value.to_string()))
+        format!(
+            "ALTER TABLESPACE {quoted} SET ({} = {});",
+            identifier(&key.to_string()),
+            literal(&value.to_string())
+        )
     };
     let mut sql: String = options.iter().map(setting).collect();
     let Some(found) = found else {
@@ -308,22 +428,33 @@ pub fn tablespace(
             clause("OWNER", &owner, identifier),
             literal(&directory)
         );
-        let (predicted, done) =
-            (format!("Tablespace {name} is set to be created"), format!("The tablespace {name} has been created"));
+        let (predicted, done) = (
+            format!("Tablespace {name} is set to be created"),
+            format!("The tablespace {name} has been created"),
+        );
         return Ok(run(server, sql, predicted, done, map! {name => "Present"}));
     };
     ensure!(
         !differs(&found, "Location", &Some(directory)),
-        "Tablespace {name} is not at the right location. This is unfixable without dropping and recreating the tablespace."
+        "Tablespace {name} is not at the right location. This is unfixable without dropping \
+         and recreating the tablespace."
     );
-    let (mut changes, what) =
-        if options.is_empty() { (Map::new(), "owner") } else { (map! {"options" => options}, "opts") };
+    let (mut changes, what) = if options.is_empty() {
+        (Map::new(), "owner")
+    } else {
+        (map! {"options" => options}, "opts")
+    };
     if differs(&found, "Owner", &owner) {
-        sql += &format!("ALTER TABLESPACE {quoted}{};", clause("OWNER TO", &owner, identifier));
+        sql += &format!(
+            "ALTER TABLESPACE {quoted}{};",
+            clause("OWNER TO", &owner, identifier)
+        );
         changes.insert("owner", owner);
     }
     if changes.is_empty() {
-        return Ok(Plan::already_right(format!("Tablespace {name} is already present")));
+        return Ok(Plan::already_right(format!(
+            "Tablespace {name} is already present"
+        )));
     }
     Ok(run(
         server,
@@ -335,7 +466,13 @@ pub fn tablespace(
 }
 
 pub fn no_tablespace(named: Named, host: &Host) -> Result<Plan> {
-    Ok(drop_if(named.server.tablespaces(host)?.contains_key(&named.name), named, "Tablespace", "TABLESPACE", ""))
+    Ok(drop_if(
+        named.server.tablespaces(host)?.contains_key(&named.name),
+        named,
+        "Tablespace",
+        "TABLESPACE",
+        "",
+    ))
 }
 
 /// By `VERSION/NAME`.
@@ -344,7 +481,10 @@ pub fn clusters(host: &Host) -> Result<Map> {
     let row = |line| match words(line)[..] {
         [version, name, ref rest @ ..] => Some((
             format!("{version}/{name}"),
-            ["port", "status", "user", "datadir", "log"].into_iter().zip(rest.iter().copied()).collect::<Map>(),
+            ["port", "status", "user", "datadir", "log"]
+                .into_iter()
+                .zip(rest.iter().copied())
+                .collect::<Map>(),
         )),
         _ => None,
     };
@@ -355,9 +495,15 @@ pub fn cluster(wanted: NewCluster, host: &Host) -> Result<Plan> {
     let Cluster { version, name } = &wanted.cluster;
     let both = format!("{version}/{name}");
     if let Some(found) = clusters(host)?.get(&both) {
-        let right = !differs(found, "port", &wanted.port) && !differs(found, "datadir", &wanted.datadir);
-        ensure!(right, "Cluster {both} has wrong parameters which couldn't be changed on fly.");
-        return Ok(Plan::already_right(format!("Cluster {both} is already present")));
+        let right =
+            !differs(found, "port", &wanted.port) && !differs(found, "datadir", &wanted.datadir);
+        ensure!(
+            right,
+            "Cluster {both} has wrong parameters which couldn't be changed on fly."
+        );
+        return Ok(Plan::already_right(format!(
+            "Cluster {both} is already present"
+        )));
     }
     let create = Command::new("pg_createcluster")
         .option("--port", wanted.port)
@@ -368,15 +514,24 @@ pub fn cluster(wanted: NewCluster, host: &Host) -> Result<Plan> {
         .arg_if(wanted.allow_group_access, "--allow-group-access")
         .arg_if(wanted.data_checksums, "--data-checksums")
         .option("--wal-segsize", wanted.wal_segsize);
-    let (predicted, done) =
-        (format!("Cluster {both} is set to be created"), format!("The cluster {both} has been created"));
-    Ok(Plan::step(predicted, done, map! {both => "Present"}, |live| live.must(create).map(drop)))
+    let (predicted, done) = (
+        format!("Cluster {both} is set to be created"),
+        format!("The cluster {both} has been created"),
+    );
+    Ok(Plan::step(
+        predicted,
+        done,
+        map! {both => "Present"},
+        |live| live.must(create).map(drop),
+    ))
 }
 
 pub fn no_cluster(Cluster { version, name }: Cluster, host: &Host) -> Result<Plan> {
     let subject = format!("Cluster {version}/{name}");
     if !clusters(host)?.contains_key(&format!("{version}/{name}")) {
-        return Ok(Plan::already_right(format!("{subject} is not present, so it cannot be removed")));
+        return Ok(Plan::already_right(format!(
+            "{subject} is not present, so it cannot be removed"
+        )));
     }
     let remove = Command::new("pg_dropcluster").args(["--stop", &version, &name]);
     Ok(Plan::step(

@@ -65,70 +65,145 @@ pub fn group(role: Role, host: &Host) -> Result<Plan> {
 }
 
 pub fn no_user(named: Named, host: &Host) -> Result<Plan> {
-    Ok(drop_if(named.server.roles(host, false)?.contains_key(&named.name), named, "User", "ROLE", ""))
+    Ok(drop_if(
+        named.server.roles(host, false)?.contains_key(&named.name),
+        named,
+        "User",
+        "ROLE",
+        "",
+    ))
 }
 
 pub fn no_group(named: Named, host: &Host) -> Result<Plan> {
-    Ok(drop_if(named.server.roles(host, false)?.contains_key(&named.name), named, "Group", "ROLE", ""))
+    Ok(drop_if(
+        named.server.roles(host, false)?.contains_key(&named.name),
+        named,
+        "Group",
+        "ROLE",
+        "",
+    ))
 }
 
 fn keep(
-    Role { named: Named { name, server }, powers, password, default_password, refresh_password }: Role,
+    Role {
+        named: Named { name, server },
+        powers,
+        password,
+        default_password,
+        refresh_password,
+    }: Role,
     host: &Host,
     noun: &str,
 ) -> Result<Plan> {
-    let found = server.roles(host, password.is_some() && !refresh_password)?.remove(&name);
+    let found = server
+        .roles(host, password.is_some() && !refresh_password)?
+        .remove(&name);
     let own = |key: &str| found.as_ref().and_then(|role| role.get(key));
     let (mut changes, mut options) = (Map::new(), String::new());
     for (key, column, word, wanted) in [
-        ("createdb", "can create databases", "CREATEDB", powers.createdb),
+        (
+            "createdb",
+            "can create databases",
+            "CREATEDB",
+            powers.createdb,
+        ),
         ("inherit", "inherits privileges", "INHERIT", powers.inherit),
-        ("login", "can login", "LOGIN", powers.login.or(found.is_none().then_some(noun == "User"))),
-        ("createroles", "can create roles", "CREATEROLE", powers.createroles),
-        ("replication", "replication", "REPLICATION", powers.replication),
+        (
+            "login",
+            "can login",
+            "LOGIN",
+            powers.login.or(found.is_none().then_some(noun == "User")),
+        ),
+        (
+            "createroles",
+            "can create roles",
+            "CREATEROLE",
+            powers.createroles,
+        ),
+        (
+            "replication",
+            "replication",
+            "REPLICATION",
+            powers.replication,
+        ),
         ("superuser", "superuser", "SUPERUSER", powers.superuser),
     ] {
-        if let Some(wanted) = wanted.filter(|wanted| own(column).and_then(Value::as_bool) != Some(*wanted)) {
+        if let Some(wanted) =
+            wanted.filter(|wanted| own(column).and_then(Value::as_bool) != Some(*wanted))
+        {
             options += &format!(" {}{word}", if wanted { "" } else { "NO" });
             changes.insert(key, wanted);
         }
     }
-    if let Some(limit) = powers.connlimit.filter(|limit| own("connections").and_then(Value::as_int) != Some(*limit)) {
+    if let Some(limit) = powers
+        .connlimit
+        .filter(|limit| own("connections").and_then(Value::as_int) != Some(*limit))
+    {
         options += &format!(" CONNECTION LIMIT {limit}");
         changes.insert("connlimit", limit);
     }
     let stored = own("password").and_then(Value::as_str).unwrap_or("");
-    let password = password.or(default_password.filter(|_| found.is_none())).filter(|password| !password.is_empty());
-    let password = password.map(|password| verifier(host, &name, &password, &powers.encrypted, stored)).transpose()?;
+    let password = password
+        .or(default_password.filter(|_| found.is_none()))
+        .filter(|password| !password.is_empty());
+    let password = password
+        .map(|password| verifier(host, &name, &password, &powers.encrypted, stored))
+        .transpose()?;
     if password.as_ref().is_some_and(|new| new != stored) {
         options += &clause("PASSWORD", &password, literal);
         changes.insert("password", true);
     }
     if let Some(until) = &powers.valid_until {
-        let moment = server.rows(host, &format!("SELECT {}::timestamptz::timestamp(0) AS at", literal(until)))?;
+        let moment = server.rows(
+            host,
+            &format!("SELECT {}::timestamptz::timestamp(0) AS at", literal(until)),
+        )?;
         if moment.first().and_then(|row| row.get("at")) != own("expiry time") {
             options += &clause("VALID UNTIL", &powers.valid_until, literal);
             changes.insert("valid_until", until);
         }
     }
-    let is_member = |group: &&String| own("groups").is_some_and(|groups| groups.items().contains(&Value::from(*group)));
-    let joining: Vec<_> = powers.groups.0.iter().filter(|group| !is_member(group)).collect();
-    let grants: String =
-        joining.iter().map(|group| format!("GRANT {} TO {};", identifier(group), identifier(&name))).collect();
+    let is_member = |group: &&String| {
+        own("groups").is_some_and(|groups| groups.items().contains(&Value::from(*group)))
+    };
+    let joining: Vec<_> = powers
+        .groups
+        .0
+        .iter()
+        .filter(|group| !is_member(group))
+        .collect();
+    let grants: String = joining
+        .iter()
+        .map(|group| format!("GRANT {} TO {};", identifier(group), identifier(&name)))
+        .collect();
     changes.extend((!joining.is_empty()).then(|| ("groups".into(), joining.into())));
     if changes.is_empty() {
-        return Ok(Plan::already_right(format!("{noun} {name} is already present")));
+        return Ok(Plan::already_right(format!(
+            "{noun} {name} is already present"
+        )));
     }
-    let (statement, verb) = if found.is_some() { ("ALTER", "updated") } else { ("CREATE", "created") };
-    let sql = format!("BEGIN; {statement} ROLE {}{options};{grants} COMMIT", identifier(&name));
+    let (statement, verb) = if found.is_some() {
+        ("ALTER", "updated")
+    } else {
+        ("CREATE", "created")
+    };
+    let sql = format!(
+        "BEGIN; {statement} ROLE {}{options};{grants} COMMIT",
+        identifier(&name)
+    );
     let (foreseen, changes) = if found.is_some() {
         (map! {&name => changes.clone()}, changes.into())
     } else {
         (Map::new(), Value::from("Present"))
     };
-    let done = Outcome::ok(format!("The {} {name} has been {verb}", noun.to_lowercase()))
-        .with_changes(map! {&name => changes});
-    Ok(Plan::change(format!("{noun} {name} is set to be {verb}"), foreseen, move |live| {
-        server.execute(live, &sql).map(|()| done)
-    }))
+    let done = Outcome::ok(format!(
+        "The {} {name} has been {verb}",
+        noun.to_lowercase()
+    ))
+    .with_changes(map! {&name => changes});
+    Ok(Plan::change(
+        format!("{noun} {name} is set to be {verb}"),
+        foreseen,
+        move |live| server.execute(live, &sql).map(|()| done),
+    ))
 }

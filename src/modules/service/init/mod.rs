@@ -3,7 +3,6 @@
 mod scripts;
 mod systemd;
 
-
 pub use systemd::Systemd;
 
 use crate::data::pattern::Pattern;
@@ -33,7 +32,9 @@ pub trait Init: Sync {
 
     /// The services that start at boot, or those that do not.
     fn all_enabled(&self, host: &Host, enabled: bool) -> Result<Vec<String>> {
-        those(self.all(host)?, |name| Ok(self.enabled(host, name)? == enabled))
+        those(self.all(host)?, |name| {
+            Ok(self.enabled(host, name)? == enabled)
+        })
     }
 
     fn all_running(&self, host: &Host) -> Result<Vec<String>> {
@@ -50,7 +51,10 @@ pub trait Init: Sync {
 }
 
 fn those(names: Vec<String>, holds: impl Fn(&str) -> Result<bool>) -> Result<Vec<String>> {
-    names.into_iter().filter_map(|name| holds(&name).map(|holds| holds.then_some(name)).transpose()).collect()
+    names
+        .into_iter()
+        .filter_map(|name| holds(&name).map(|holds| holds.then_some(name)).transpose())
+        .collect()
 }
 
 #[derive(Clone)]
@@ -69,20 +73,27 @@ impl Host {
     }
 
     fn is_chroot(&self) -> bool {
-        let identity = |path| self.metadata(path).ok().flatten().map(|root| (root.dev(), root.ino()));
+        let identity = |path| {
+            self.metadata(path)
+                .ok()
+                .flatten()
+                .map(|root| (root.dev(), root.ino()))
+        };
         identity("/proc/1/root").is_some_and(|init| Some(init) != identity("/"))
     }
 
     fn chosen_init(&self) -> Result<Option<&'static dyn Init>> {
-        let Some(provider) = self.provider("service")? else { return Ok(None) };
+        let Some(provider) = self.provider("service")? else {
+            return Ok(None);
+        };
         Ok(Some(match provider.as_str() {
             "systemd_service" | "systemd" => &Systemd,
             "debian_service" | "rh_service" | "linux_service" | "service" => &scripts::SysV,
             "gentoo_service" => &scripts::OpenRc,
             "freebsdservice" | "netbsdservice" => &scripts::BsdRc,
             _ => bail!(
-                "brine has no service `provider` '{provider}'; name one of systemd_service, debian_service, \
-                 rh_service, gentoo_service, freebsdservice and netbsdservice"
+                "brine has no service `provider` '{provider}'; name one of systemd_service, \
+                 debian_service, rh_service, gentoo_service, freebsdservice and netbsdservice"
             ),
         }))
     }
@@ -98,9 +109,13 @@ impl Host {
     }
 
     pub fn service(&self, name: &str, signature: Option<String>) -> Result<Service> {
-        ensure!(!plain_name(name)?.contains('/'), "{name} is a path; give the service's name alone");
+        ensure!(
+            !plain_name(name)?.contains('/'),
+            "{name} is a path; give the service's name alone"
+        );
         let scripted = || self.is_file(Path::new("/etc/init.d").join(name)) && !self.is_chroot();
-        let only_a_unit = || self.has_program("systemctl") && Systemd::has_unit_file(self, name) && !scripted();
+        let only_a_unit =
+            || self.has_program("systemctl") && Systemd::has_unit_file(self, name) && !scripted();
         let init = match self.chosen_init()? {
             Some(chosen) => chosen,
             None if !self.runs_systemd() && only_a_unit() => &Systemd,
@@ -108,7 +123,12 @@ impl Host {
         };
         let offline = init.is_systemd() && !self.runs_systemd();
         let signature = signature.filter(|_| offline || !init.is_systemd());
-        Ok(Service { name: name.to_owned(), init, signature, offline })
+        Ok(Service {
+            name: name.to_owned(),
+            init,
+            signature,
+            offline,
+        })
     }
 
     /// The processes, other than this one, whose command line matches a regular expression.
@@ -116,9 +136,16 @@ impl Host {
         let pattern = Pattern::new(signature, 0)?;
         let listing = self.ask(Query::new("ps").args(["-A", "-o", "pid=", "-o", "args="]))?;
         let mut found = Vec::new();
-        for (pid, line) in listing.lines().filter_map(|row| row.trim_start().split_once(' ')) {
+        for (pid, line) in listing
+            .lines()
+            .filter_map(|row| row.trim_start().split_once(' '))
+        {
             if pattern.search(line)?.is_some() && !line.contains("-o pid= -o args=") {
-                found.extend(pid.parse::<u32>().ok().filter(|pid| *pid != crate::sys::unix::os::pid()));
+                found.extend(
+                    pid.parse::<u32>()
+                        .ok()
+                        .filter(|pid| *pid != crate::sys::unix::os::pid()),
+                );
             }
         }
         Ok(found)
@@ -128,7 +155,10 @@ impl Host {
 impl Service {
     pub fn status(&self, host: &Host) -> Result<Status> {
         let mut status = match self.offline {
-            true => Status { available: Systemd::has_unit_file(host, &self.name), ..Status::default() },
+            true => Status {
+                available: Systemd::has_unit_file(host, &self.name),
+                ..Status::default()
+            },
             false => self.init.status(host, &self.name)?,
         };
         if let Some(signature) = &self.signature {
@@ -143,7 +173,11 @@ impl Service {
 
     /// Makes the init system read the service's definition again, if that has changed.
     pub fn freshen(&self, live: &Live) -> Result<()> {
-        if live.runs_systemd() && self.status(live)?.stale { self.init.reread(live) } else { Ok(()) }
+        if live.runs_systemd() && self.status(live)?.stale {
+            self.init.reread(live)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn set_enabled(&self, live: &Live, enabled: bool) -> Result<()> {
@@ -151,12 +185,13 @@ impl Service {
         self.init.set_enabled(live, &self.name, enabled)
     }
 
-    /// Fails if nothing can start or stop it. In a chroot, `systemctl` would do nothing and report success.
+    /// Fails if nothing can start or stop it. In a chroot, `systemctl` would do nothing and report
+    /// success.
     pub fn check_controllable(&self) -> Result<()> {
         ensure!(
             !self.offline,
-            "systemd is not running, so the unit {} cannot be started or stopped. Boot the host with systemd, or use \
-             service.enabled to have it start then",
+            "systemd is not running, so the unit {} cannot be started or stopped. Boot the \
+             host with systemd, or use service.enabled to have it start then",
             self.name
         );
         Ok(())
@@ -175,14 +210,19 @@ impl Service {
     }
 
     pub fn masked(&self, host: &Host, runtime: bool) -> Result<bool> {
-        let link = format!("/{}/systemd/system/{}", if runtime { "run" } else { "etc" }, Systemd::unit(&self.name));
+        let link = format!(
+            "/{}/systemd/system/{}",
+            if runtime { "run" } else { "etc" },
+            Systemd::unit(&self.name)
+        );
         Ok(host.entry(link)? == Entry::Link("/dev/null".into()))
     }
 
     pub fn set_masked(&self, live: &Live, masked: bool, runtime: bool) -> Result<()> {
         if self.masked(live, runtime)? != masked {
             let verb = if masked { "mask" } else { "unmask" };
-            let done = live.must(Systemd::command_for(verb, &self.name).arg_if(runtime, "--runtime"));
+            let done =
+                live.must(Systemd::command_for(verb, &self.name).arg_if(runtime, "--runtime"));
             done.with_context(|| format!("Failed to {verb} service '{}'", self.name))?;
         }
         Ok(())
@@ -203,7 +243,9 @@ arguments! {
 
 impl Manner {
     pub fn lift_masks(self, live: &Live, service: &Service) -> Result<()> {
-        let mut masks = [(self.unmask, false), (self.unmask_runtime, true)].into_iter().filter(|(lift, _)| *lift);
+        let mut masks = [(self.unmask, false), (self.unmask_runtime, true)]
+            .into_iter()
+            .filter(|(lift, _)| *lift);
         masks.try_for_each(|(_, runtime)| service.set_masked(live, false, runtime))
     }
 }

@@ -6,7 +6,8 @@ use crate::runtime::prelude::*;
 const INIT_D: &[&str] = &["/etc/init.d"];
 const RC_D: &[&str] = &["/etc/rc.d", "/usr/local/etc/rc.d"];
 
-/// The statuses of a service that is not running: the LSB's, then OpenRC's for starting, inactive and crashed.
+/// The statuses of a service that is not running: the LSB's, then OpenRC's for starting, inactive
+/// and crashed.
 const NOT_RUNNING: &[i32] = &[1, 2, 3, 8, 16, 32];
 
 pub struct SysV;
@@ -14,13 +15,19 @@ pub struct OpenRc;
 pub struct BsdRc;
 
 fn script(host: &Host, folders: &[&str], name: &str) -> Option<PathBuf> {
-    folders.iter().find_map(|folder| host.which(&format!("{folder}/{name}")))
+    folders
+        .iter()
+        .find_map(|folder| host.which(&format!("{folder}/{name}")))
 }
 
 fn scripts(host: &Host, folders: &[&str]) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for folder in folders {
-        names.extend(host.children(folder)?.iter().filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())));
+        names.extend(
+            host.children(folder)?
+                .iter()
+                .filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())),
+        );
     }
     names.retain(|name| script(host, folders, name).is_some());
     names.sort();
@@ -29,12 +36,22 @@ fn scripts(host: &Host, folders: &[&str]) -> Result<Vec<String>> {
 
 fn status(init: &dyn Init, host: &Host, folders: &[&str], name: &str) -> Result<Status> {
     let available = script(host, folders, name).is_some();
-    let running = available && host.confirms(init.command(host, name, "status", false).only_reads(), NOT_RUNNING)?;
-    Ok(Status { available, running, stale: false })
+    let running = available
+        && host.confirms(
+            init.command(host, name, "status", false).only_reads(),
+            NOT_RUNNING,
+        )?;
+    Ok(Status {
+        available,
+        running,
+        stale: false,
+    })
 }
 
 fn any_match(host: &Host, prefix: &str, name: &str) -> Result<bool> {
-    Ok(!host.glob(&format!("{prefix}{}", glob::Pattern::escape(name)))?.is_empty())
+    Ok(!host
+        .glob(&format!("{prefix}{}", glob::Pattern::escape(name)))?
+        .is_empty())
 }
 
 impl Init for SysV {
@@ -48,11 +65,20 @@ impl Init for SysV {
 
     fn set_enabled(&self, live: &Live, name: &str, enabled: bool) -> Result<()> {
         if !live.has_program("update-rc.d") {
-            return live.must(Command::new("chkconfig").args([name, if enabled { "on" } else { "off" }])).map(drop);
+            return live
+                .must(Command::new("chkconfig").args([name, if enabled { "on" } else { "off" }]))
+                .map(drop);
         }
         // `enable` only turns existing links round; `defaults` makes them.
-        let verbs: &[&str] = if enabled { &["defaults", "enable"] } else { &["disable"] };
-        verbs.iter().try_for_each(|verb| live.must(Command::new("update-rc.d").args([name, verb])).map(drop))
+        let verbs: &[&str] = if enabled {
+            &["defaults", "enable"]
+        } else {
+            &["disable"]
+        };
+        verbs.iter().try_for_each(|verb| {
+            live.must(Command::new("update-rc.d").args([name, verb]))
+                .map(drop)
+        })
     }
 
     fn command(&self, host: &Host, name: &str, verb: &str, _: bool) -> Command {
@@ -77,12 +103,23 @@ impl Init for OpenRc {
     }
 
     fn set_enabled(&self, live: &Live, name: &str, enabled: bool) -> Result<()> {
-        let words = if enabled { ["add", name, "default"] } else { ["--all", "delete", name] };
+        let words = if enabled {
+            ["add", name, "default"]
+        } else {
+            ["--all", "delete", name]
+        };
         live.must(Command::new("rc-update").args(words)).map(drop)
     }
 
     fn command(&self, _: &Host, name: &str, verb: &str, _: bool) -> Command {
-        Command::new("rc-service").args([name, if verb == "force-reload" { "restart" } else { verb }])
+        Command::new("rc-service").args([
+            name,
+            if verb == "force-reload" {
+                "restart"
+            } else {
+                verb
+            },
+        ])
     }
 
     fn all(&self, host: &Host) -> Result<Vec<String>> {
@@ -91,13 +128,23 @@ impl Init for OpenRc {
 }
 
 impl BsdRc {
-    /// The variable that switches a service on, and its value. FreeBSD prints `x_enable="YES"`, NetBSD `$x=YES`.
+    /// The variable that switches a service on, and its value. FreeBSD prints `x_enable="YES"`,
+    /// NetBSD `$x=YES`.
     fn switch(host: &Host, name: &str) -> Result<Option<(String, String)>> {
-        let Some(script) = script(host, RC_D, name) else { return Ok(None) };
+        let Some(script) = script(host, RC_D, name) else {
+            return Ok(None);
+        };
         let said = host.ask(Query::new(script).arg("rcvar"))?;
-        let setting = said.lines().filter(|line| !line.starts_with('#')).find_map(|line| line.split_once('='));
-        Ok(setting
-            .map(|(variable, value)| (variable.trim_start_matches('$').into(), value.trim_matches('"').to_lowercase())))
+        let setting = said
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .find_map(|line| line.split_once('='));
+        Ok(setting.map(|(variable, value)| {
+            (
+                variable.trim_start_matches('$').into(),
+                value.trim_matches('"').to_lowercase(),
+            )
+        }))
     }
 }
 
@@ -107,19 +154,32 @@ impl Init for BsdRc {
     }
 
     fn enabled(&self, host: &Host, name: &str) -> Result<bool> {
-        Ok(BsdRc::switch(host, name)?.is_some_and(|(_, value)| ["yes", "true", "on", "1"].contains(&&*value)))
+        Ok(BsdRc::switch(host, name)?
+            .is_some_and(|(_, value)| ["yes", "true", "on", "1"].contains(&&*value)))
     }
 
     fn set_enabled(&self, live: &Live, name: &str, enabled: bool) -> Result<()> {
-        let (variable, _) = BsdRc::switch(live, name)?.with_context(|| format!("{name} has no variable in rc.conf"))?;
+        let (variable, _) = BsdRc::switch(live, name)?
+            .with_context(|| format!("{name} has no variable in rc.conf"))?;
         let line = format!("{variable}=\"{}\"", if enabled { "YES" } else { "NO" });
-        live.set_line("/etc/rc.conf", &|old| old.starts_with(&format!("{variable}=")), &line)
+        live.set_line(
+            "/etc/rc.conf",
+            &|old| old.starts_with(&format!("{variable}=")),
+            &line,
+        )
     }
 
     /// With `one` before it, a verb also works on a service that is not enabled.
     fn command(&self, host: &Host, name: &str, verb: &str, _: bool) -> Command {
         let script = script(host, RC_D, name).unwrap_or_else(|| Path::new(RC_D[0]).join(name));
-        Command::new(script).arg(format!("one{}", if verb == "force-reload" { "restart" } else { verb }))
+        Command::new(script).arg(format!(
+            "one{}",
+            if verb == "force-reload" {
+                "restart"
+            } else {
+                verb
+            }
+        ))
     }
 
     fn all(&self, host: &Host) -> Result<Vec<String>> {

@@ -7,11 +7,18 @@ pub struct BusyBox;
 
 /// Makes `name` a member of just these groups.
 pub fn write_groups(accounts: &Accounts, live: &Live, name: &str, groups: &[String]) -> Result<()> {
-    groups.iter().try_for_each(|group| accounts.existing_group(group).map(drop))?;
+    groups
+        .iter()
+        .try_for_each(|group| accounts.existing_group(group).map(drop))?;
     let enrol = |fields: &mut Vec<String>| {
         if let [group, _, _, members] = &mut fields[..] {
-            let others = members.split(',').filter(|member| !member.is_empty() && *member != name);
-            *members = others.chain(groups.contains(group).then_some(name)).collect::<Vec<_>>().join(",");
+            let others = members
+                .split(',')
+                .filter(|member| !member.is_empty() && *member != name);
+            *members = others
+                .chain(groups.contains(group).then_some(name))
+                .collect::<Vec<_>>()
+                .join(",");
         }
     };
     live.write_lines(accounts.file("group"), &accounts.edited("group", &enrol)?)
@@ -23,7 +30,11 @@ impl Tools for BusyBox {
             accounts.place.root.is_none() && user.unique,
             "BusyBox's adduser has neither `root` nor `unique: False`"
         );
-        let given = user.gid.as_ref().map(Value::to_string).or((user.usergroup == Some(false)).then(|| "users".into()));
+        let given = user
+            .gid
+            .as_ref()
+            .map(Value::to_string)
+            .or((user.usergroup == Some(false)).then(|| "users".into()));
         let by_number = given.as_ref().and_then(|gid| gid.parse().ok());
         let by_number = by_number.map_or(Ok(None), |gid| accounts.host.find_group_by_gid(gid))?;
         Ok(Command::new("adduser")
@@ -38,7 +49,9 @@ impl Tools for BusyBox {
     }
 
     fn delete_user(&self, _: &Accounts, name: &str, purge: bool, _: bool) -> Command {
-        Command::new("deluser").arg_if(purge, "--remove-home").arg(name)
+        Command::new("deluser")
+            .arg_if(purge, "--remove-home")
+            .arg(name)
     }
 
     fn edit_user(&self, accounts: &Accounts, live: &Live, name: &str, edit: Edit) -> Result<()> {
@@ -58,28 +71,55 @@ impl Tools for BusyBox {
             }
             Edit::Shell(shell) => ("passwd", 6, shell),
             Edit::Password(hash) => ("shadow", 1, hash),
-            Edit::Age(place, days) => ("shadow", place + 2, if days < 0 { String::new() } else { days.to_string() }),
+            Edit::Age(place, days) => (
+                "shadow",
+                place + 2,
+                if days < 0 {
+                    String::new()
+                } else {
+                    days.to_string()
+                },
+            ),
         };
         accounts.set_field(live, database, name, column, &value)
     }
 
     fn add_group(&self, _: &Accounts, group: &NewGroup) -> Command {
-        Command::new("addgroup").option("-g", group.gid).arg_if(group.system, "-S").arg(group.name)
+        Command::new("addgroup")
+            .option("-g", group.gid)
+            .arg_if(group.system, "-S")
+            .arg(group.name)
     }
 
     fn delete_group(&self, _: &Accounts, name: &str) -> Command {
         Command::new("delgroup").arg(name)
     }
 
-    fn set_gid(&self, accounts: &Accounts, live: &Live, name: &str, gid: u32, non_unique: bool) -> Result<()> {
-        ensure!(non_unique || accounts.host.find_group_by_gid(gid)?.is_none(), "another group has the gid {gid}");
+    fn set_gid(
+        &self,
+        accounts: &Accounts,
+        live: &Live,
+        name: &str,
+        gid: u32,
+        non_unique: bool,
+    ) -> Result<()> {
+        ensure!(
+            non_unique || accounts.host.find_group_by_gid(gid)?.is_none(),
+            "another group has the gid {gid}"
+        );
         let old = accounts.existing_group(name)?.gid;
         accounts.set_field(live, "group", name, 2, &gid.to_string())?;
         let mut followers = accounts.users()?.into_iter().filter(|user| user.gid == old);
         followers.try_for_each(|user| accounts.edit(live, &user.name, Edit::Gid(gid)))
     }
 
-    fn set_members(&self, accounts: &Accounts, live: &Live, name: &str, members: &[String]) -> Result<()> {
+    fn set_members(
+        &self,
+        accounts: &Accounts,
+        live: &Live,
+        name: &str,
+        members: &[String],
+    ) -> Result<()> {
         accounts.write_members(live, name, members)
     }
 }

@@ -11,7 +11,11 @@ fn tool(accounts: &Accounts, program: &str) -> Command {
 
 /// libuser's tools are named with an `l` in front.
 fn maker(accounts: &Accounts, program: &str) -> Command {
-    if accounts.place.local { Command::new(format!("l{program}")) } else { tool(accounts, program) }
+    if accounts.place.local {
+        Command::new(format!("l{program}"))
+    } else {
+        tool(accounts, program)
+    }
 }
 
 /// The options that `useradd` and the BSDs' tools have in common.
@@ -21,7 +25,10 @@ pub fn user_options(command: Command, user: &NewUser) -> Command {
         .option("-g", user.gid.as_ref())
         .option("-d", user.home.as_ref())
         .option("-s", user.shell.as_ref().filter(|shell| !shell.is_empty()))
-        .option("-c", Some(merge_gecos("", user.gecos())).filter(|gecos| !gecos.is_empty()))
+        .option(
+            "-c",
+            Some(merge_gecos("", user.gecos())).filter(|gecos| !gecos.is_empty()),
+        )
         .arg_if(!user.unique && user.uid.is_some(), "-o")
 }
 
@@ -44,8 +51,14 @@ impl Tools for ShadowUtils {
     fn add_user(&self, accounts: &Accounts, user: &NewUser) -> Result<Command> {
         let local = accounts.place.local;
         Ok(user_options(maker(accounts, "useradd"), user)
-            .arg_if(user.gid.is_none() && user.usergroup == Some(true) && !local, "-U")
-            .arg_if(user.usergroup == Some(false), if local { "-n" } else { "-N" })
+            .arg_if(
+                user.gid.is_none() && user.usergroup == Some(true) && !local,
+                "-U",
+            )
+            .arg_if(
+                user.usergroup == Some(false),
+                if local { "-n" } else { "-N" },
+            )
             .arg_if(user.createhome && !local, "-m")
             .arg_if(!user.createhome, "-M")
             .arg_if(user.nologinit, "-l")
@@ -54,36 +67,72 @@ impl Tools for ShadowUtils {
     }
 
     fn delete_user(&self, accounts: &Accounts, name: &str, purge: bool, force: bool) -> Command {
-        maker(accounts, "userdel").arg_if(purge, "-r").arg_if(force && !accounts.place.local, "-f").arg(name)
+        maker(accounts, "userdel")
+            .arg_if(purge, "-r")
+            .arg_if(force && !accounts.place.local, "-f")
+            .arg(name)
     }
 
     fn edit_user(&self, accounts: &Accounts, live: &Live, name: &str, edit: Edit) -> Result<()> {
         let command = match &edit {
             Edit::Class(_) => None,
-            Edit::Password(hash) if hash.is_empty() => Some(tool(accounts, "passwd").args(["-d", name])),
-            Edit::Password(hash) => Some(tool(accounts, "chpasswd").arg("-e").stdin(format!("{name}:{hash}\n"))),
-            Edit::Age(place, days) => {
-                Some(tool(accounts, "chage").option(["-d", "-m", "-M", "-W", "-I", "-E"][*place], Some(days)).arg(name))
+            Edit::Password(hash) if hash.is_empty() => {
+                Some(tool(accounts, "passwd").args(["-d", name]))
             }
+            Edit::Password(hash) => Some(
+                tool(accounts, "chpasswd")
+                    .arg("-e")
+                    .stdin(format!("{name}:{hash}\n")),
+            ),
+            Edit::Age(place, days) => Some(
+                tool(accounts, "chage")
+                    .option(["-d", "-m", "-M", "-W", "-I", "-E"][*place], Some(days))
+                    .arg(name),
+            ),
             _ => edit_options(tool(accounts, "usermod"), &edit).map(|usermod| usermod.arg(name)),
         };
-        live.must(command.context("only the BSDs have login classes")?).map(drop)
+        live.must(command.context("only the BSDs have login classes")?)
+            .map(drop)
     }
 
     fn add_group(&self, accounts: &Accounts, group: &NewGroup) -> Command {
-        let groupadd = maker(accounts, "groupadd").option("-g", group.gid).arg_if(group.system, "-r");
-        groupadd.arg_if(group.non_unique && group.gid.is_some(), "-o").arg(group.name)
+        let groupadd = maker(accounts, "groupadd")
+            .option("-g", group.gid)
+            .arg_if(group.system, "-r");
+        groupadd
+            .arg_if(group.non_unique && group.gid.is_some(), "-o")
+            .arg(group.name)
     }
 
     fn delete_group(&self, accounts: &Accounts, name: &str) -> Command {
         maker(accounts, "groupdel").arg(name)
     }
 
-    fn set_gid(&self, accounts: &Accounts, live: &Live, name: &str, gid: u32, non_unique: bool) -> Result<()> {
-        live.must(tool(accounts, "groupmod").option("-g", Some(gid)).arg_if(non_unique, "-o").arg(name)).map(drop)
+    fn set_gid(
+        &self,
+        accounts: &Accounts,
+        live: &Live,
+        name: &str,
+        gid: u32,
+        non_unique: bool,
+    ) -> Result<()> {
+        live.must(
+            tool(accounts, "groupmod")
+                .option("-g", Some(gid))
+                .arg_if(non_unique, "-o")
+                .arg(name),
+        )
+        .map(drop)
     }
 
-    fn set_members(&self, accounts: &Accounts, live: &Live, name: &str, members: &[String]) -> Result<()> {
-        live.must(tool(accounts, "gpasswd").args(["--members", &members.join(","), name])).map(drop)
+    fn set_members(
+        &self,
+        accounts: &Accounts,
+        live: &Live,
+        name: &str,
+        members: &[String],
+    ) -> Result<()> {
+        live.must(tool(accounts, "gpasswd").args(["--members", &members.join(","), name]))
+            .map(drop)
     }
 }
