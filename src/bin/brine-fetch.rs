@@ -5,6 +5,7 @@
 #[path = "../sys/http_client.rs"]
 mod http_client;
 #[expect(dead_code, reason = "the thin uses the rest")]
+#[expect(clippy::disallowed_types, reason = "it is a part of `sys`")]
 #[path = "../sys/names.rs"]
 mod names;
 

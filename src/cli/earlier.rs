@@ -73,7 +73,10 @@ pub fn show(opts: &Map, runtime: &tokio::runtime::Runtime) -> Result<bool> {
 
 /// What a command line's relative paths and its Saltfile depend on.
 pub fn surroundings() -> Map {
-    map! {"cwd" => std::env::current_dir().ok(), "saltfile_setting" => std::env::var("SALT_SALTFILE").ok()}
+    map! {
+        "cwd" => std::env::current_dir().ok(),
+        "saltfile_setting" => std::env::var("SALT_SALTFILE").ok(),
+    }
 }
 
 pub struct Retry {

@@ -301,7 +301,11 @@ impl<'a> Job<'a> {
             scope,
         )?;
         let mut opts = Map::clone(scope.opts());
-        opts.extend(map! {"test" => options.test, "saltenv" => options.saltenv.clone(), "pillarenv" => options.pillarenv.clone()});
+        opts.extend(map! {
+            "test" => options.test,
+            "saltenv" => options.saltenv.clone(),
+            "pillarenv" => options.pillarenv.clone(),
+        });
         let scope = scope
             .with_opts(opts)
             .with_pillar(pillar)

@@ -146,7 +146,10 @@ pub fn shown(chunks: &[Chunk]) -> Result<Value, Vec<Complaint>> {
         let step = &graph.steps[index];
         let chunk = &chunks[step.chunk];
         let mut shown = map! {
-            "state" => &chunk.state, "name" => &chunk.name, "__sls__" => chunk.sls.clone(), "__env__" => &chunk.saltenv,
+            "state" => &chunk.state,
+            "name" => &chunk.name,
+            "__sls__" => chunk.sls.clone(),
+            "__env__" => &chunk.saltenv,
         };
         if !chunk.included_from.is_empty() {
             shown.insert("__sls_included_from__", chunk.included_from.clone());

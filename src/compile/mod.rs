@@ -133,8 +133,15 @@ fn path_variables(sls: &str, path: &str) -> Map {
     let [dotted, colons, underscores] =
         [".", ":", "_"].map(|separator| folder.replace('/', separator));
     crate::data::map! {
-        "sls" => sls, "slspath" => folder, "slsdotpath" => &dotted, "slscolonpath" => colons, "sls_path" => underscores,
-        "tplpath" => path, "tplfile" => path, "tpldir" => if folder.is_empty() { "." } else { folder }, "tpldot" => dotted,
+        "sls" => sls,
+        "slspath" => folder,
+        "slsdotpath" => &dotted,
+        "slscolonpath" => colons,
+        "sls_path" => underscores,
+        "tplpath" => path,
+        "tplfile" => path,
+        "tpldir" => if folder.is_empty() { "." } else { folder },
+        "tpldot" => dotted,
     }
 }
 

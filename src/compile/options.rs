@@ -18,11 +18,22 @@ impl Master {
     /// roster's `minion_opts`.
     pub(super) fn thin_opts(&self, id: &str, minion_opts: &Map) -> Map {
         let mut opts = map! {
-            "__cli" => "salt-call", "__role" => "minion", "file_client" => "local", "root_dir" => "/",
-            "config_dir" => "/etc/salt", "conf_file" => "/etc/salt/minion", "cachedir" => "/var/cache/salt/minion",
-            "master" => "salt", "master_port" => 4506, "pki_dir" => "/etc/salt/pki/minion",
-            "hash_type" => "sha256", "renderer" => self.renderer(), "saltenv" => (), "pillarenv" => (),
-            "test" => false, "failhard" => false,
+            "__cli" => "salt-call",
+            "__role" => "minion",
+            "file_client" => "local",
+            "root_dir" => "/",
+            "config_dir" => "/etc/salt",
+            "conf_file" => "/etc/salt/minion",
+            "cachedir" => "/var/cache/salt/minion",
+            "master" => "salt",
+            "master_port" => 4506,
+            "pki_dir" => "/etc/salt/pki/minion",
+            "hash_type" => "sha256",
+            "renderer" => self.renderer(),
+            "saltenv" => (),
+            "pillarenv" => (),
+            "test" => false,
+            "failhard" => false,
         };
         opts.extend(settings::for_every_host(&self.opts));
         opts.extend(minion_opts.clone());

@@ -106,16 +106,16 @@ fn a_run_returns_salts_sentence_alone() {
 
 #[test]
 fn in_forms_reach_an_id_a_name_and_a_whole_file() {
-    let files =
-        "{salt/other.sls: {c: test.nop}, salt/m.sls: {include: [other], a: test.nop, b: {test.nop: [name: bee]},
+    let files = "{salt/other.sls: {c: test.nop}, salt/m.sls: {include: [other], a: test.nop,
+            b: {test.nop: [name: bee]},
                   first: {test.nop: [require_in: [a, test: bee, sls: other]]}}}";
     assert_eq!(ask(files, "state.apply m"), "['first', 'c', 'a', 'b']");
 }
 
 #[test]
 fn use_lends_what_the_borrower_lacks_but_no_requisite() {
-    let files = "{salt/m.sls: {a: {test.nop: [x: 1, y: 2, require: [b]]}, b: test.nop, c: {test.nop: \
-         [y: 3, use: [test: a]]}}}";
+    let files = "{salt/m.sls: {a: {test.nop: [x: 1, y: 2, require: [b]]}, b: test.nop, c: \
+        {test.nop: [y: 3, use: [test: a]]}}}";
     let shown = Sample::new(files).ask("state.show_sls m");
     assert_eq!(
         shown.get("c").unwrap().get("test").unwrap().repr(),
@@ -177,12 +177,16 @@ fn a_pillar_mistake_shows_its_place_but_no_value() {
 #[test]
 fn external_pillars_merge_in_their_order() {
     let sample = Sample::new(
-        r#"{master: '{nodegroups: {webs: G@roles:web}, ext_pillar: [cmd_json: "cat $/%s.json", cmd_yaml: "echo y: [%s]",
-                      file_tree: {root_dir: $/tree}, stack: $/stack/top.cfg, git: [master $/repo: [root: p]]]}',
-            web1.json: '{"j": 1, "last": "json"}', tree/hosts/web1/keys/a: "key\n", tree/hosts/web2/b: other,
+        r#"{master: '{nodegroups: {webs: G@roles:web}, ext_pillar: [cmd_json: "cat $/%s.json",
+            cmd_yaml: "echo y: [%s]",
+                      file_tree: {root_dir: $/tree}, stack: $/stack/top.cfg,
+                          git: [master $/repo: [root: p]]]}',
+            web1.json: '{"j": 1, "last": "json"}', tree/hosts/web1/keys/a: "key\n",
+                tree/hosts/web2/b: other,
             tree/nodegroups/webs/keys/g: group, stack/top.cfg: "{{ minion_id }}/*.yml\nabsent.yml",
             stack/web1/1.yml: {l: [1], d: {a: 1, b: 2}, first: {k: old}},
-            stack/web1/2.yml: "{l: [{{ stack.l[0] + pillar.j }}], d: {__: remove, a: ~}, first: {__: merge-first, k: new}}",
+            stack/web1/2.yml: "{l: [{{ stack.l[0] + pillar.j }}], d: {__: remove, a: ~},
+                first: {__: merge-first, k: new}}",
             repo/p/top.sls: {base: {'*': [g]}}, repo/p/g.sls: {last: git}}"#,
     );
     sample.commit("repo", "true");
@@ -303,8 +307,8 @@ fn sdb_reads_the_environment_through_a_profile() {
 #[test]
 fn gpg_decrypts_with_the_config_folders_keys_or_fails_the_pillar() {
     let sample = Sample::new("{pillar/top.sls: {base: {'*': [p]}}}");
-    let encrypt = "{ printf '#!yaml|gpg\\nsecret: |\\n'; printf walnut | gpg -ear t | sed 's/^/  /'; } \
-         >pillar/p.sls";
+    let encrypt = "{ printf '#!yaml|gpg\\nsecret: |\\n'; printf walnut | gpg -ear t | sed 's/^/  \
+        /'; } >pillar/p.sls";
     let key = "gpg -q --batch --passphrase '' --quick-gen-key t@example.org future-default";
     sample.shell(
         "",
@@ -321,7 +325,8 @@ fn gpg_decrypts_with_the_config_folders_keys_or_fails_the_pillar() {
 fn a_run_grants_its_sources_their_imports_and_its_own_folders() {
     let sample = Sample::new(
         r#"{salt/app/init.sls: "{% import_yaml 'hosts.yaml' as all %}a: {file.managed: [source: 'salt://t.j2', template: jinja]}",
-            salt/t.j2: "{% import 'lib/a' as a %}", salt/lib/a: "{% include './b' %}", salt/lib/b: '', salt/lib/c: '',
+            salt/t.j2: "{% import 'lib/a' as a %}", salt/lib/a: "{% include './b' %}",
+                salt/lib/b: '', salt/lib/c: '',
             salt/app/files/own: '', salt/hosts.yaml: '', salt/top.sls: ''}"#,
     );
     let (minion, (function, arguments)) = (sample.minion(), call("state.apply app"));

@@ -64,7 +64,13 @@ pub fn read(
     let (mut tops, mut seen) = (Vec::new(), HashSet::new());
     while !waiting.is_empty() {
         let (path, content) = waiting.remove(0);
-        let variables = map! {"sls" => "", "slspath" => "", "tpldir" => ".", "tpldot" => "", "tplfile" => &path};
+        let variables = map! {
+            "sls" => "",
+            "slspath" => "",
+            "tpldir" => ".",
+            "tpldot" => "",
+            "tplfile" => &path,
+        };
         let document = pipeline::read(
             imports,
             scope,

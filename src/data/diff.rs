@@ -213,8 +213,8 @@ mod tests {
             }
             pairs.push([old, new]);
         }
-        let script = "import difflib, json, sys; json.dump([''.join(difflib.unified_diff(*p)) for p in \
-             json.load(sys.stdin)], sys.stdout)";
+        let script = "import difflib, json, sys; json.dump([''.join(difflib.unified_diff(*p)) for \
+            p in json.load(sys.stdin)], sys.stdout)";
         let mut input = tempfile::tempfile().unwrap();
         serde_json::to_writer(&input, &pairs).unwrap();
         std::io::Seek::rewind(&mut input).unwrap();

@@ -26,7 +26,9 @@ impl PartialEq for Map {
 /// Builds a [`Map`]: `map! {"old" => "", "new" => version}`.
 macro_rules! map {
     ($($key:expr => $value:expr),* $(,)?) => {
-        $crate::data::Map::from_pairs(vec![$(($crate::data::Value::from($key), $crate::data::Value::from($value))),*])
+        $crate::data::Map::from_pairs(vec![
+            $(($crate::data::Value::from($key), $crate::data::Value::from($value))),*
+        ])
     };
 }
 pub(crate) use map;

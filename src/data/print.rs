@@ -106,9 +106,10 @@ mod tests {
 
     #[test]
     fn containers_quote_their_text() {
-        let value = Value::from(
-            map! {"it's" => vec![Value::Null, true.into(), "é\n\x1b".into()], 1 => Value::Bytes(vec![255])},
-        );
+        let value = Value::from(map! {
+            "it's" => vec![Value::Null, true.into(), "é\n\x1b".into()],
+            1 => Value::Bytes(vec![255]),
+        });
         assert_eq!(
             value.to_string(),
             r#"{"it's": [None, True, 'é\n\x1b'], 1: b'\xff'}"#

@@ -132,7 +132,8 @@ fn a_config_folder_that_is_no_file_root_is_private_through_a_link() {
 #[test]
 fn branches_and_tags_are_environments_under_a_root_and_a_mountpoint() {
     let sample = Sample::new(
-        r"{master: '{fileserver_backend: [gitfs], gitfs_remotes: [$/repo: [root: states, mountpoint: salt://app]]}',
+        r"{master: '{fileserver_backend: [gitfs],
+            gitfs_remotes: [$/repo: [root: states, mountpoint: salt://app]]}',
            repo/states/f: first, repo/.gitattributes: '* export-ignore'}",
     );
     symlink(sample.path("master"), sample.path("repo/states/out")).unwrap();

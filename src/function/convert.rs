@@ -126,7 +126,9 @@ macro_rules! whole_numbers {
                     Value::Int(number) => number,
                     Value::Bool(flag) => flag.into(),
                     Value::Float(number) if number.fract() == 0.0 => number as i64,
-                    other => other.as_str().and_then(|text| text.trim().parse().ok()).context("must be a whole number")?,
+                    other => other.as_str()
+                        .and_then(|text| text.trim().parse().ok())
+                        .context("must be a whole number")?,
                 };
                 <$kind>::try_from(number).ok().context("is out of range")
             }

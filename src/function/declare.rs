@@ -35,7 +35,8 @@ macro_rules! arguments {
                 group: <$kind as $crate::function::Param>::FIELDS,
             }),*];
 
-            fn bind(_binder: &mut $crate::function::Binder, _: &$crate::function::Field) -> anyhow::Result<Self> {
+            fn bind(_binder: &mut $crate::function::Binder,
+                _: &$crate::function::Field) -> anyhow::Result<Self> {
                 let _fields = &mut Self::FIELDS.iter();
                 Ok($name { $($field: _binder.next(_fields)?,)* })
             }

@@ -145,7 +145,12 @@ impl Handoff {
                 self.id
             );
         }
-        let package = map! {"version" => version, "repo" => repo.as_ref(), "key_url" => key_url, "through_ssh" => *through_ssh};
+        let package = map! {
+            "version" => version,
+            "repo" => repo.as_ref(),
+            "key_url" => key_url,
+            "through_ssh" => *through_ssh,
+        };
         let prepare = vec![
             ("repository", package.clone()),
             (

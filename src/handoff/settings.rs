@@ -18,7 +18,8 @@ arguments! {
         /// A mirror of Salt's repository.
         repo: Option<String>,
         /// The key that signs the repository.
-        key_url: String = "https://packages.broadcom.com/artifactory/api/security/keypair/SaltProjectKey/public",
+        key_url: String =
+            "https://packages.broadcom.com/artifactory/api/security/keypair/SaltProjectKey/public",
         /// Fetch the repository through the controller; by default, if the host cannot reach it.
         through_ssh: Option<bool>,
         /// The master's `pki_dir`: on this machine, or on `master_host`.
@@ -122,7 +123,14 @@ mod tests {
 
     #[test]
     fn nearer_settings_win_and_the_id_is_always_the_rosters() {
-        let master = map! {"handoff" => map! {"master" => "far", "version" => 3006, "log_level" => "info", "id" => "other"}};
+        let master = map! {
+            "handoff" => map! {
+                "master" => "far",
+                "version" => 3006,
+                "log_level" => "info",
+                "id" => "other",
+            },
+        };
         let settings = Settings::gather(
             &master,
             &map! {"handoff" => map! {"master" => "near"}},

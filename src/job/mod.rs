@@ -206,7 +206,12 @@ fn raw_report(id: &str, finished: crate::ssh::Finished) -> Report {
         stderr,
         status,
     } = finished;
-    let mut value = map! {"stdout" => stdout, "stderr" => stderr, "retcode" => i64::from(status), "parsed" => Value::Null};
+    let mut value = map! {
+        "stdout" => stdout,
+        "stderr" => stderr,
+        "retcode" => i64::from(status),
+        "parsed" => Value::Null,
+    };
     if status != 0 {
         value.insert("_error", "The command resulted in a non-zero exit code");
     }

@@ -74,9 +74,12 @@ impl Records {
             function: job.get_str("function").unwrap_or_default().into(),
         };
         let started = format!("{:.0}", jiff::Timestamp::now());
-        job.extend(
-            map! {"format" => FORMAT, "jid" => jid, "started" => started, "config_dir" => self.config_dir.as_str()},
-        );
+        job.extend(map! {
+            "format" => FORMAT,
+            "jid" => jid,
+            "started" => started,
+            "config_dir" => self.config_dir.as_str(),
+        });
         recorder.write(job)?;
         std::fs::remove_file(self.unrecorded_mark()).ok();
         Ok(Some(recorder))
@@ -193,7 +196,11 @@ impl Recorder {
         } else {
             OMITTED.into()
         };
-        self.write(map! {"id" => report.id.as_str(), "retcode" => i64::from(report.retcode), "return" => value})
+        self.write(map! {
+            "id" => report.id.as_str(),
+            "retcode" => i64::from(report.retcode),
+            "return" => value,
+        })
     }
 }
 

@@ -175,7 +175,8 @@ impl Shared {
         };
         tokio::select! {
             sent = send => sent?,
-            error = self.receive(&mut link, patience) => return error.context("the job's outcome on this host is not known"),
+            error = self.receive(&mut link, patience) =>
+                return error.context("the job's outcome on this host is not known"),
         }
         link.send(wire::encode(&ToThin::Bye)?).await;
         if target.launch.wipe || dialer.holder.is_some() {

@@ -24,7 +24,10 @@ pub fn run(session: &Session, host: &str, run: StateRun, printer: &Printer) -> R
                 running.push(id);
             }
             FromThin::StateEnded { tag, result, .. } => {
-                let data = || map! {"id" => host, "data" => map! {"ret" => printer.masked(result.clone().into()), "len" => total}};
+                let data = || map! {
+                    "id" => host,
+                    "data" => map! {"ret" => printer.masked(result.clone().into()), "len" => total},
+                };
                 printer.event(&format!("prog/{host}/{}", results.len()), data);
                 running.retain(|id| tag.split("_|-").nth(1) != Some(id));
                 results.insert(tag, result);
@@ -75,8 +78,12 @@ pub fn run(session: &Session, host: &str, run: StateRun, printer: &Printer) -> R
             "Not reported as run"
         };
         let unreported = map! {
-            "name" => name, "result" => false, "changes" => Map::new(), "comment" => format!("{verdict}: {reason}"),
-            "__run_num__" => results.len() as i64, "__id__" => id,
+            "name" => name,
+            "result" => false,
+            "changes" => Map::new(),
+            "comment" => format!("{verdict}: {reason}"),
+            "__run_num__" => results.len() as i64,
+            "__id__" => id,
         };
         results.entry(tag.into()).or_insert(unreported.into());
     }

@@ -109,8 +109,8 @@ exec! {
         /// Its heading, which is centred.
         title: String = "THIS FILE IS MANAGED BY SALT - DO NOT EDIT",
         /// Its text.
-        text: String = "The contents of this file are managed by Salt. Any changes to this file may be \
-             overwritten automatically and without warning.",
+        text: String = "The contents of this file are managed by Salt. Any changes to this file \
+            may be overwritten automatically and without warning.",
         /// End with a newline.
         newline: bool,
     }),

@@ -177,7 +177,8 @@ fn uptime(_: NoArguments, host: &Host) -> Result<Map> {
         "since_t" => since,
         "days" => seconds / 86_400,
         "time" => format!("{}:{}", seconds % 86_400 / 3600, seconds % 3600 / 60),
-        "users" => if host.has_program("who") { host.ask(Query::new("who"))?.lines().count() } else { 0 },
+        "users" =>
+            if host.has_program("who") { host.ask(Query::new("who"))?.lines().count() } else { 0 },
     })
 }
 

@@ -169,7 +169,10 @@ impl Printer {
     pub fn event(&self, tag: &str, data: impl FnOnce() -> Map) {
         if self.format == Format::Events {
             let mut data = data();
-            data.extend(map! {"jid" => self.jid.as_str(), "_stamp" => format!("{:.6}", jiff::Timestamp::now())});
+            data.extend(map! {
+                "jid" => self.jid.as_str(),
+                "_stamp" => format!("{:.6}", jiff::Timestamp::now()),
+            });
             self.value(
                 &map! {"tag" => format!("salt/job/{}/{tag}", self.jid), "data" => data}.into(),
             );
@@ -197,11 +200,19 @@ impl Printer {
         }
         match &self.held {
             Some(held) => held.lock().unwrap().push(report),
-            None if self.format == Format::Events => self.event(&format!("ret/{}", report.id), || {
-                let success = !report.has_failed();
-                let Report { id, value, retcode } = report;
-                map! {"id" => id, "fun" => function, "return" => value, "retcode" => i64::from(retcode), "success" => success}
-            }),
+            None if self.format == Format::Events => {
+                self.event(&format!("ret/{}", report.id), || {
+                    let success = !report.has_failed();
+                    let Report { id, value, retcode } = report;
+                    map! {
+                        "id" => id,
+                        "fun" => function,
+                        "return" => value,
+                        "retcode" => i64::from(retcode),
+                        "success" => success,
+                    }
+                })
+            }
             None => self.write(&self.format_reports(vec![report])),
         }
     }

@@ -12,8 +12,13 @@ fn printed(opts: &str, reports: &[(&str, Value)]) -> String {
 
 fn state_run(text: &str, duration: f64) -> Value {
     let state = map! {
-        "result" => true, "comment" => text, "changes" => map! {text => text}, "warnings" => vec![text],
-        "__run_num__" => 0_i64, "start_time" => "10:00:00.0", "duration" => duration,
+        "result" => true,
+        "comment" => text,
+        "changes" => map! {text => text},
+        "warnings" => vec![text],
+        "__run_num__" => 0_i64,
+        "start_time" => "10:00:00.0",
+        "duration" => duration,
     };
     map! {format!("cmd_|-{text}_|-name_|-run") => state}.into()
 }

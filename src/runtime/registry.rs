@@ -243,7 +243,8 @@ pub const fn changes_host<A, M: Reach, R>(_: fn(A, &M) -> R) -> bool {
 /// Aliases and `strict` are optional, and so are the fields if `arguments!` declares the struct.
 /// The function is `fn(Struct, &Scope | &Host | &Live) -> Result<impl Into<Value>>`.
 macro_rules! exec {
-    ($($(#[doc = $doc:literal])* $(#[positions($kept:literal, $next:literal)])? $($name:literal)|+ $($strict:ident)? =>
+    ($($(#[doc = $doc:literal])* $(#[positions($kept:literal, $next:literal)])?
+        $($name:literal)|+ $($strict:ident)? =>
         $function:ident($arguments:ident $({ $($fields:tt)* })?)),* $(,)?) => {$(
         $($crate::function::arguments! { pub struct $arguments { $($fields)* } })?
         inventory::submit! {
@@ -258,7 +259,8 @@ macro_rules! exec {
                 body: $crate::runtime::registry::ExecBody {
                     needs_host: $crate::runtime::registry::needs_host($function),
                     changes_host: $crate::runtime::registry::changes_host($function),
-                    run: |entry, binder, live| $function(entry.bind(binder, live)?, live).map(Into::into),
+                    run: |entry, binder, live|
+                        $function(entry.bind(binder, live)?, live).map(Into::into),
                     vet: $crate::runtime::registry::vet::<$arguments>,
                 },
             }
@@ -291,7 +293,8 @@ macro_rules! state {
                 needs: $crate::runtime::registry::exec!(@some $($needs)?),
                 screen: $crate::runtime::registry::exec!(@some $($screen)?),
                 body: |entry, binder, host| {
-                    $function(entry.0.bind(binder, host).map_err(|error| host.located(error))?, host)
+                    let given = entry.0.bind(binder, host).map_err(|error| host.located(error))?;
+                    $function(given, host)
                 },
             })
         }

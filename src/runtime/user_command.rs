@@ -82,7 +82,12 @@ impl From<Finished> for Map {
         }: Finished,
     ) -> Map {
         let retcode = (!in_background).then_some(output.retcode);
-        map! {"pid" => output.pid, "retcode" => retcode, "stdout" => output.stdout, "stderr" => output.stderr}
+        map! {
+            "pid" => output.pid,
+            "retcode" => retcode,
+            "stdout" => output.stdout,
+            "stderr" => output.stderr,
+        }
     }
 }
 

@@ -289,8 +289,8 @@ mod tests {
 
     #[test]
     fn changes_that_are_no_unified_diff_hide_it_too() {
-        let changes = "{diff: \"- db = old-one\\n+ db = new-one\\n\", old: {db: old-one, port: 1}, new: \
-             {db: new-one, port: 2}}";
+        let changes = "{diff: \"- db = old-one\\n+ db = new-one\\n\", old: {db: old-one, port: 1}, \
+            new: {db: new-one, port: 2}}";
         let shown = changes
             .replace(": old-one", ": 'M'")
             .replace(": new-one", ": 'M'");
@@ -314,8 +314,8 @@ mod tests {
     fn states_that_differ_only_in_a_secret_stay_apart_and_keep_their_shape() {
         let run = "{a_|-name_|-name_|-name: {__run_num__: 0, name: name}, a_|-pear_|-pear_|-name: \
              {__run_num__: 1, name: pear}}";
-        let shown = "{a_|-M_|-M_|-name: {__run_num__: 0, name: 'M'}, a_|-M1_|-M_|-name: {__run_num__: \
-             1, name: 'M'}}";
+        let shown = "{a_|-M_|-M_|-name: {__run_num__: 0, name: 'M'}, a_|-M1_|-M_|-name: \
+            {__run_num__: 1, name: 'M'}}";
         assert_eq!(
             mask(&["name", "pear"]).value(&yaml::load(run).unwrap()),
             yaml::load(&shown.replace('M', MASK)).unwrap()

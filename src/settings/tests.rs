@@ -45,8 +45,8 @@ fn salts_own_defaults_are_accepted() {
 
 #[test]
 fn a_running_masters_file_and_the_users_own_keys_pass_unchanged() {
-    let file = "{interface: 10.0.0.1, worker_threads: 9, reactor: [a: [b]], external_auth: {pam: {}}, \
-         module_dirs: [/srv/ext], master_tops: {ext_nodes: x}, MyApp: {Test: 1}, 80: http}";
+    let file = "{interface: 10.0.0.1, worker_threads: 9, reactor: [a: [b]], external_auth: {pam: \
+        {}}, module_dirs: [/srv/ext], master_tops: {ext_nodes: x}, MyApp: {Test: 1}, 80: http}";
     assert_eq!(read(opts(file), Side::Master).unwrap(), opts(file));
 }
 

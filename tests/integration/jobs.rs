@@ -11,8 +11,8 @@ fn a_batch_starts_only_when_the_one_before_has_ended() {
     let site = Site::new(&["a", "b", "c", "d"]);
     // Each host waits until its whole batch has started, so hosts that ran one by one would never
     // end.
-    let script = "echo start >>$SITE/ran; until [ $(($(grep -c start $SITE/ran) % 2)) = 0 ]; do sleep \
-         0.01; done; echo end >>$SITE/ran";
+    let script = "echo start >>$SITE/ran; until [ $(($(grep -c start $SITE/ran) % 2)) = 0 ]; do \
+        sleep 0.01; done; echo end >>$SITE/ran";
     site.json(&format!("--batch-size=50% * -r '{script}'"), 0);
     assert_eq!(site.read("ran"), "start\nstart\nend\nend\n".repeat(2));
 }

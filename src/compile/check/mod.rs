@@ -164,8 +164,12 @@ impl Findings {
                 .map(|(finding, hosts)| map! {"finding" => finding, "hosts" => hosts.clone()})
                 .collect()
         };
-        map! {"checked" => self.hosts.clone(), "errors" => list(&self.errors), "warnings" => list(&self.warnings)}
-            .into()
+        map! {
+            "checked" => self.hosts.clone(),
+            "errors" => list(&self.errors),
+            "warnings" => list(&self.warnings),
+        }
+        .into()
     }
 }
 

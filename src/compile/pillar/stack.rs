@@ -25,7 +25,13 @@ pub fn read(settings: &Value, scope: &Scope) -> Result<Map> {
         let text = std::fs::read_to_string(config)
             .with_context(|| format!("cannot read {}", config.display()))?;
         let files = Arc::new(Tree::new(vec![Root::from(folder.to_owned())])).files();
-        let variables = |stack: &Value| map! {"minion_id" => scope.id(), "pillarenv" => scope.opts().get("pillarenv"), "stack" => stack};
+        let variables = |stack: &Value| {
+            map! {
+                "minion_id" => scope.id(),
+                "pillarenv" => scope.opts().get("pillarenv"),
+                "stack" => stack,
+            }
+        };
         let listed = template::render_from(
             &files,
             &scope,

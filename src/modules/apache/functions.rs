@@ -41,7 +41,8 @@ impl Kind {
 }
 
 macro_rules! switches {
-    ($($kind:ident $arguments:ident $field:ident: $check:literal $is:ident, $enable:literal $on:ident, $disable:literal $off:ident;)*) => {$(
+    ($($kind:ident $arguments:ident $field:ident: $check:literal $is:ident,
+        $enable:literal $on:ident, $disable:literal $off:ident;)*) => {$(
         exec! {
             /// Whether it is enabled.
             $check strict => $is($arguments {
@@ -69,9 +70,12 @@ macro_rules! switches {
 }
 
 switches! {
-    SITE Site site: "apache.check_site_enabled" site_enabled, "apache.a2ensite" a2ensite, "apache.a2dissite" a2dissite;
-    MODULE Module r#mod: "apache.check_mod_enabled" mod_enabled, "apache.a2enmod" a2enmod, "apache.a2dismod" a2dismod;
-    CONF Conf conf: "apache.check_conf_enabled" conf_enabled, "apache.a2enconf" a2enconf, "apache.a2disconf" a2disconf;
+    SITE Site site: "apache.check_site_enabled" site_enabled,
+        "apache.a2ensite" a2ensite, "apache.a2dissite" a2dissite;
+    MODULE Module r#mod: "apache.check_mod_enabled" mod_enabled,
+        "apache.a2enmod" a2enmod, "apache.a2dismod" a2dismod;
+    CONF Conf conf: "apache.check_conf_enabled" conf_enabled,
+        "apache.a2enconf" a2enconf, "apache.a2disconf" a2disconf;
 }
 
 exec! {

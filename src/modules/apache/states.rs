@@ -27,7 +27,8 @@ switches! {
     " Keep an Apache module enabled." "apache_module.enabled" enable_module MODULE true,
     " Keep an Apache module disabled." "apache_module.disabled" disable_module MODULE false,
     " Keep an Apache configuration snippet enabled." "apache_conf.enabled" enable_conf CONF true,
-    " Keep an Apache configuration snippet disabled." "apache_conf.disabled" disable_conf CONF false,
+    " Keep an Apache configuration snippet disabled."
+        "apache_conf.disabled" disable_conf CONF false,
 }
 
 state! {

@@ -222,8 +222,8 @@ fn as_reported(ran: Outcome) -> Outcome {
                 .ok()
                 .and_then(|words| words.into_iter().map(pair).collect())
             else {
-                let comment = "Failed parsing script output! Stdout must be JSON or a line of name=value \
-                     pairs.";
+                let comment = "Failed parsing script output! Stdout must be JSON or a line of \
+                    name=value pairs.";
                 return Outcome::failed(comment).with_changes(ran.changes);
             };
             (reported, before.to_owned())

@@ -111,12 +111,15 @@ impl How {
 /// Declares the functions that run one git command with their arguments as its operands, and return
 /// what it prints.
 macro_rules! commands {
-    ($($(#[doc = $doc:literal])* $(#[positions($kept:literal, $next:literal)])? $name:literal => $function:ident($arguments:ident) $words:tt
+    ($($(#[doc = $doc:literal])* $(#[positions($kept:literal, $next:literal)])?
+        $name:literal => $function:ident($arguments:ident) $words:tt
         { $($(#[doc = $about:literal])* $operand:ident $(= $default:literal)?),* })*) => {$(
         exec! {
             $(#[doc = $doc])*
             $(#[positions($kept, $next)])?
-            $name strict => $function($arguments { at: At, $($(#[doc = $about])* $operand: Option<String> $(= $default)?,)* how: How }),
+            $name strict => $function($arguments { at: At,
+                $($(#[doc = $about])* $operand: Option<String> $(= $default)?,)*
+                how: How }),
         }
 
         fn $function(given: $arguments, live: &Live) -> Result<String> {
@@ -138,10 +141,12 @@ commands! {
     "git.current_branch" => current_branch(CurrentBranch) ["rev-parse", "--abbrev-ref", "HEAD"] {}
     /// A commit's name after the nearest tag.
     #[positions(2, "user password ignore_retcode output_encoding")]
-    "git.describe" => describe(Describe) ["describe", "--always"] { /** The commit. */ rev = "HEAD" }
+    "git.describe" => describe(Describe) ["describe", "--always"]
+        { /** The commit. */ rev = "HEAD" }
     /// Discard the edits below a path.
     #[positions(2, "user password ignore_retcode output_encoding")]
-    "git.discard_local_changes" => discard(Discard) ["checkout", "--"] { /** The path. */ path = "." }
+    "git.discard_local_changes" => discard(Discard) ["checkout", "--"]
+        { /** The path. */ path = "." }
     /// Merge a revision.
     #[positions(5, "password")]
     "git.merge" => merge(Merge) ["merge"] { /** The revision. */ rev }
@@ -165,7 +170,8 @@ commands! {
     "git.stash" => stash(Stash) ["stash"] { /** Such as `pop`. */ action = "save" }
     /// Read or set a symbolic ref.
     #[positions(6, "")]
-    "git.symbolic_ref" => symbolic_ref(SymbolicRef) ["symbolic-ref"] { /** The ref. */ r#ref, /** Its new target. */ value }
+    "git.symbolic_ref" => symbolic_ref(SymbolicRef) ["symbolic-ref"]
+        { /** The ref. */ r#ref, /** Its new target. */ value }
 }
 
 exec! {

@@ -5,16 +5,16 @@ use crate::runtime::prelude::*;
 use crate::runtime::tools::words;
 
 /// The options of targets, which must come after the target itself.
-const TARGET_OPTIONS: &str = "j jump add-set and-mark and-tos checksum-fill clamp-mss-to-pmtu clustermac ctevents \
-     ctmask del-set ecn-tcp-remove exist expevents gateway hash-init hashmode helper label \
-     local-node log-ip-options log-level log-prefix log-tcp-options log-tcp-sequence log-uid \
-     map-set mask mss new nfmask nflog-group nflog-prefix nflog-range nflog-threshold nodst \
-     notrack on-ip on-port or-mark or-tos persistent queue-balance queue-bypass queue-num \
-     random random-fully reject-with restore restore-mark sack-perm save-mark selctx set-class \
-     set-dscp set-dscp-class set-mark set-mss set-tos set-xmark strip-options timeout timestamp \
-     to to-destination to-ports to-source total-nodes tproxy-mark ttl-dec ttl-inc ttl-set type \
-     wscale xor-mark xor-tos zone zone-orig zone-reply dst-pfx hl-dec hl-inc hl-set \
-     queue-cpu-fanout src-pfx to-port";
+const TARGET_OPTIONS: &str = "j jump add-set and-mark and-tos checksum-fill clamp-mss-to-pmtu \
+    clustermac ctevents ctmask del-set ecn-tcp-remove exist expevents gateway hash-init hashmode \
+    helper label local-node log-ip-options log-level log-prefix log-tcp-options log-tcp-sequence \
+    log-uid map-set mask mss new nfmask nflog-group nflog-prefix nflog-range nflog-threshold \
+    nodst notrack on-ip on-port or-mark or-tos persistent queue-balance queue-bypass queue-num \
+    random random-fully reject-with restore restore-mark sack-perm save-mark selctx set-class \
+    set-dscp set-dscp-class set-mark set-mss set-tos set-xmark strip-options timeout timestamp \
+    to to-destination to-ports to-source total-nodes tproxy-mark ttl-dec ttl-inc ttl-set type \
+    wscale xor-mark xor-tos zone zone-orig zone-reply dst-pfx hl-dec hl-inc hl-set \
+    queue-cpu-fanout src-pfx to-port";
 
 /// `! ` if the value starts with `!` or `not`, and the value without that.
 fn negation(value: &Value) -> (&'static str, String) {
@@ -283,9 +283,13 @@ mod tests {
 
     #[test]
     fn a_comment_stays_one_word_and_a_targets_options_follow_it() {
-        let rule =
-            build_rule(map! {"log-prefix" => "no: ", "jump" => "LOG", "comment" => r#"a" -j "b"#, "s" => "! 10.0.0.1"})
-                .unwrap();
+        let rule = build_rule(map! {
+            "log-prefix" => "no: ",
+            "jump" => "LOG",
+            "comment" => r#"a" -j "b"#,
+            "s" => "! 10.0.0.1",
+        })
+        .unwrap();
         let expected = [
             "-m",
             "comment",

@@ -82,7 +82,12 @@ fn active(_: NoArguments, host: &Host) -> Result<Map> {
     let describe = |it: Mount| {
         (
             it.name,
-            map! {"alt_device" => &it.device, "device" => it.device, "fstype" => it.fstype, "opts" => it.opts},
+            map! {
+                "alt_device" => &it.device,
+                "device" => it.device,
+                "fstype" => it.fstype,
+                "opts" => it.opts,
+            },
         )
     };
     Ok(host.mounts()?.into_iter().map(describe).collect())
@@ -103,7 +108,13 @@ fn fstab(fstab: Fstab, host: &Host) -> Result<Map> {
                     }| {
         (
             name,
-            map! {"device" => device, "fstype" => fstype, "opts" => opts, "dump" => dump, "pass" => pass_num},
+            map! {
+                "device" => device,
+                "fstype" => fstype,
+                "opts" => opts,
+                "dump" => dump,
+                "pass" => pass_num,
+            },
         )
     };
     Ok(fstab.entries(host)?.into_iter().map(describe).collect())

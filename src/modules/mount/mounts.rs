@@ -176,8 +176,8 @@ impl Mount {
 
 const KEYS: [&str; 6] = ["device", "name", "fstype", "opts", "dump", "pass_num"];
 /// Types whose device does not tell one mount from another.
-const SHARED_DEVICES: &str = "none tmpfs sysfs proc fusectl debugfs securityfs devtmpfs cgroup nfs nfs4 glusterfs btrfs \
-     ceph ramfs bind overlay";
+const SHARED_DEVICES: &str = "none tmpfs sysfs proc fusectl debugfs securityfs devtmpfs cgroup nfs \
+    nfs4 glusterfs btrfs ceph ramfs bind overlay";
 
 fn put(
     mut lines: Vec<String>,

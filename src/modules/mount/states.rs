@@ -8,9 +8,9 @@ use crate::runtime::prelude::*;
 use crate::runtime::tools::{plain_name, words};
 
 /// Options that the kernel does not list, so that their absence from its table means nothing.
-const UNLISTED: &str = "_netdev actimeo auto bg bind comment credentials defaults delay_connect direct-io-mode \
-     exec dev suid async intr loop noauto nobootwait nofail nointr nonempty password port rbind \
-     reconnect retry secretfile soft transform_symlinks user users nouser";
+const UNLISTED: &str = "_netdev actimeo auto bg bind comment credentials defaults delay_connect \
+    direct-io-mode exec dev suid async intr loop noauto nobootwait nofail nointr nonempty \
+    password port rbind reconnect retry secretfile soft transform_symlinks user users nouser";
 
 state! {
     /// Keep a file system mounted, now and at boot.

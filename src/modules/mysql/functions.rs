@@ -70,9 +70,11 @@ fn query(
     }
     .run(live, &query)?
     .into_iter();
-    Ok(
-        map! {"columns" => rows.next().unwrap_or_default(), "rows returned" => rows.len(), "results" => rows.collect::<Value>()},
-    )
+    Ok(map! {
+        "columns" => rows.next().unwrap_or_default(),
+        "rows returned" => rows.len(),
+        "results" => rows.collect::<Value>(),
+    })
 }
 
 fn version(server: Server, host: &Host) -> Result<String> {

@@ -13,9 +13,9 @@ use crate::sys::names;
 use crate::sys::unix::interfaces::{self, Bound, Interface};
 
 /// The ranges that Python's `is_private` knows.
-const PRIVATE: &str = "0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 \
-     192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 ::/127 \
-     ::ffff:0:0/96 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10";
+const PRIVATE: &str = "0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 \
+    192.0.2.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 ::/127 \
+    ::ffff:0:0/96 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10";
 
 arguments! {
     pub struct Address {
@@ -176,7 +176,11 @@ fn describe(interface: &Interface) -> Map {
             } else {
                 wider
             };
-            map! {"address" => net.addr().to_string(), "prefixlen" => net.prefix_len().to_string(), "scope" => scope}
+            map! {
+                "address" => net.addr().to_string(),
+                "prefixlen" => net.prefix_len().to_string(),
+                "scope" => scope,
+            }
         }
     };
     for (key, v4) in [("inet", true), ("inet6", false)] {
@@ -371,7 +375,14 @@ fn parse_routes(table: &[String], table6: &[String], family: Option<String>) -> 
         } else {
             "UG"
         };
-        let route = map! {"addr_family" => kind, "destination" => to, "gateway" => gateway, "netmask" => mask, "flags" => flags, "interface" => interface};
+        let route = map! {
+            "addr_family" => kind,
+            "destination" => to,
+            "gateway" => gateway,
+            "netmask" => mask,
+            "flags" => flags,
+            "interface" => interface,
+        };
         routes.extend(
             family
                 .as_deref()

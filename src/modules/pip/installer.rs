@@ -208,8 +208,8 @@ fn versions(described: &Value) -> BTreeMap<String, String> {
 /// Takes the addresses that hold a password off pip's command line. Returns them as the lines of a
 /// requirements file.
 fn take_passwords(pip: &mut Command) -> Result<String> {
-    const IN_FILES: &str = "-e --editable -f --find-links -i --index-url --extra-index-url -r --requirement -c \
-         --constraint";
+    const IN_FILES: &str = "-e --editable -f --find-links -i --index-url --extra-index-url -r \
+        --requirement -c --constraint";
     let mut lines = String::new();
     for word in std::mem::take(&mut pip.argv) {
         let Some(secret) = word.to_str().filter(|word| has_password(word)) else {

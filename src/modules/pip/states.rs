@@ -112,7 +112,8 @@ fn from_files(python: Python, how: Installation) -> Plan {
         &|it| format!("Requirements file '{it}' will be processed."),
         &|it| {
             format!(
-                r#"Package will be installed in editable mode (i.e. setuptools "develop mode") from {it}."#
+                "Package will be installed in editable mode (i.e. setuptools \"develop mode\") \
+                 from {it}."
             )
         },
     );

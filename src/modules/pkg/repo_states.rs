@@ -6,8 +6,8 @@ use crate::modules::git::repository::redact;
 use crate::runtime::prelude::*;
 use crate::runtime::tools::old_new;
 
-const CAVEAT: &str = "This may cause pkg states to behave differently than stated if this action is repeated \
-     without test=True, due to the differences in the configured repositories.";
+const CAVEAT: &str = "This may cause pkg states to behave differently than stated if this action \
+    is repeated without test=True, due to the differences in the configured repositories.";
 
 arguments! {
     pub struct Which {

@@ -148,8 +148,10 @@ impl Server {
     pub fn databases(&self, host: &Host) -> Result<Map> {
         self.by_name(
             host,
-            r#"SELECT datname, pg_get_userbyid(datdba) AS "Owner", pg_encoding_to_char(encoding) AS "Encoding",
-               datcollate AS "Collate", datctype AS "Ctype", datacl AS "Access privileges", spcname AS "Tablespace"
+            r#"SELECT datname, pg_get_userbyid(datdba) AS "Owner",
+            pg_encoding_to_char(encoding) AS "Encoding",
+               datcollate AS "Collate", datctype AS "Ctype", datacl AS "Access privileges",
+               spcname AS "Tablespace"
                FROM pg_database JOIN pg_tablespace t ON t.oid = dattablespace"#,
         )
     }
@@ -157,7 +159,8 @@ impl Server {
     pub fn tablespaces(&self, host: &Host) -> Result<Map> {
         self.by_name(
             host,
-            r#"SELECT spcname, pg_get_userbyid(spcowner) AS "Owner", spcacl AS "ACL", spcoptions AS "Opts",
+            r#"SELECT spcname, pg_get_userbyid(spcowner) AS "Owner", spcacl AS "ACL",
+            spcoptions AS "Opts",
                pg_tablespace_location(oid) AS "Location" FROM pg_tablespace"#,
         )
     }
@@ -178,11 +181,16 @@ impl Server {
     /// Only a superuser may read the passwords.
     pub fn roles(&self, host: &Host, passwords: bool) -> Result<Map> {
         let sql = format!(
-            r#"SELECT rolname, rolsuper AS superuser, rolinherit AS "inherits privileges", rolcreaterole AS "can create roles",
-               rolcreatedb AS "can create databases", rolcanlogin AS "can login", rolreplication AS replication,
+            r#"SELECT rolname, rolsuper AS superuser, rolinherit AS "inherits privileges",
+            rolcreaterole AS "can create roles",
+               rolcreatedb AS "can create databases", rolcanlogin AS "can login",
+               rolreplication AS replication,
                rolconnlimit AS connections, rolvaliduntil::timestamp(0) AS "expiry time",
-               '' AS "can update system catalogs", coalesce((SELECT rolconfig FROM pg_roles WHERE oid = r.oid)::text, '') AS "defaults variables",
-               to_json(ARRAY(SELECT pg_get_userbyid(roleid) FROM pg_auth_members WHERE member = r.oid)) AS groups{} r"#,
+               '' AS "can update system catalogs",
+               coalesce((SELECT rolconfig FROM pg_roles WHERE oid = r.oid)::text, '')
+               AS "defaults variables",
+               to_json(ARRAY(SELECT pg_get_userbyid(roleid) FROM pg_auth_members WHERE member = r.oid))
+               AS groups{} r"#,
             if passwords {
                 ", rolpassword AS password FROM pg_authid"
             } else {

@@ -22,7 +22,8 @@ fn present(rule: Rule, host: &Host) -> Result<Plan> {
     let changes = match rule.find(host)? {
         Some(policy) if rule.is_met_by(&policy) => {
             return Ok(Plan::already_right(format!(
-                r#"SELinux policy for "{name}" already present with specified filetype "{kind}" and sel_type "{label}"."#
+                "SELinux policy for \"{name}\" already present with specified filetype \
+                 \"{kind}\" and sel_type \"{label}\"."
             )));
         }
         _ => old_new(
@@ -46,7 +47,8 @@ fn absent(rule: Rule, host: &Host) -> Result<Plan> {
     } = &rule;
     let Some(policy) = rule.find(host)?.filter(|policy| rule.is_met_by(policy)) else {
         return Ok(Plan::already_right(format!(
-            r#"SELinux policy for "{name}" already absent with specified filetype "{filetype}" and sel_type "{}"."#,
+            "SELinux policy for \"{name}\" already absent with specified filetype \
+             \"{filetype}\" and sel_type \"{}\".",
             Value::from(sel_type.clone())
         )));
     };

@@ -144,7 +144,8 @@ fn keep(
 ) -> Result<Plan> {
     ensure!(
         enabled.is_none(),
-        r#"Service {name} uses non-existent option "enabled".  Perhaps "enable" option was intended?"#
+        "Service {name} uses non-existent option \"enabled\".  Perhaps \"enable\" option was \
+         intended?"
     );
     let service = host.service(&name, sig)?;
     let status = service.status(host)?;

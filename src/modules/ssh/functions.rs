@@ -169,7 +169,12 @@ impl Authorized {
             let options: Value = options.split_terminator(',').collect();
             keys.insert(
                 blob,
-                map! {"enc" => enc, "comment" => comment, "options" => options, "fingerprint" => fingerprint},
+                map! {
+                    "enc" => enc,
+                    "comment" => comment,
+                    "options" => options,
+                    "fingerprint" => fingerprint,
+                },
             );
         }
         Ok(keys)

@@ -100,8 +100,10 @@ fn specify(function: &Manual) -> Value {
     let optional = named().skip_while(|field| field.required && field.default.is_none());
     let has = |prefix| fields.iter().any(|field| field.prefix == prefix);
     map! {
-        "args" => Some(named().map(|field| field.name()).collect::<Value>()).filter(Value::is_truthy),
-        "defaults" => Some(optional.map(|field| field.default.map(|make| make())).collect::<Value>()).filter(Value::is_truthy),
+        "args" => Some(named().map(|field| field.name()).collect::<Value>())
+            .filter(Value::is_truthy),
+        "defaults" => Some(optional.map(|field| field.default.map(|make| make())).collect::<Value>())
+            .filter(Value::is_truthy),
         "varargs" => has("*").then_some(true),
         "kwargs" => (has("**") || !function.strict).then_some(true),
     }.into()

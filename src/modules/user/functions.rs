@@ -119,7 +119,8 @@ macro_rules! gecos_functions {
         fn $function(given: $arguments, live: &Live) -> Result<bool> {
             let mut parts = [None; 5];
             parts[$place] = Some(given.$part.as_str());
-            let gecos = merge_gecos(&live.accounts(&given.place).existing_user(&given.name)?.gecos, parts);
+            let gecos =
+                merge_gecos(&live.accounts(&given.place).existing_user(&given.name)?.gecos, parts);
             edit(live, &given.place, &given.name, Edit::Gecos(gecos))
         }
     )*};

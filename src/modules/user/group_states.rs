@@ -51,7 +51,8 @@ fn present(wanted: Present, host: &Host) -> Result<Plan> {
     } = wanted;
     ensure!(
         members.is_none() || addusers.is_none() && delusers.is_none(),
-        r#"Error: Conflicting options "members" with "addusers" and/or "delusers" can not be used together. "#
+        "Error: Conflicting options \"members\" with \"addusers\" and/or \"delusers\" can not \
+         be used together. "
     );
     let (add, delete) = (addusers.unwrap_or_default(), delusers.unwrap_or_default());
     ensure!(

@@ -38,7 +38,8 @@ exec! {
 
 /// Declares the function that sets one of `Shadow::AGES`.
 macro_rules! age_functions {
-    ($($doc:literal $name:literal $function:ident $arguments:ident $days:ident $place:literal,)*) => {$(
+    ($($doc:literal $name:literal $function:ident $arguments:ident
+        $days:ident $place:literal,)*) => {$(
         exec! {
             #[doc = $doc]
             $name strict => $function($arguments {
@@ -58,10 +59,14 @@ macro_rules! age_functions {
 
 age_functions! {
     " Set the day of a password's last change." "shadow.set_date" set_date Date date 0,
-    " Set the days before a password may be changed." "shadow.set_mindays" set_mindays MinDays mindays 1,
-    " Set the days before a password must be changed." "shadow.set_maxdays" set_maxdays MaxDays maxdays 2,
-    " Set the days of warning before a password expires." "shadow.set_warndays" set_warndays WarnDays warndays 3,
-    " Set the days from a password's expiry to its lock." "shadow.set_inactdays" set_inactdays Inactive inactdays 4,
+    " Set the days before a password may be changed."
+        "shadow.set_mindays" set_mindays MinDays mindays 1,
+    " Set the days before a password must be changed."
+        "shadow.set_maxdays" set_maxdays MaxDays maxdays 2,
+    " Set the days of warning before a password expires."
+        "shadow.set_warndays" set_warndays WarnDays warndays 3,
+    " Set the days from a password's expiry to its lock."
+        "shadow.set_inactdays" set_inactdays Inactive inactdays 4,
     " Set the day on which an account expires." "shadow.set_expire" set_expire Expire expire 5,
 }
 

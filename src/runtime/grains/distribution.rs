@@ -135,7 +135,12 @@ pub fn describe(os_release: &str, lsb_release: &str) -> Map {
     let family = ids
         .find_map(|id| FAMILIES.iter().find(|known| known.0 == id))
         .map_or(os.as_str(), |known| known.1);
-    grains.extend(map! {"os" => &os, "os_family" => family, "osfullname" => full_name, "oscodename" => codename});
+    grains.extend(map! {
+        "os" => &os,
+        "os_family" => family,
+        "osfullname" => full_name,
+        "oscodename" => codename,
+    });
     grains.extend(release_grains(&os, full_name, &version));
     grains
 }

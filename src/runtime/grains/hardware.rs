@@ -34,7 +34,8 @@ pub fn add(grains: &mut Map) {
             "num_cpus" => number("hw.ncpu").unwrap_or(0),
             "cpu_model" => ask("sysctl", &["-n", "hw.model"]).unwrap_or("Unknown".into()),
             "cpu_flags" => Value::List(Vec::new()),
-            "mem_total" => number("hw.physmem64").or_else(|| number("hw.physmem")).unwrap_or(0) >> 20,
+            "mem_total" =>
+                number("hw.physmem64").or_else(|| number("hw.physmem")).unwrap_or(0) >> 20,
         });
     }
 }
@@ -55,7 +56,8 @@ fn processor(cpuinfo: &str) -> Map {
     map! {
         "num_cpus" => fields(cpuinfo).filter(|field| field.0 == "processor").count(),
         "cpu_model" => last(&["vendor_id", "model name", "cpu"]).unwrap_or("Unknown"),
-        "cpu_flags" => last(&["flags", "Features"]).unwrap_or_default().split_whitespace().collect::<Value>(),
+        "cpu_flags" => last(&["flags", "Features"]).unwrap_or_default()
+            .split_whitespace().collect::<Value>(),
     }
 }
 
@@ -80,7 +82,10 @@ fn add_firmware_and_disks(grains: &mut Map) {
         "efi-secure-boot",
         secure_boot.is_ok_and(|variable| variable.is_some_and(|bytes| bytes.ends_with(&[1]))),
     );
-    let is_virtual = |device| matches!(READER.entry(device), Ok(Entry::Link(to)) if to.starts_with("../devices/virtual"));
+    let is_virtual = |device| match READER.entry(device) {
+        Ok(Entry::Link(to)) => to.starts_with("../devices/virtual"),
+        _ => false,
+    };
     let mut devices = READER.children("/sys/block").unwrap_or_default();
     devices.retain(|device| !is_virtual(device.clone()));
     let disks = devices

@@ -30,7 +30,8 @@ pub fn add(grains: &mut Map) {
     grains.extend(map! {
         "host" => hostname.split('.').next(),
         "localhost" => &hostname,
-        "hwaddr_interfaces" => interfaces.iter().filter_map(|it| Some((&it.name, it.hwaddr.as_ref()?))).collect::<Map>(),
+        "hwaddr_interfaces" => interfaces.iter()
+            .filter_map(|it| Some((&it.name, it.hwaddr.as_ref()?))).collect::<Map>(),
         "ip_interfaces" => by_interface(|_| true),
         "ip4_interfaces" => by_interface(IpAddr::is_ipv4),
         "ip6_interfaces" => by_interface(IpAddr::is_ipv6),
@@ -118,7 +119,10 @@ fn resolver(text: &str) -> Map {
 pub fn add_named(name: &str, known: &mut Map) {
     if !known.contains_key("fqdn") {
         let fqdn = names::canonical(&os::hostname()).unwrap_or_else(os::hostname);
-        known.extend(map! {"fqdn" => &fqdn, "domain" => fqdn.split_once('.').map_or("", |(_, domain)| domain)});
+        known.extend(map! {
+            "fqdn" => &fqdn,
+            "domain" => fqdn.split_once('.').map_or("", |(_, domain)| domain),
+        });
     }
     let fqdn = known.get_str("fqdn").unwrap_or_default().to_owned();
     let value = match name {

@@ -42,7 +42,8 @@ pub fn add(id: &str, grains: &mut Map) {
     add_account(grains);
     let digest = Algorithm::Sha256.of_bytes(id.as_bytes());
     grains.extend(map! {
-        "server_id" => u32::from_str_radix(&digest[digest.len() - 8..], 16).unwrap_or_default() & 0x7fff_ffff,
+        "server_id" =>
+            u32::from_str_radix(&digest[digest.len() - 8..], 16).unwrap_or_default() & 0x7fff_ffff,
         "master" => "salt",
         "saltversion" => format!("{}.{}", SALT_VERSION[0], SALT_VERSION[1]),
         "saltversioninfo" => SALT_VERSION.to_vec(),
@@ -66,7 +67,8 @@ fn add_linux(grains: &mut Map) {
         "init" => init_system(),
         "ps" => "ps -efHww",
         "machine_id" => read("/etc/machine-id"),
-        "kernelparams" => shlex::split(&read("/proc/cmdline")).unwrap_or_default().into_iter().map(parameter).collect::<Value>(),
+        "kernelparams" => shlex::split(&read("/proc/cmdline")).unwrap_or_default()
+            .into_iter().map(parameter).collect::<Value>(),
         "transactional" => has_program("transactional-update"),
     });
     if has_program("selinuxenabled") {
@@ -86,7 +88,12 @@ fn add_bsd(kernel: &str, kernel_release: &str, grains: &mut Map) {
     let release = ask("freebsd-version", &["-u"]).unwrap_or_else(|| kernel_release.to_owned());
     let version = release.split('-').next().unwrap_or_default();
     let full_name = format!("{kernel} {version}");
-    grains.extend(map! {"os" => kernel, "os_family" => kernel, "osfullname" => &full_name, "ps" => "ps auxwww"});
+    grains.extend(map! {
+        "os" => kernel,
+        "os_family" => kernel,
+        "osfullname" => &full_name,
+        "ps" => "ps auxwww",
+    });
     grains.extend(distribution::release_grains(kernel, &full_name, version));
 }
 

@@ -67,8 +67,14 @@ pub fn perform(
         .keys()
         .filter(|key| key.as_str().is_some_and(super::is_reserved));
     let mut message = map! {
-        "task" => task, "name" => name, "opts" => opts, "sources" => sources, "saltenv" => scope.saltenv(),
-        "reserved" => Value::from_iter(reserved), "args" => arguments.positional, "kwargs" => arguments.keywords,
+        "task" => task,
+        "name" => name,
+        "opts" => opts,
+        "sources" => sources,
+        "saltenv" => scope.saltenv(),
+        "reserved" => Value::from_iter(reserved),
+        "args" => arguments.positional,
+        "kwargs" => arguments.keywords,
     };
     let mut python = scope
         .memo(|Idle(idle)| idle.pop())

@@ -43,8 +43,10 @@ static STATE: StateEntry = StateEntry(entry(plan_state));
 
 exec! {
     /// Does nothing: a tree's Python travels with each job.
-    "saltutil.sync_modules" | "saltutil.sync_states" | "saltutil.sync_grains" | "saltutil.sync_utils"
-        | "saltutil.sync_renderers" | "saltutil.sync_returners" | "saltutil.sync_beacons" | "saltutil.sync_output"
+    "saltutil.sync_modules" | "saltutil.sync_states" | "saltutil.sync_grains"
+        | "saltutil.sync_utils"
+        | "saltutil.sync_renderers" | "saltutil.sync_returners" | "saltutil.sync_beacons"
+            | "saltutil.sync_output"
         => sync(Anything {
         /// They choose what to copy to a minion's cache, and there is no such cache.
         _args: Varargs,
@@ -54,7 +56,8 @@ exec! {
     /// Does nothing: a tree's Python travels with each job.
     "saltutil.sync_all" => sync_all(Anything),
     /// Does nothing: each job has its modules, grains and pillar anew.
-    "saltutil.refresh_modules" | "saltutil.refresh_pillar" | "saltutil.refresh_grains" => refresh(Anything),
+    "saltutil.refresh_modules" | "saltutil.refresh_pillar" | "saltutil.refresh_grains"
+        => refresh(Anything),
 }
 
 fn sync(_: Anything, _: &Scope) -> Result<Vec<Value>> {
@@ -148,9 +151,11 @@ fn run_function(_: &Exec, binder: &mut Binder, live: &Live) -> Result<Value> {
 fn plan_state(_: &StateEntry, binder: &mut Binder, host: &Host) -> Result<Plan> {
     let (name, mut arguments) = binder.take_call();
     if let Some(chunk) = host.chunk() {
-        arguments
-            .keywords
-            .extend(map! {"__id__" => &chunk.id, "__sls__" => chunk.sls.as_ref(), "__env__" => &chunk.saltenv});
+        arguments.keywords.extend(map! {
+            "__id__" => &chunk.id,
+            "__sls__" => chunk.sls.as_ref(),
+            "__env__" => &chunk.saltenv,
+        });
     }
     let run = move |host: &Host, is_test| {
         outcome(

@@ -81,12 +81,16 @@ impl Pool {
         let mut has_worked = false;
         loop {
             tokio::select! {
-                Ok((stream, _)) = listener.accept() => drop(commands.spawn(self.clone().answer(stream))),
-                Some(answered) = commands.join_next() => has_worked |= matches!(answered, Ok(Ok(()))),
+                Ok((stream, _)) = listener.accept() =>
+                    drop(commands.spawn(self.clone().answer(stream))),
+                Some(answered) = commands.join_next() =>
+                    has_worked |= matches!(answered, Ok(Ok(()))),
                 _ = sweep.tick() => {
                     let mut waiting = self.waiting.lock().unwrap();
-                    waiting.retain(|kept| kept.last_used.elapsed() < kept.idle && !kept.link.has_ended());
-                    if waiting.is_empty() && commands.is_empty() && (has_worked || started.elapsed() > START_TIME) {
+                    waiting.retain(|kept|
+                        kept.last_used.elapsed() < kept.idle && !kept.link.has_ended());
+                    if waiting.is_empty() && commands.is_empty()
+                        && (has_worked || started.elapsed() > START_TIME) {
                         return;
                     }
                 }
@@ -213,9 +217,9 @@ impl Kept {
     /// Skips what is left of the last job. Fails unless the next may be sent here.
     async fn await_thin(&mut self) -> Result<()> {
         ensure!(!self.link.has_ended() && self.connection.is_reusable());
-        ensure!(
-            matches!(self.link.hear(&self.token, PROBE_TIME).await?, Heard::Line(said) if said == "ready")
-        );
+        ensure!(matches!(
+                self.link.hear(&self.token, PROBE_TIME).await?,
+                Heard::Line(said) if said == "ready"));
         if self.last_used.elapsed() >= FRESH {
             self.link.send(wire::encode(&ToThin::Heartbeat)?).await;
             let answer = tokio::time::timeout(PROBE_TIME, self.link.frame()).await??;

@@ -48,7 +48,11 @@ fn list_backups(ListBackups { path, limit }: ListBackups, host: &Host) -> Result
             .ok()
             .flatten()
             .map(|found| found.len());
-        map! {"Backup Time" => time.strftime("%a %b %d %Y %H:%M:%S%.6f").to_string(), "Size" => size, "Location" => backup}
+        map! {
+            "Backup Time" => time.strftime("%a %b %d %Y %H:%M:%S%.6f").to_string(),
+            "Size" => size,
+            "Location" => backup,
+        }
     };
     Ok(backups(&absolute(&path, host)?, host)?
         .into_iter()
@@ -83,9 +87,10 @@ fn restore_backup(args: Backup, live: &Live) -> Result<Map> {
         live.keep_backup(&path)?;
     }
     live.duplicate(&backup, &path, Attributes::default())?;
-    Ok(
-        map! {"result" => true, "comment" => format!("Successfully restored {} to {}", backup.display(), args.path)},
-    )
+    Ok(map! {
+        "result" => true,
+        "comment" => format!("Successfully restored {} to {}", backup.display(), args.path),
+    })
 }
 
 fn delete_backup(args: Backup, live: &Live) -> Result<Map> {

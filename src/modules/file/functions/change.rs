@@ -330,9 +330,12 @@ fn mknod(
         (major, minor),
         made.attributes(Some(0o600), live)?,
     )?;
-    Ok(
-        map! {"changes" => map! {"new" => format!("{kind} {name} created.")}, "name" => name, "comment" => "", "result" => true},
-    )
+    Ok(map! {
+        "changes" => map! {"new" => format!("{kind} {name} created.")},
+        "name" => name,
+        "comment" => "",
+        "result" => true,
+    })
 }
 
 fn check_perms(

@@ -232,7 +232,8 @@ fn stats(
         "size" => found.len(),
         "mode" => Mode(found.mode() & 0o7777),
         "type" => kinds.into_iter().find(|known| known.0).map_or("file", |known| known.1),
-        "target" => if follow_symlinks { host.real_path(&path) } else { std::path::absolute(&path)? },
+        "target" =>
+            if follow_symlinks { host.real_path(&path) } else { std::path::absolute(&path)? },
     };
     if let Some(algorithm) = hash_type {
         stats.insert("sum", host.digest(algorithm, &path)?);
@@ -377,9 +378,10 @@ fn check_hash(CheckHash { path, file_hash }: CheckHash, host: &Host) -> Result<b
 }
 
 fn lsattr(path: AtPath, host: &Host) -> Result<Map> {
-    Ok(
-        map! {&path.path => host.file_flags(&path.expanded(host))?.chars().map(String::from).collect::<Value>()},
-    )
+    Ok(map! {
+        &path.path =>
+            host.file_flags(&path.expanded(host))?.chars().map(String::from).collect::<Value>(),
+    })
 }
 
 fn get_selinux_context(path: AtPath, host: &Host) -> Result<String> {

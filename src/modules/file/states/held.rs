@@ -203,8 +203,8 @@ mod tests {
 
     #[test]
     fn yaml_scalars_keep_their_spelling_unless_the_merge_changes_them() {
-        let text = "on: yes\nmode: 0644\nday: 2024-01-02\nid: 123456789012345678901234567890\nports: \
-             22:22\nold: 1.50\n";
+        let text = "on: yes\nmode: 0644\nday: 2024-01-02\nid: \
+            123456789012345678901234567890\nports: 22:22\nold: 1.50\n";
         let held = Held::read("yaml", text).unwrap();
         let mut merged = held.data.clone();
         held.merge(&mut merged, &map! {true => true, "old" => 2}.into());

@@ -227,7 +227,13 @@ pub fn unable(error: anyhow::Error) -> Plan {
 pub fn template_variables(path: &Path, source: &Source, wanted: &Wanted, host: &Host) -> Map {
     let [user, group] =
         [&wanted.user, &wanted.group].map(|named| named.as_ref().map(|named| &named.given));
-    let mut variables = map! {"name" => path, "source" => source.to_string(), "user" => user, "group" => group, "mode" => wanted.mode};
+    let mut variables = map! {
+        "name" => path,
+        "source" => source.to_string(),
+        "user" => user,
+        "group" => group,
+        "mode" => wanted.mode,
+    };
     variables.extend(
         accumulated::for_template(path, host).map(|texts| ("accumulator".into(), texts.into())),
     );

@@ -92,7 +92,11 @@ fn retention_schedule(
         .filter(|file| !retained.contains(file))
         .collect();
     let listed = |files: &BTreeSet<PathBuf>| files.iter().rev().collect::<Value>();
-    let mut changes = map! {"retained" => listed(&retained), "deleted" => listed(&deleted), "ignored" => listed(&ignored)};
+    let mut changes = map! {
+        "retained" => listed(&retained),
+        "deleted" => listed(&deleted),
+        "ignored" => listed(&ignored),
+    };
     if deleted.is_empty() {
         changes.clear();
     }

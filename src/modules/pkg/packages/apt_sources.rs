@@ -318,8 +318,8 @@ mod tests {
 
     #[test]
     fn editing_a_stanza_keeps_all_else() {
-        let text = "# ours\nTypes: deb\nURIs: http://a\nSuites: x y\nX-Own: 1\nSigned-By:\n KEY\n .\n \
-             MORE\n\nTypes: deb\n";
+        let text = "# ours\nTypes: deb\nURIs: http://a\nSuites: x y\nX-Own: 1\nSigned-By:\n KEY\n \
+            .\n MORE\n\nTypes: deb\n";
         let mut file = SourceFile::parse("a.sources".into(), text);
         let source = Source {
             disabled: true,

@@ -375,7 +375,15 @@ impl Packages<'_> {
                 changes,
                 ..
             } = self.plan_hold(name, held)?.carry_out(live)?;
-            report.insert(name, map! {"name" => name, "changes" => changes, "result" => result, "comment" => comment});
+            report.insert(
+                name,
+                map! {
+                    "name" => name,
+                    "changes" => changes,
+                    "result" => result,
+                    "comment" => comment,
+                },
+            );
         }
         Ok(report)
     }

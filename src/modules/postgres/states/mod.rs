@@ -125,7 +125,8 @@ state! {
 const HAND_OVER: &str = r"
     SELECT format('ALTER SCHEMA %I OWNER TO %I', nspname, :owner) FROM pg_namespace WHERE :ours
     UNION ALL SELECT format('ALTER TABLE %s OWNER TO %I', c.oid::regclass, :owner)
-        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE :ours AND relkind IN ('r', 'p', 'v', 'm')
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE :ours AND relkind IN ('r', 'p', 'v', 'm')
     UNION ALL SELECT format('ALTER ROUTINE %s OWNER TO %I', p.oid::regprocedure, :owner)
         FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace WHERE :ours \gexec";
 

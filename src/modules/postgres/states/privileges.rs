@@ -7,8 +7,8 @@ use crate::modules::postgres::is_usable;
 use crate::runtime::prelude::*;
 use crate::runtime::tools::words;
 
-const KNOWN: &str = "ALL INSERT CREATE TRUNCATE CONNECT TRIGGER SELECT USAGE TEMPORARY UPDATE EXECUTE \
-     REFERENCES DELETE MAINTAIN";
+const KNOWN: &str = "ALL INSERT CREATE TRUNCATE CONNECT TRIGGER SELECT USAGE TEMPORARY UPDATE \
+    EXECUTE REFERENCES DELETE MAINTAIN";
 
 arguments! {
     pub struct Grant {
@@ -137,9 +137,11 @@ impl Grant {
         };
         let sql = format!(
             "SELECT {spelling} AS spelt, {owner} = {grantee} AS owns,
-             (SELECT string_agg(privilege_type, ' ') FROM aclexplode(coalesce({prefix}acl, acldefault('{code}', {owner})))
+             (SELECT string_agg(privilege_type, ' ')
+             FROM aclexplode(coalesce({prefix}acl, acldefault('{code}', {owner})))
               WHERE grantee = {grantee} AND (is_grantable OR NOT {})) AS held,
-             (SELECT string_agg(privilege_type, ' ') FROM aclexplode(acldefault('{code}', {owner}))) AS possible
+             (SELECT string_agg(privilege_type, ' ')
+             FROM aclexplode(acldefault('{code}', {owner}))) AS possible
              FROM {catalog} WHERE {condition}",
             self.grant_option
         );

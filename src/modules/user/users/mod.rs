@@ -445,7 +445,13 @@ fn field_setter(name: &str, column: usize, value: &str) -> impl Fn(&mut Vec<Stri
 
 impl From<Group> for Value {
     fn from(group: Group) -> Value {
-        map! {"name" => group.name, "passwd" => group.password, "gid" => group.gid, "members" => group.members}.into()
+        map! {
+            "name" => group.name,
+            "passwd" => group.password,
+            "gid" => group.gid,
+            "members" => group.members,
+        }
+        .into()
     }
 }
 
