@@ -20,7 +20,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::data::{Arguments, Map, Value, map};
-use crate::output::{Report, progress};
+use crate::output::{Report, progress, returns_diff};
 use crate::roster::{Expression, Fields};
 pub use fleet::{Fleet, runtime};
 pub use host::Host;
@@ -184,6 +184,10 @@ impl Job {
                     host.expect_record();
                 }
                 let report = host.perform(&self.task);
+                if returns_diff(function) && !report.has_failed() {
+                    // Rendering marks its secrets. The change is made, so its errors fail nothing.
+                    host.pillar().ok();
+                }
                 Ok(match &salt_master {
                     Some(master) => handing_over::follow(host, &self.task, report, master),
                     None => report,

@@ -84,14 +84,17 @@ pub struct Printer {
     write_error: Mutex<Option<io::Error>>,
 }
 
-/// What these print is what they changed, not something that the operator asked to read.
-fn returns_diff(function: &str) -> bool {
+/// These print lines of a file that the operator did not ask to read.
+pub fn returns_diff(function: &str) -> bool {
     [
         "file.replace",
         "file.blockreplace",
         "file.line",
         "file.comment_line",
+        "file.get_diff",
         "ini.set_option",
+        "ini.remove_option",
+        "ini.remove_section",
     ]
     .contains(&function)
 }

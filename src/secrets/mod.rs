@@ -35,20 +35,19 @@ pub fn mark_named(map: &Map) {
     named_in(map).into_iter().for_each(mark);
 }
 
-pub fn named_in(map: &Map) -> Vec<&Value> {
+fn named_in(map: &Map) -> Vec<&Value> {
     map.iter()
-        .flat_map(|(key, value)| {
-            if is_named(key) {
-                vec![value]
-            } else {
-                named_below(value)
-            }
-        })
+        .flat_map(|(key, value)| named_by(key, value))
         .collect()
 }
 
-fn is_named(key: &Value) -> bool {
-    key.as_str().is_some_and(names_a_secret)
+/// The whole value if its key names a secret, and else the secrets in it.
+pub fn named_by<'a>(key: &Value, value: &'a Value) -> Vec<&'a Value> {
+    if key.as_str().is_some_and(names_a_secret) {
+        vec![value]
+    } else {
+        named_below(value)
+    }
 }
 
 pub fn named_below(value: &Value) -> Vec<&Value> {

@@ -16,7 +16,7 @@ use std::{env, fs};
 use libdeflater::{CompressionLvl, Compressor};
 use toolchain::Toolchain;
 
-/// Names the targets to build thins for, with commas between.
+/// Names the targets to build thins for, with commas between, or `none`.
 const TARGETS_SETTING: &str = "BRINE_THIN_TARGETS";
 const LINKER_SCRIPT: &str = "src/shim/thin.ld";
 /// For each processor, in the order of preference.
@@ -85,6 +85,9 @@ fn main() -> Result<()> {
 /// that is installed.
 fn toolchains(release: bool) -> Result<Vec<Toolchain>> {
     let named = env::var(TARGETS_SETTING).unwrap_or_default();
+    if named == "none" {
+        return Ok(Vec::new());
+    }
     if !named.trim().is_empty() {
         let targets = named.split([',', ' ']).filter(|target| !target.is_empty());
         return targets

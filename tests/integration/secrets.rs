@@ -50,3 +50,15 @@ fn show_secrets_lifts_the_mask_on_the_screen_alone() {
         "{kept}"
     );
 }
+
+#[test]
+fn the_diff_that_a_function_returns_is_masked_without_a_record_too() {
+    let site = site();
+    site.write("Saltfile", "brine: {job_cache: False}");
+    site.write("conf", "word plum-4417\nport 1\n");
+    let diff = site.json("a file.replace $SITE/conf 'port 1' 'port 2'", 0)["a"].to_string();
+    assert!(
+        diff.contains("word **********") && diff.contains("+port 2"),
+        "{diff}"
+    );
+}

@@ -24,11 +24,11 @@ enum Names {
 
 /// The ACL of a path, and then those of all below it if `recursive`.
 fn read(host: &Host, path: &Path, recursive: bool, names: Names) -> Result<Vec<FileAcl>> {
-    let getfacl = Command::new("getfacl")
+    let getfacl = Query::new("getfacl")
         .arg("--absolute-names")
         .arg_if(recursive, "--recursive")
         .arg_if(names == Names::Numbers, "--numeric");
-    listing::parse(&host.ask(getfacl.arg(path).only_reads())?)
+    listing::parse(&host.ask(getfacl.arg(path))?)
 }
 
 enum Edit<'a> {

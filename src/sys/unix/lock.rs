@@ -18,7 +18,8 @@ fn open() -> Result<(File, PathBuf)> {
     let name = format!(".brine-{}.lock", geteuid());
     let folders = ["/var/tmp".into(), "/tmp".into()]
         .into_iter()
-        .chain(std::env::home_dir())
+        // Not `home_dir`, which would link the C library's name services into the thin.
+        .chain(std::env::var_os("HOME").map(PathBuf::from))
         .chain(["/dev/shm".into()]);
     let shared = os::is_root()
         .then(|| ROOT_LOCK.into())
