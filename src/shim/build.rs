@@ -140,12 +140,18 @@ fn build_thin(toolchain: &Toolchain, release: bool, build_dir: &Path) -> Result<
     if release {
         // Identical functions are kept once, and similar ones lie together, where gzip finds them.
         let script = format!("--script={}", std::path::absolute(LINKER_SCRIPT)?.display());
-        flags.extend(toolchain.for_lld(&[
+        let through_lld = toolchain.for_lld(&[
             &script,
             "--icf=all",
             "--bp-compression-sort=both",
             "-O2",
-        ]));
+            // The thin brings its own `_Unwind_Backtrace`.
+            "--allow-multiple-definition",
+        ]);
+        if !through_lld.is_empty() {
+            flags.push("--cfg=no_unwind_tables".into());
+        }
+        flags.extend(through_lld);
     }
     let status = Command::new(env::var("CARGO")?)
         .args([
