@@ -15,29 +15,11 @@ const INCLUDE_DEPTH: usize = 16;
 pub fn gather(mut flags: Map) -> Result<Map> {
     // `-I` must not take the place of the master's `pillar`.
     flags.retain(|name, _| !TARGET_KINDS.iter().any(|kind| name == *kind));
-    let mut given = saltfile(Fields(&flags))?;
+    let mut given = saltfile(Fields(&flags), &["salt-ssh", "brine"])?;
     given.extend(flags);
-    let named = Fields(&given)
-        .text("config_dir")?
-        .or(std::env::var("SALT_CONFIG_DIR").ok());
-    let folder = std::path::absolute(expand_home(named.as_deref().unwrap_or("/etc/salt")))?;
-    if named.is_some() && !folder.is_dir() {
-        bail!("the config folder {} does not exist", folder.display());
-    }
-
+    let folder = folder(Fields(&given))?;
     let master = folder.join("master");
-    let mut opts = if master.exists() {
-        read(&master)?
-    } else {
-        Map::new()
-    };
-    let mut patterns = vec![
-        Fields(&opts)
-            .text("default_include")?
-            .unwrap_or("master.d/*.conf".into()),
-    ];
-    patterns.extend(Fields(&opts).list("include"));
-    opts.extend(included(&folder, &patterns, 0)?);
+    let mut opts = with_includes(&folder, "master")?;
     opts.extend(given);
     let sources = || format!("{}, its includes or the Saltfile", master.display());
     let mut opts = settings::read(opts, Side::Master).with_context(sources)?;
@@ -67,8 +49,33 @@ pub fn gather(mut flags: Map) -> Result<Map> {
     Ok(opts)
 }
 
+pub fn folder(given: Fields) -> Result<PathBuf> {
+    let named = given.text("config_dir")?;
+    let named = named.or(std::env::var("SALT_CONFIG_DIR").ok());
+    let folder = std::path::absolute(expand_home(named.as_deref().unwrap_or("/etc/salt")))?;
+    if named.is_some() && !folder.is_dir() {
+        bail!("the config folder {} does not exist", folder.display());
+    }
+    Ok(folder)
+}
+
+/// `name` is `master` or `minion`.
+pub fn with_includes(folder: &Path, name: &str) -> Result<Map> {
+    let file = folder.join(name);
+    let mut opts = if file.exists() {
+        read(&file)?
+    } else {
+        Map::new()
+    };
+    let usual = Fields(&opts).text("default_include")?;
+    let mut patterns = vec![usual.unwrap_or(format!("{name}.d/*.conf"))];
+    patterns.extend(Fields(&opts).list("include"));
+    opts.extend(included(folder, &patterns, 0)?);
+    Ok(opts)
+}
+
 /// Salt's folder if this user can use it, and else one in their home, so that no root is needed.
-fn under_root(opts: Fields, key: &str, default: &str) -> Result<PathBuf> {
+pub fn under_root(opts: Fields, key: &str, default: &str) -> Result<PathBuf> {
     let (root, named) = (
         opts.text("root_dir")?.map(|root| expand_home(&root)),
         opts.text(key)?,
@@ -96,7 +103,8 @@ fn under_root(opts: Fields, key: &str, default: &str) -> Result<PathBuf> {
     }))
 }
 
-fn saltfile(flags: Fields) -> Result<Map> {
+/// Each of the `wanted` sections overrides those before it.
+pub fn saltfile(flags: Fields, wanted: &[&str]) -> Result<Map> {
     let named = flags
         .text("saltfile")?
         .or(std::env::var("SALT_SALTFILE").ok())
@@ -112,20 +120,18 @@ fn saltfile(flags: Fields) -> Result<Map> {
     let sections = read(&path)?;
     for written in sections.keys().map(Value::to_string) {
         let meant = written.to_lowercase();
-        if written != meant && ["salt-ssh", "brine"].contains(&meant.as_str()) {
+        if written != meant && wanted.contains(&meant.as_str()) {
             bail!(
                 "{}: `{written}` would be ignored; write it as `{meant}`",
                 path.display()
             );
         }
     }
-    let section = |name| {
-        Fields(&sections)
-            .map(name)
-            .with_context(|| path.display().to_string())
-    };
-    let mut options = section("salt-ssh")?;
-    options.extend(section("brine")?);
+    let mut options = Map::new();
+    for name in wanted {
+        let section = Fields(&sections).map(name);
+        options.extend(section.with_context(|| path.display().to_string())?);
+    }
     Ok(options)
 }
 

@@ -22,8 +22,13 @@ pub const TARGET_KINDS: [&str; 10] = [
 /// Option, spellings, the name of the value if it takes one, and help.
 type Flag = (&'static str, &'static str, &'static str, &'static str);
 
+const OUTPUT: &str = "Output";
+const LOCAL: &str = "This machine";
+/// The flags of other sections than those two that mean something without SSH.
+const ALSO_LOCAL: [&str; 5] = ["config_dir", "saltfile", "no_parse", "exit_changes", "jid"];
+
 #[rustfmt::skip]
-const SECTIONS: [(&str, &[Flag]); 8] = [
+const SECTIONS: [(&str, &[Flag]); 9] = [
     ("Options", &[
         ("config_dir", "-c --config-dir", "DIR",
             "The folder with `master` and `roster` [default: $SALT_CONFIG_DIR, else /etc/salt]"),
@@ -87,7 +92,7 @@ const SECTIONS: [(&str, &[Flag]); 8] = [
         ("ssh_scan_timeout", "--scan-timeout", "SECONDS",
             "How long the scan roster waits for each [default: 0.5]"),
     ]),
-    ("Output", &[
+    (OUTPUT, &[
         ("output", "--out --output", "FORMAT",
             "nested, highstate, json, yaml, txt, raw, quiet, grouped or events"),
         ("output_indent", "--out-indent --output-indent", "COUNT",
@@ -142,6 +147,14 @@ const SECTIONS: [(&str, &[Flag]); 8] = [
         ("persist_list", "--persist-list", "", "List the connections that --persist holds"),
         ("persist_close", "--persist-close", "", "Close them"),
     ]),
+    (LOCAL, &[
+        ("local", "--local", "", "Run FUNCTION here, with no TARGET, as `salt-call --local` does"),
+        ("file_root", "--file-root", "FOLDER", "A root of salt://; may be repeated"),
+        ("pillar_root", "--pillar-root", "FOLDER", "A root of pillar files; may be repeated"),
+        ("id", "--id", "ID", "This machine's ID [default: the minion config's, else its name]"),
+        ("retcode_passthrough", "--retcode-passthrough", "",
+            "Exit with the function's own status, instead of 1 for any failure"),
+    ]),
     ("Earlier jobs", &[
         ("list_jobs", "--list-jobs", "", "List the jobs on record"),
         ("show_job", "--show-job", "JID", "Print a job's returns again; `last` is the newest"),
@@ -173,8 +186,10 @@ const EXAMPLES: &str = "Examples:
   brine 'web*' state.apply test=True
   brine -G os:Debian --batch-size 25% --failhard state.apply nginx
   brine ops@db.example.com -r uptime
+  brine --local --file-root salt state.apply nginx
 
-Exit status: 0 success, 20 a host failed, 2 a mistake in the command, its config or its target, 130 interrupted.";
+Exit status: 0 success, 20 a host failed, 2 a mistake in the command, its config or its target, \
+130 interrupted.";
 
 pub fn command() -> Command {
     let flags = SECTIONS.iter().flat_map(|(heading, flags)| {
@@ -188,7 +203,10 @@ pub fn command() -> Command {
         .action(ArgAction::Append);
     Command::new("brine")
         .about("Run Salt functions and states on hosts over SSH")
-        .override_usage("brine [OPTIONS] TARGET FUNCTION [ARGUMENTS]...")
+        .override_usage(
+            "brine [OPTIONS] TARGET FUNCTION [ARGUMENTS]...\n       \
+             brine --local [OPTIONS] FUNCTION [ARGUMENTS]...",
+        )
         .after_help(EXAMPLES)
         .infer_long_args(true)
         .args_override_self(true)
@@ -218,9 +236,33 @@ fn argument((option, spellings, value, help): &Flag) -> Arg {
         "DIR" => argument
             .value_name(*value)
             .value_hint(clap::ValueHint::DirPath),
+        "FOLDER" => argument
+            .value_name(*value)
+            .value_hint(clap::ValueHint::DirPath)
+            .action(ArgAction::Append),
         "OPTION" => argument.value_name(*value).action(ArgAction::Append),
         _ => argument.value_name(*value).allow_hyphen_values(true),
     }
+}
+
+/// Fails for a flag that `--local`, or its absence, would leave without effect.
+pub fn check_mode(given: &Map) -> anyhow::Result<()> {
+    for (section, flags) in SECTIONS {
+        for (option, spellings, ..) in flags.iter().filter(|flag| given.contains_key(flag.0)) {
+            let flag = spellings.split(' ').find(|word| word.starts_with("--"));
+            let flag = flag.unwrap_or(spellings);
+            if !given.is_set("local") {
+                anyhow::ensure!(section != LOCAL, "{flag} needs --local");
+                continue;
+            }
+            let is_local = [LOCAL, OUTPUT].contains(&section) || ALSO_LOCAL.contains(option);
+            anyhow::ensure!(
+                is_local && *option != "cli_summary",
+                "{flag} has no meaning with --local"
+            );
+        }
+    }
+    Ok(())
 }
 
 /// The options that were given, and the other words.
@@ -238,7 +280,7 @@ pub fn given(matches: &ArgMatches) -> (Map, Vec<String>) {
         flags.filter(|flag| matches.value_source(flag.0) == Some(ValueSource::CommandLine));
     let options = options.map(|(option, _, value, _)| match *value {
         "" => (*option, Value::Bool(true)),
-        "OPTION" => (*option, texts(option).into()),
+        "OPTION" | "FOLDER" => (*option, texts(option).into()),
         _ => (*option, texts(option).pop().into()),
     });
     (options.collect(), texts("words"))

@@ -3,6 +3,8 @@
 mod config;
 mod earlier;
 mod flags;
+mod local;
+mod signals;
 mod terminal;
 
 use std::io::Write;
@@ -12,7 +14,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::compile::Master;
 use crate::compile::check::{Findings, profile};
@@ -33,6 +34,9 @@ const HOST_FAILED: u8 = 20;
 const INTERRUPTED: u8 = 130;
 
 pub fn main() -> ExitCode {
+    if let Some(status) = crate::thin::within_controller() {
+        return status;
+    }
     if let Some(answer) = ssh::answer_askpass() {
         return ExitCode::from(u8::from(
             answer.is_none_or(|answer| writeln!(std::io::stdout(), "{answer}").is_err()),
@@ -65,6 +69,10 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     if let Some(text) = about(Fields(&flags))? {
         std::io::stdout().write_all(&text).ok();
         return Ok(SUCCESS);
+    }
+    flags::check_mode(&flags)?;
+    if flags.is_set("local") {
+        return local::run(flags, &words);
     }
     let mut opts = config::gather(flags.clone())?;
     terminal::start_logging(Fields(&opts))?;
@@ -140,10 +148,7 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
         jid(Fields(&opts))?,
         runtime.handle().clone(),
     )?;
-    runtime.spawn(watch_signals(
-        fleet.clone(),
-        runtime.block_on(async { signals() })?,
-    ));
+    signals::watch(&fleet, &runtime)?;
 
     progress::start();
     let status = if opts.is_set("preview_target") {
@@ -272,16 +277,21 @@ fn preview(job: &Job, fleet: &Arc<Fleet>) -> Result<u8> {
     })
 }
 
-fn perform(job: &Job, fleet: &Arc<Fleet>) -> Result<u8> {
-    let opts = Fields(&fleet.opts);
-    let (wants_summary, reports_changes) =
-        (opts.is_on("cli_summary")?, opts.is_on("exit_changes")?);
-    if opts.is_on("verbose")? {
+fn announce(fleet: &Fleet) -> Result<()> {
+    if Fields(&fleet.opts).is_on("verbose")? {
         let line = format!("Executing job with jid {}", fleet.jid);
         fleet
             .printer
             .note(&format!("{line}\n{}", "-".repeat(line.len())));
     }
+    Ok(())
+}
+
+fn perform(job: &Job, fleet: &Arc<Fleet>) -> Result<u8> {
+    let opts = Fields(&fleet.opts);
+    let (wants_summary, reports_changes) =
+        (opts.is_on("cli_summary")?, opts.is_on("exit_changes")?);
+    announce(fleet)?;
     let verdicts = match &job.task {
         Task::Function { arguments, .. } if opts.is_on("orchestrate")? => {
             let report = job::orchestrate(fleet, arguments.clone())?;
@@ -326,39 +336,6 @@ fn summary(verdicts: &[Verdict]) -> String {
         all - failed.len(),
         failed.len()
     )
-}
-
-fn signals() -> Result<[tokio::signal::unix::Signal; 2]> {
-    Ok([
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    ])
-}
-
-async fn watch_signals(
-    fleet: Arc<Fleet>,
-    [mut interrupt, mut terminate]: [tokio::signal::unix::Signal; 2],
-) {
-    loop {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-        // At a question the terminal is taken, and nothing can be said before it is answered.
-        if terminal::abandon_question() {
-            std::process::exit(INTERRUPTED.into());
-        }
-        if fleet.is_interrupted() {
-            progress::stop();
-            fleet.printer.finish().ok();
-            std::process::exit(INTERRUPTED.into());
-        }
-        fleet.interrupt();
-        log::warn!(
-            "interrupted: starting nothing new, and waiting for running states to end; press \
-             Ctrl-C again to quit"
-        );
-    }
 }
 
 /// What the flags that describe brine itself print.

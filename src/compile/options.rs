@@ -66,7 +66,9 @@ impl Master {
         );
         opts.entry("gpg_keydir".into())
             .or_insert(crate::runtime::gpg::key_folder(&self.opts).into());
-        opts.insert("__master_opts__", self.pillar_opts(Map::new()));
+        if !self.opts.is_set(settings::LOCAL_FOLDER) {
+            opts.insert("__master_opts__", self.pillar_opts(Map::new()));
+        }
         opts
     }
 

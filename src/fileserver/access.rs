@@ -38,7 +38,7 @@ impl Private {
             .into_iter()
             .filter_map(|key| opts.get_str(key).map(PathBuf::from));
         let beside = [
-            "master", "master.d", "roster", "roster.d", "Saltfile", "pki",
+            "master", "master.d", "minion", "minion.d", "roster", "roster.d", "Saltfile", "pki",
         ]
         .map(|name| config.join(name));
         let records = opts

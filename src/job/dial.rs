@@ -1,5 +1,6 @@
 //! From a roster entry to a connection, and on to a running thin.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,8 @@ pub struct Dialer {
     /// How long to keep trying a host that does not answer.
     pub wait: Duration,
     pub deploys_keys: bool,
+    /// Under `--local`, the folder in which the thin works.
+    pub local: Option<PathBuf>,
     pub interrupt: watch::Sender<bool>,
 }
 
@@ -43,6 +46,9 @@ impl Dialer {
         target: &Target,
         mut opening: impl FnMut() -> Vec<u8>,
     ) -> Result<Link> {
+        if let Some(folder) = &self.local {
+            return shim::local::start(folder, opening()).await;
+        }
         let mut frames = Vec::new();
         let started = Instant::now();
         loop {

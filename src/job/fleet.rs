@@ -14,6 +14,7 @@ use crate::data::Map;
 use crate::data::matcher::Matcher;
 use crate::output::{Printer, Report, progress};
 use crate::roster::{Fields, Roster};
+use crate::settings::LOCAL_FOLDER;
 use crate::shim::hold::Holder;
 use crate::ssh::Client;
 
@@ -65,6 +66,7 @@ impl Fleet {
             client,
             wait: fields.seconds("ssh_wait")?.unwrap_or(Duration::ZERO),
             deploys_keys: fields.is_on("ssh_key_deploy")?,
+            local: fields.text(LOCAL_FOLDER)?.map(Into::into),
             interrupt: tokio::sync::watch::Sender::new(false),
         };
         let max_procs = fields

@@ -179,7 +179,7 @@ impl Shared {
                 return error.context("the job's outcome on this host is not known"),
         }
         link.send(wire::encode(&ToThin::Bye)?).await;
-        if target.launch.wipe || dialer.holder.is_some() {
+        if target.launch.wipe || dialer.holder.is_some() || dialer.local.is_some() {
             tokio::time::timeout(FAREWELL, async { while link.bytes().await.is_ok() {} })
                 .await
                 .ok();
@@ -201,7 +201,7 @@ impl Shared {
                 "the host has sent more than {} MiB",
                 BUDGET >> 20
             );
-            match wire::decode(frame)? {
+            match wire::decode_bounded(frame)? {
                 FromThin::Heartbeat => {}
                 FromThin::Log(level, message) => self.controller.log(level, message),
                 FromThin::Ask(number, ask) => {

@@ -82,6 +82,16 @@ impl Roster {
         })
     }
 
+    /// One host that no file lists.
+    pub fn of_one(id: &str, opts: &Map) -> Self {
+        Self {
+            source: "--local".into(),
+            entries: IndexMap::from([(id.to_owned(), Map::new())]),
+            groups: Map::new(),
+            opts: opts.clone(),
+        }
+    }
+
     /// Each ID with its address.
     pub fn hosts(&self) -> Map {
         let address = |id: &String, entry: &Map| {

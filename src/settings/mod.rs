@@ -13,6 +13,8 @@ use self::table::{Row, SECTIONS};
 use crate::data::{Map, Value, locked, yaml};
 use crate::function::FromValue;
 
+/// Set only under `--local`: the folder in which the thin works.
+pub const LOCAL_FOLDER: &str = "__local__";
 const HOUR: f64 = 3600.0;
 
 /// Whose options they are. A minion's are `ssh_minion_opts` and the roster's `minion_opts`.

@@ -646,7 +646,7 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
             Row {
                 options: "id id_function append_domain append_minionid_config_dirs \
                      minion_id_caching minion_id_lowercase minion_id_remove_domain",
-                master: Meaningless("A host's ID is the roster's."),
+                master: Meaningless("A host's ID is the roster's. `--local` reads `id`."),
                 minion: Same,
             },
             Row {

@@ -3,6 +3,7 @@
 mod chores;
 pub mod hold;
 mod link;
+pub mod local;
 mod script;
 mod thin_id;
 mod thins;

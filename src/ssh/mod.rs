@@ -1,6 +1,7 @@
 //! From a host name to a byte stream with a remote command. Nothing here knows of Salt.
 
 mod builtin;
+pub mod child;
 mod config;
 mod forward;
 mod handler;

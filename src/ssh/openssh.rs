@@ -5,18 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
-use tokio::sync::mpsc::Sender;
 
-use super::{Client, Destination, Output, Remote, Unreachable, expand_home, pace, random_token};
+use super::{Client, Destination, Remote, Unreachable, child, expand_home, pace, random_token};
 
 /// Set when `ssh` runs brine as its `SSH_ASKPASS`: the `user@host` whose password it may be given.
 const ASKPASS_ACCOUNT: &str = "BRINE_ASKPASS_ACCOUNT";
 const ASKPASS_PASSWORD: &str = "BRINE_ASKPASS_PASSWORD";
 const ASKPASS_PASSPHRASE: &str = "BRINE_ASKPASS_PASSPHRASE";
-/// The status with which `ssh` reports its own failures.
-const SSH_FAILED: u32 = 255;
 /// The most that is kept of what login scripts print.
 const NOISE_LIMIT: u64 = 1 << 20;
 
@@ -101,7 +98,7 @@ impl Connection {
             if waited.map_err(|_| {
                 Unreachable(format!("ssh timed out logging in to {}", self.account))
             })?? {
-                return Ok(serve(child, stdout));
+                return Ok(child::serve(child, stdout));
             }
             let said = String::from_utf8_lossy(&child.wait_with_output().await?.stderr)
                 .trim()
@@ -189,55 +186,6 @@ async fn read_past(stdout: &mut BufReader<ChildStdout>, token: &str) -> Result<b
         bail!("the host's login scripts print without end");
     }
     Ok(false)
-}
-
-fn serve(mut child: Child, stdout: BufReader<ChildStdout>) -> Remote {
-    let (remote, mut to_send, received) = Remote::new();
-    let (mut stdin, stderr) = (
-        child.stdin.take().expect("piped"),
-        child.stderr.take().expect("piped"),
-    );
-    tokio::spawn(async move {
-        while let Some(bytes) = to_send.recv().await
-            && stdin.write_all(&bytes).await.is_ok()
-        {}
-    });
-    tokio::spawn(async move {
-        let run = async {
-            // A ControlMaster that stays behind keeps standard error open.
-            let errors = tokio::spawn(copy(stderr, Output::Stderr, received.clone()));
-            copy(stdout, Output::Stdout, received.clone()).await;
-            let status = child
-                .wait()
-                .await
-                .ok()
-                .and_then(|status| status.code())
-                .map(i32::unsigned_abs);
-            tokio::time::timeout(Duration::from_millis(200), errors)
-                .await
-                .ok();
-            let end = status
-                .filter(|status| *status != SSH_FAILED)
-                .ok_or("the connection was lost".to_owned());
-            received.send(Output::End(end)).await.ok();
-        };
-        tokio::select! {
-            () = run => {}
-            () = received.closed() => {}
-        }
-    });
-    remote
-}
-
-async fn copy(
-    mut pipe: impl AsyncRead + Unpin,
-    wrap: fn(Vec<u8>) -> Output,
-    received: Sender<Output>,
-) {
-    let mut buffer = vec![0; 64 << 10];
-    while let Ok(count @ 1..) = pipe.read(&mut buffer).await
-        && received.send(wrap(buffer[..count].to_vec())).await.is_ok()
-    {}
 }
 
 /// When `ssh` has started this process to put a question, the answer: `Some(None)` if there is none

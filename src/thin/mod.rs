@@ -20,13 +20,8 @@ use crate::wire::RELEASE_MARK;
 /// The process must have no other thread, since a held thin forks.
 #[expect(unsafe_code)]
 pub unsafe fn main() -> ExitCode {
-    let words: Vec<String> = std::env::args_os()
-        .map(|word| word.to_string_lossy().into_owned())
-        .collect();
-    let done = match words.as_slice() {
-        [program, rest @ ..] if program.rsplit('/').next() == Some("salt-call") => {
-            salt_call::run(rest)
-        }
+    let done = match words().as_slice() {
+        [program, rest @ ..] if is_stand_in(program) => salt_call::run(rest),
         [_, verb, rest @ ..] if verb == "call" => salt_call::run(rest),
         [_, verb, token] if verb == "serve" => session::prepare()
             .and_then(|()| session::serve(token, false))
@@ -44,8 +39,35 @@ pub unsafe fn main() -> ExitCode {
             "brine starts this program on hosts; to try a function: brine-thin call FUNCTION"
         )),
     };
-    done.unwrap_or_else(|error| {
-        eprintln!("brine-thin: {error:#}");
-        ExitCode::FAILURE
-    })
+    done.unwrap_or_else(complain)
+}
+
+/// Under `--local` the controller's program is the thin too. `None` if it was not started as that.
+#[cfg(feature = "controller")]
+pub fn within_controller() -> Option<ExitCode> {
+    let done = match words().as_slice() {
+        [program, rest @ ..] if is_stand_in(program) => salt_call::run(rest),
+        [_, verb, token] if verb == crate::wire::SERVE_LOCALLY => {
+            crate::sys::unix::os::abort_on_panic();
+            let served = session::prepare().and_then(|()| session::serve(token, false));
+            served.map(|_| ExitCode::SUCCESS)
+        }
+        _ => return None,
+    };
+    Some(done.unwrap_or_else(complain))
+}
+
+fn words() -> Vec<String> {
+    std::env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect()
+}
+
+fn is_stand_in(program: &str) -> bool {
+    program.rsplit('/').next() == Some("salt-call")
+}
+
+fn complain(error: anyhow::Error) -> ExitCode {
+    eprintln!("brine-thin: {error:#}");
+    ExitCode::FAILURE
 }

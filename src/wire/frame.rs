@@ -42,6 +42,22 @@ pub fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     T::deserialize(&mut input).context("a frame is malformed")
 }
 
+/// As `decode`, for a frame from a host, which is not trusted.
+#[cfg(feature = "controller")]
+pub fn decode_bounded<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+    use serde::de::DeserializeSeed;
+
+    use super::census::{Census, MAX_VALUES};
+
+    if body.len() > MAX_VALUES {
+        let mut input = rmp_serde::Deserializer::from_read_ref(body);
+        input.set_max_depth(MAX_DEPTH);
+        let counted = Census(&mut 0).deserialize(&mut input);
+        counted.context("a frame is refused")?;
+    }
+    decode(body)
+}
+
 /// The next message, or `None` where the stream ends between frames.
 pub fn read<T: DeserializeOwned>(input: &mut impl Read) -> Result<Option<T>> {
     let mut header = [0; 4];
@@ -109,6 +125,30 @@ mod tests {
             assert!(decode::<Value>(&frame[4..cut]).is_err());
             assert!(decode::<Value>(&frame[4..]).is_ok());
         }
+    }
+
+    #[test]
+    #[cfg(feature = "controller")]
+    fn a_frame_of_too_many_values_is_refused_but_a_large_one_is_not() {
+        let nulls = [
+            &[0xdd][..],
+            &3_000_000_u32.to_be_bytes(),
+            &vec![0xc0; 3_000_000],
+        ]
+        .concat();
+        let refusal = format!("{:#}", decode_bounded::<Value>(&nulls).unwrap_err());
+        assert_eq!(
+            refusal,
+            "a frame is refused: it holds more than 2000000 values"
+        );
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut items: Vec<_> = (0..100).map(|_| random_value(&mut random, 4)).collect();
+        items.extend([
+            Value::integer(1 << 100).unwrap(),
+            "x".repeat(3_000_000).into(),
+        ]);
+        let frame = encode(&items).unwrap();
+        assert_eq!(decode_bounded::<Vec<Value>>(&frame[4..]).unwrap(), items);
     }
 
     #[test]

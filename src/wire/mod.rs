@@ -1,6 +1,8 @@
 //! What the controller and the thin say to each other. Both come from one build, so the format has
 //! no versions.
 
+#[cfg(feature = "controller")]
+mod census;
 mod frame;
 mod lowstate;
 mod messages;
@@ -11,3 +13,6 @@ pub use messages::*;
 
 /// In the bytes of every thin, so that a controller can tell one of its own release.
 pub const RELEASE_MARK: &str = concat!("brine-thin ", env!("CARGO_PKG_VERSION"), "\n");
+
+/// The first argument with which the controller starts itself as the thin of `--local`.
+pub const SERVE_LOCALLY: &str = "--serve-locally";

@@ -8,6 +8,7 @@ mod held;
 mod hosts;
 mod interrupting;
 mod jobs;
+mod local;
 mod lying_thin;
 mod records;
 mod secrets;

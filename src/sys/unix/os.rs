@@ -85,6 +85,15 @@ pub fn outlive_hangups() -> Result<()> {
     Ok(())
 }
 
+/// As a thin does. If only a request's thread ended, the controller would wait for ever.
+pub fn abort_on_panic() {
+    let describe = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        describe(panic);
+        std::process::abort();
+    }));
+}
+
 /// glibc would map a heap for each thread, which takes longer than a short job's threads ever wait
 /// for one another.
 pub fn share_one_heap() {
