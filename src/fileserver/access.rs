@@ -62,10 +62,8 @@ impl Private {
         }
     }
 
-    fn holds(&self, file: &Path) -> bool {
-        let Ok(real) = file.canonicalize() else {
-            return true;
-        };
+    /// `real` has its links resolved.
+    fn holds(&self, real: &Path) -> bool {
         let closest = |roots: &[PathBuf]| {
             roots
                 .iter()
@@ -160,7 +158,9 @@ impl Access {
             return Ok(None);
         };
         ensure!(
-            !self.server.private.holds(&found),
+            found
+                .canonicalize()
+                .is_ok_and(|real| !self.server.private.holds(&real)),
             "salt://{} is refused: pillar roots, the config folder and .git are never served, \
              even with extra_filerefs",
             file.path
@@ -173,8 +173,8 @@ impl Access {
         if !tidy(&folder.path)?.is_empty() {
             self.check(folder)?;
         }
-        let wanted = |path: &str, found: &Path| {
-            self.allows(&folder.saltenv, path) && !self.server.private.holds(found)
+        let wanted = |path: &str, real: &Path| {
+            self.allows(&folder.saltenv, path) && !self.server.private.holds(real)
         };
         self.server
             .tree(&folder.saltenv)?

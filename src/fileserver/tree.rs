@@ -109,6 +109,26 @@ fn leads_nowhere(error: &walkdir::Error) -> bool {
     )
 }
 
+/// With links resolved. That takes a system call for each part of a path, so each folder is
+/// resolved once.
+fn real_place(
+    entry: &walkdir::DirEntry,
+    folders: &mut HashMap<PathBuf, PathBuf>,
+) -> Result<PathBuf> {
+    let real = |path: &Path| {
+        path.canonicalize()
+            .with_context(|| format!("cannot read {}", path.display()))
+    };
+    let is_plain = entry.depth() > 0 && !entry.path_is_symlink();
+    let Some(folder) = entry.path().parent().filter(|_| is_plain) else {
+        return real(entry.path());
+    };
+    if !folders.contains_key(folder) {
+        folders.insert(folder.to_owned(), real(folder)?);
+    }
+    Ok(folders[folder].join(entry.file_name()))
+}
+
 /// What is below a folder, by its path in the tree.
 #[derive(Default)]
 struct Walk {
@@ -201,7 +221,7 @@ impl Tree {
     }
 
     /// What is below a folder, of those paths that `wanted` accepts. It is given each path and
-    /// where that is on disk.
+    /// where that is on disk, with links resolved.
     pub fn list(&self, folder: &str, wanted: &dyn Fn(&str, &Path) -> bool) -> Result<Listing> {
         let (mut files, mut folders, mut links) = (Vec::new(), Vec::new(), Vec::new());
         let Walk {
@@ -211,15 +231,16 @@ impl Tree {
         for (path, link) in dead_links {
             // It leads to no place by which to judge it, so its folder stands in.
             if !entries.contains_key(&path)
-                && link.parent().is_some_and(|parent| wanted(&path, parent))
+                && wanted(&path, &link.with_file_name(".").canonicalize()?)
             {
                 links.push((path, paths::to_text(&link.read_link()?)));
             }
         }
-        for (path, entry) in entries
-            .into_iter()
-            .filter(|(path, entry)| wanted(path, entry.path()))
-        {
+        let mut real_folders = HashMap::new();
+        for (path, entry) in entries {
+            if !wanted(&path, &real_place(&entry, &mut real_folders)?) {
+                continue;
+            }
             if entry.path_is_symlink() {
                 links.push((path.clone(), paths::to_text(&entry.path().read_link()?)));
             }

@@ -403,7 +403,7 @@ impl Copying {
             let obstacle = format!("Replacing directory {} with a file", path.display());
             part(
                 path,
-                self.replace && host.is_folder(path),
+                self.clean && self.replace && host.is_folder(path),
                 obstacle,
                 &|| self.plan_file(path, file, host),
             );
