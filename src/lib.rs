@@ -51,6 +51,9 @@ mod wire;
 #[path = "../tests/structure/dry_run.rs"]
 mod dry_run;
 
+#[cfg(fuzzing)]
+pub use data::fuzz;
+
 #[doc(hidden)]
 pub use thin::main as thin_main;
 

@@ -2,6 +2,8 @@
 
 mod arguments;
 pub mod diff;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod hash;
 pub mod ini;
 pub mod json;

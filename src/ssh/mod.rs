@@ -4,6 +4,8 @@ mod builtin;
 pub mod child;
 mod config;
 mod forward;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod handler;
 mod keys;
 mod known_hosts;

@@ -4,6 +4,8 @@
 #[cfg(feature = "controller")]
 mod census;
 mod frame;
+#[cfg(all(feature = "controller", any(test, fuzzing)))]
+mod fuzz;
 mod lowstate;
 mod messages;
 

@@ -1,6 +1,8 @@
 //! YAML as Salt reads and writes it: libyaml's syntax, with YAML 1.1 scalars and Salt's amendments.
 
 mod dump;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod libyaml;
 mod load;
 mod scalar;

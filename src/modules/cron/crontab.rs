@@ -64,7 +64,11 @@ impl Job {
             .strip_prefix(DISABLED)
             .map_or((false, line), |rest| (true, rest));
         let mut schedule = Vec::new();
-        for _ in 0..if rest.starts_with('@') { 1 } else { 5 } {
+        for _ in 0..if rest.trim_start().starts_with('@') {
+            1
+        } else {
+            5
+        } {
             let (field, after) = rest.trim_start().split_once([' ', '\t'])?;
             schedule.push(field.to_owned());
             rest = after;
@@ -134,10 +138,11 @@ impl Job {
 
 impl Crontab {
     pub fn parse(text: &str) -> Crontab {
+        let is_marker = |line: &str| line.trim_end_matches('\r') == MARKER;
         let mut lines = text.lines();
         let foreign = lines
             .by_ref()
-            .take_while(|line| *line != MARKER)
+            .take_while(|line| !is_marker(line))
             .map(String::from)
             .collect();
         let mut tab = Crontab {
@@ -145,7 +150,7 @@ impl Crontab {
             ..Crontab::default()
         };
         let mut heading: Vec<&str> = Vec::new();
-        for line in lines.filter(|line| !line.trim().is_empty() && *line != MARKER) {
+        for line in lines.filter(|line| !line.trim().is_empty() && !is_marker(line)) {
             if let Some(mut job) = Job::parse(line) {
                 let text = heading
                     .iter()

@@ -2,6 +2,8 @@
 
 mod crontab;
 mod functions;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod states;
 
 use crate::runtime::prelude::*;

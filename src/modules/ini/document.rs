@@ -120,9 +120,11 @@ impl Ini {
                     text: value.into(),
                 });
             } else {
+                // Keys lose their indentation, and a flag that kept its own would continue one.
+                let is_flag = !is_comment && !bare.is_empty();
                 section.lines.push(Line {
                     key: None,
-                    text: line.into(),
+                    text: if is_flag { line.trim_start() } else { line }.into(),
                 });
             }
         }
@@ -219,9 +221,12 @@ impl Ini {
             let before = std::mem::replace(&mut lines[at], line).text;
             return (before != value).then(|| map! {"before" => before, "after" => value});
         }
-        // A setting that is there as a comment takes that comment's place.
+        // A setting that is there as a comment takes its place, unless indented lines hang on it.
         let is_commented = |line: &Line| {
-            let rest = line.text.strip_prefix('#').filter(|_| line.key.is_none());
+            let rest = line
+                .text
+                .strip_prefix('#')
+                .filter(|rest| line.key.is_none() && !rest.contains('\n'));
             rest.and_then(|rest| split_setting(rest.trim_start_matches('#'), &separator))
                 .is_some_and(|found| found.0 == key)
         };
@@ -254,7 +259,7 @@ impl Ini {
             .map(|section| section.values())
     }
 
-    fn text(&self, no_spaces: bool) -> String {
+    pub fn text(&self, no_spaces: bool) -> String {
         let separator = match self.separator.trim() {
             "" => " ".to_owned(),
             bare if no_spaces => bare.to_owned(),
@@ -296,6 +301,24 @@ impl Dialect {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn with_port(text: &str, port: i64) -> String {
+        let mut ini = Ini::parse(text, "=");
+        ini.update(&map! {"db" => map! {"port" => port}}).unwrap();
+        ini.text(false)
+    }
+
+    #[test]
+    fn an_indented_flag_outlives_two_edits_of_the_key_above_it() {
+        let once = with_port("[db]\n  port = 1\n  skip-networking\n", 2);
+        assert_eq!(with_port(&once, 3), "[db]\nport = 3\nskip-networking\n");
+    }
+
+    #[test]
+    fn indented_lines_below_a_commented_key_stay_when_it_is_set() {
+        let text = "[db]\n#port = 1\n  user = app\n";
+        assert_eq!(with_port(text, 2), format!("{text}port = 2\n"));
+    }
 
     #[test]
     fn any_setting_is_refused_or_reads_back_as_the_only_one() {

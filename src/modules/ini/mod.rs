@@ -2,4 +2,6 @@
 
 mod document;
 mod functions;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod states;

@@ -179,7 +179,7 @@ const KEYS: [&str; 6] = ["device", "name", "fstype", "opts", "dump", "pass_num"]
 const SHARED_DEVICES: &str = "none tmpfs sysfs proc fusectl debugfs securityfs devtmpfs cgroup nfs \
     nfs4 glusterfs btrfs ceph ramfs bind overlay";
 
-fn put(
+pub fn put(
     mut lines: Vec<String>,
     entry: &Mount,
     match_on: &[String],

@@ -1,6 +1,8 @@
 //! The system's packages and their repositories.
 
 mod functions;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod packages;
 mod repo_functions;
 mod repo_states;

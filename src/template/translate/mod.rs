@@ -5,6 +5,8 @@
 //! `_b_`.
 
 mod expression;
+#[cfg(any(test, fuzzing))]
+mod fuzz;
 mod imports;
 mod macros;
 mod tokens;

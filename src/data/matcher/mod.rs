@@ -1,5 +1,8 @@
 //! Target expressions, as top files, `match.*` and the command line use them.
 
+#[cfg(any(test, fuzzing))]
+mod fuzz;
+
 use std::collections::VecDeque;
 use std::net::IpAddr;
 
@@ -280,6 +283,7 @@ impl Query {
     fn search_map(&self, map: &Map, pattern: &str) -> bool {
         let (any_key, pattern) = pattern
             .strip_prefix("*:")
+            .or(pattern.strip_prefix(&format!("*{}", self.delimiter)))
             .map_or((false, pattern), |rest| (true, rest));
         let under_any_key = |value: &Value| match value {
             Value::Map(inner) => self.search_map(inner, pattern),
@@ -322,6 +326,12 @@ mod tests {
             pillar: &pillar,
         };
         Ok(Matcher::parse("compound", expression, &groups)?.matches(subject))
+    }
+
+    #[test]
+    fn a_star_stands_for_any_key_with_any_delimiter() {
+        assert!(compound("G;@*;debian").unwrap());
+        assert!(!compound("G;@*;arch").unwrap());
     }
 
     #[test]
