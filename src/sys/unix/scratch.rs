@@ -43,6 +43,14 @@ impl Scratch {
         Ok(chown(self.path(), Some(user.uid), Some(user.gid))?)
     }
 
+    /// Lets other accounts reach what is inside by its name.
+    pub fn let_others_pass(&self) -> Result<()> {
+        Ok(fs::set_permissions(
+            self.path(),
+            Permissions::from_mode(0o711),
+        )?)
+    }
+
     pub fn path(&self) -> &Path {
         self.0.path()
     }
@@ -89,7 +97,7 @@ impl Scratch {
         file.set_permissions(Permissions::from_mode(0o500))?;
         if let Some(user) = user {
             fchown(&file, Some(user.uid), None)?;
-            fs::set_permissions(self.path(), Permissions::from_mode(0o711))?;
+            self.let_others_pass()?;
         }
         Ok(path)
     }

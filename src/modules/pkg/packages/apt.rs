@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::apt_lists::tool;
 use super::version::Scheme;
 use super::{Action, Inventory, Manager, Newest, Options, Versions};
 use crate::runtime::prelude::*;
@@ -87,7 +88,7 @@ impl Manager for Apt {
         } else {
             "show"
         };
-        let shown = host.probe(&Query::new("apt-cache").arg(verb).args(names))?;
+        let shown = host.probe(&tool("apt-cache", host).arg(verb).args(names).only_reads())?;
         let shown = shown
             .answer_unless(|output| output.complains_of(&["No packages found"]))?
             .unwrap_or_default();
@@ -106,8 +107,8 @@ impl Manager for Apt {
         Ok(offered)
     }
 
-    fn command(&self, _: &Host, action: Action, options: &Options) -> Result<Command> {
-        let apt = Command::new("apt-get").args(["-q", "-y"]).envs(&map! {
+    fn command(&self, host: &Host, action: Action, options: &Options) -> Result<Command> {
+        let apt = tool("apt-get", host).args(["-q", "-y"]).envs(&map! {
             "APT_LISTBUGS_FRONTEND" => "none",
             "APT_LISTCHANGES_FRONTEND" => "none",
             "DEBIAN_FRONTEND" => "noninteractive",
@@ -184,9 +185,10 @@ impl Manager for Apt {
             return Ok(());
         }
         let policy = host.ask(
-            Query::new("apt-cache")
+            tool("apt-cache", host)
                 .args(["-q", "policy"])
-                .args(&doubtful),
+                .args(&doubtful)
+                .only_reads(),
         )?;
         let headings = policy.lines().filter(|line| !line.starts_with(' '));
         let known: BTreeSet<_> = headings
@@ -205,7 +207,7 @@ impl Manager for Apt {
 
     fn candidates(&self, host: &Host, names: &[String], options: &Options) -> Result<Newest> {
         let policy = host.ask(
-            release(Command::new("apt-cache").args(["-q", "policy"]), options)
+            release(tool("apt-cache", host).args(["-q", "policy"]), options)
                 .args(names)
                 .only_reads(),
         )?;
@@ -229,11 +231,7 @@ impl Manager for Apt {
             "dist-upgrade"
         };
         let steps = host.ask(
-            release(
-                Command::new("apt-get").args(["--just-print", verb]),
-                options,
-            )
-            .only_reads(),
+            release(tool("apt-get", host).args(["--just-print", verb]), options).only_reads(),
         )?;
         let upgrade = |line| match words(line)[..] {
             ["Conf", name, version, ..] => {

@@ -2,6 +2,7 @@
 //! every family.
 
 mod apt;
+mod apt_lists;
 pub mod apt_repos;
 mod apt_sources;
 mod arguments;
@@ -231,6 +232,8 @@ enum Lists {
     Unused,
     Due,
     Fresh,
+    /// Fresh for dry runs, such as that of a `prereq`.
+    CopyFresh,
 }
 
 #[derive(Clone, Copy)]
@@ -312,25 +315,31 @@ impl Packages<'_> {
             if *lists == Lists::Unused {
                 *lists = Lists::Due;
             }
-            asked.unwrap_or(*lists == Lists::Due)
+            let is_real = !self.host.opts().is_set("test");
+            asked.unwrap_or(*lists == Lists::Due || (*lists == Lists::CopyFresh && is_real))
         })
     }
 
     /// Fetches the repositories' lists. That is how they are read, so a dry run does it too, as in
-    /// Salt.
+    /// Salt; with apt, into a copy.
     pub fn refresh(&self, options: &Options) -> Result<Value> {
         let age = self
             .host
-            .metadata("/var/lib/apt/lists")?
+            .metadata(apt_lists::LISTS)?
             .and_then(|lists| lists.modified().ok()?.elapsed().ok());
         if age.is_some_and(|age| age.as_secs() < options.cache_valid_time) {
             return Ok(Map::new().into());
         }
+        let is_copy = self.is_apt() && apt_lists::prepare_refresh(self.host)?;
         let fetch_lists = self.manager.command(self.host, Action::Refresh, options)?;
         let output = read_patiently(self.host, fetch_lists.only_reads())?;
         self.host.memo(|lists: &mut Lists| {
-            if *lists == Lists::Due {
-                *lists = Lists::Fresh;
+            if matches!(lists, Lists::Due | Lists::CopyFresh) {
+                *lists = if is_copy {
+                    Lists::CopyFresh
+                } else {
+                    Lists::Fresh
+                };
             }
         });
         self.manager.refresh_report(output, options)
