@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::complaint::Complaint;
-use super::high::{High, Loader, Matches};
+use super::high::{High, Loader, Matches, TEMPLATE_STR};
 use super::minion::{Minion, PILLAR_FAILURE, Work};
 use super::{grants, low, restrictions, top};
 use crate::data::{Arguments, Map, Value, map, yaml};
@@ -465,6 +465,9 @@ impl<'a> Job<'a> {
         let name = args
             .remove("name")
             .with_context(|| format!("{} needs a name", self.function))?;
+        if let Some(saltenv) = args.remove("__env__") {
+            args.entry("saltenv".into()).or_insert(saltenv);
+        }
         self.run(vec![Chunk {
             id: args.remove("__id__").unwrap_or(name.clone()).to_string(),
             name,
@@ -589,14 +592,8 @@ fn high(job: &mut Job) -> Outcome {
 
 fn template_str(job: &mut Job) -> Outcome {
     let (text, saltenv) = (job.take("tem")?.to_string(), job.scope.saltenv().to_owned());
-    let high = job.load(|loader| {
-        loader.render(
-            &saltenv,
-            "<template-str>",
-            "<template-str>",
-            text.as_bytes(),
-        )
-    })?;
+    let high =
+        job.load(|loader| loader.render(&saltenv, TEMPLATE_STR, TEMPLATE_STR, text.as_bytes()))?;
     job.run_high(high)
 }
 

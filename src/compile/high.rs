@@ -17,6 +17,9 @@ use crate::template::pipeline::{self, Document};
 use crate::template::{Files, Place};
 use crate::wire::FileRef;
 
+/// The name of the text that `state.template_str` is given.
+pub const TEMPLATE_STR: &str = "<template-str>";
+
 const FIRST_ORDER: i64 = 10_000;
 const MAX_INCLUDE_DEPTH: usize = 500;
 
@@ -195,6 +198,15 @@ impl<'a> Loader<'a> {
         for (index, (key, body)) in entries.into_iter().enumerate() {
             let outline = part(&document.outline, index);
             match (key.as_str(), body) {
+                (Some(key @ ("include" | "exclude" | "extends")), _) if path == TEMPLATE_STR => {
+                    reader.complain(
+                        outline,
+                        &format!(
+                            "The '{key}' declaration found on '{path}' is invalid when rendering \
+                             single templates"
+                        ),
+                    )
+                }
                 (Some("include"), Value::List(names)) => {
                     includes.extend(
                         names

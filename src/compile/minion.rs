@@ -129,6 +129,7 @@ impl Minion {
                 link: self.link.clone(),
                 access: self.access.clone(),
                 opts: self.opts.clone(),
+                is_local: self.master.opts.is_set(crate::settings::LOCAL_FOLDER),
             });
             let controller = Rendering {
                 master: self.master.clone(),
@@ -241,10 +242,25 @@ struct Granting {
     link: Arc<dyn Link>,
     access: Arc<Access>,
     opts: Map,
+    is_local: bool,
 }
 
+/// A host gives these a shell, as it does for the operator. So does salt-ssh, but not salt-call.
+const SHELL_BY_DEFAULT: [&str; 6] = [
+    "cmd.run",
+    "cmd.run_all",
+    "cmd.run_bg",
+    "cmd.run_stderr",
+    "cmd.run_stdout",
+    "cmd.retcode",
+];
+
 impl Remote for Granting {
-    fn call(&self, call: Call) -> Result<Return> {
+    fn call(&self, mut call: Call) -> Result<Return> {
+        if self.is_local && SHELL_BY_DEFAULT.contains(&call.function.as_str()) {
+            let choice = call.arguments.keywords.entry("python_shell".into());
+            choice.or_insert(false.into());
+        }
         grants::for_call(&self.access, &self.opts, &call);
         self.link.call(call)
     }

@@ -152,7 +152,7 @@ fn only_functions_that_need_the_host_go_there_and_none_from_pillar() {
     );
     assert_eq!(
         sample.ask("state.apply m").to_string(),
-        "['controller/cmd.shell on the host/web1.test']"
+        "['controller | cat/cmd.run on the host/web1.test']"
     );
 }
 

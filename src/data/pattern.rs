@@ -67,19 +67,21 @@ impl Pattern {
 
     /// `re.subn`: the new text and the number of replacements.
     pub fn replace(&self, text: &str, replacement: &str, limit: usize) -> Result<(String, usize)> {
+        // A mistake in the replacement counts even where nothing matches.
+        self.expand(None, replacement)?;
         let all = self.find_all(text, limit)?;
         let (mut replaced, mut done) = (String::with_capacity(text.len()), 0);
         for found in &all {
             let whole = found.get(0).context("a match has no extent")?;
             replaced.push_str(&text[done..whole.start()]);
-            replaced.push_str(&self.expand(found, replacement)?);
+            replaced.push_str(&self.expand(Some(found), replacement)?);
             done = whole.end();
         }
         Ok((replaced + &text[done..], all.len()))
     }
 
     /// `Match.expand`: fills in `\1`, `\g<name>` and escapes such as `\n`.
-    pub fn expand(&self, found: &Captures, replacement: &str) -> Result<String> {
+    pub fn expand(&self, found: Option<&Captures>, replacement: &str) -> Result<String> {
         let (mut text, mut chars) = (String::new(), replacement.chars().peekable());
         while let Some(c) = chars.next() {
             if c != '\\' {
@@ -118,10 +120,11 @@ impl Pattern {
                 .parse()
                 .ok()
                 .or_else(|| self.0.capture_names().position(|name| name == Some(&group)));
-            let index = index.filter(|&index| index < found.len());
+            let index = index.filter(|&index| index < self.0.captures_len());
             let index = index
                 .with_context(|| format!("invalid group reference {group} in the replacement"))?;
-            text.push_str(found.get(index).map_or("", |part| part.as_str()));
+            let part = found.and_then(|found| found.get(index));
+            text.push_str(part.map_or("", |part| part.as_str()));
         }
         Ok(text)
     }
@@ -253,6 +256,13 @@ fn accepts(pattern: &[char], c: char) -> Option<usize> {
 mod tests {
     use super::*;
     use crate::data::random;
+
+    #[test]
+    fn a_missing_group_is_an_error_even_where_nothing_matches() {
+        let pattern = Pattern::new("(a)", 0).unwrap();
+        assert!(pattern.replace("b", r"\2", 0).is_err());
+        assert_eq!(pattern.replace("b", r"\1", 0).unwrap(), ("b".into(), 0));
+    }
 
     #[test]
     fn replacing_gives_what_python_gives() {

@@ -50,6 +50,11 @@ pub fn decode_for_display(bytes: &[u8]) -> String {
         .collect()
 }
 
+/// The same, for text from `decode`.
+pub fn for_display(text: &str) -> String {
+    decode_for_display(&encode(text))
+}
+
 /// Python's `splitlines(True)`, for the three usual endings.
 pub fn lines_with_endings(text: &str) -> Vec<&str> {
     let (mut lines, mut rest) = (Vec::new(), text);

@@ -57,6 +57,13 @@ impl Live {
         Ok(path)
     }
 
+    pub fn uncache(&self, source: &Source) -> Result<()> {
+        match source {
+            Source::Local(_) => Ok(()),
+            _ => self.remove(self.cache_path(source)?).map(drop),
+        }
+    }
+
     /// Writes content to a file, unless it is there.
     pub fn put(&self, content: &Content, path: &Path) -> Result<()> {
         if content.is_at(path, self)? {

@@ -29,6 +29,8 @@ impl FileRef {
     pub fn from_url(url: &str, saltenv: &str) -> Option<FileRef> {
         let path = url.strip_prefix("salt://")?;
         let (path, saltenv) = path.split_once("?saltenv=").unwrap_or((path, saltenv));
+        // With this mark Salt takes a `?` as part of the name, as brine always does.
+        let path = path.strip_prefix('|').unwrap_or(path);
         Some(FileRef {
             saltenv: saltenv.to_owned(),
             path: path.to_owned(),

@@ -65,8 +65,6 @@ impl Functions {
                     default.or(())
                 })
             }),
-            // Salt gives templates the form that runs a shell, but only under this spelling.
-            "cmd.run" if self.prefix.is_empty() => self.member("cmd.shell"),
             _ if name.contains('.') => {
                 Function::value(move |args| call(&*surroundings, &name, &args))
             }

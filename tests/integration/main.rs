@@ -9,6 +9,7 @@ mod hosts;
 mod interrupting;
 mod jobs;
 mod local;
+mod local_states;
 mod lying_thin;
 mod records;
 mod secrets;

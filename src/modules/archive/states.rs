@@ -185,7 +185,13 @@ fn extracted(mut args: Extracted, host: &Host) -> Result<Plan> {
     );
     Ok(Plan::change(comment, Map::new(), move |live| {
         let content = job.obtain(live)?;
-        job.plan(content, live)?.carry_out(live)
+        let source = job.source.clone();
+        let plan = job.plan(content, live);
+        // What failed its checksum or signature must not wait for another reader of the cache.
+        if plan.is_err() {
+            live.uncache(&source)?;
+        }
+        plan?.carry_out(live)
     }))
 }
 
@@ -342,7 +348,7 @@ impl Extraction {
             ),
             Map::new(),
             move |live| {
-                self.clear(removal, live)?;
+                self.clear(removal, &placed, live)?;
                 if !live.is_folder(&self.folder) {
                     live.create_folders(
                         &self.folder,
@@ -358,7 +364,11 @@ impl Extraction {
                     Err(said) => return Ok(Outcome::failed("").with_changes(said.report())),
                 };
                 let Trim(limit) = self.how.trim_output;
-                names.truncate(limit.unwrap_or(usize::MAX));
+                if let Some(limit) = limit.filter(|limit| *limit < names.len()) {
+                    names.truncate(limit);
+                    let note = format!("List trimmed after {limit} files.");
+                    names.extend((self.format == Format::Zip).then_some(note.into()));
+                }
                 live.record("extracted_files", names);
                 self.finish(&tops, live)?;
                 let trimmed = limit
@@ -439,9 +449,14 @@ impl Extraction {
         host.removal(misfits, &[&archive.path])
     }
 
-    fn clear(&self, removal: Removal, live: &Live) -> Result<()> {
+    fn clear(&self, removal: Removal, placed: &[(PathBuf, Kind)], live: &Live) -> Result<()> {
+        let folders: IndexSet<_> = placed
+            .iter()
+            .filter(|(_, kind)| *kind == Kind::Folder)
+            .map(|(path, _)| self.folder.join(path))
+            .collect();
         let slash = |path: &PathBuf| {
-            if self.how.clean && live.is_folder(path) {
+            if folders.contains(path) || (self.how.clean && live.is_folder(path)) {
                 "/"
             } else {
                 ""
@@ -557,7 +572,12 @@ impl Extraction {
     /// Sets owners, and only then notes the checksum, so that an interrupted run is repeated.
     fn finish(&self, tops: &IndexSet<PathBuf>, live: &Live) -> Result<()> {
         for path in self.wrongly_owned(tops, live)? {
-            self.wanted.enforce(&path, false, live)?;
+            // As in Salt, a file at the top loses its set-ID bits to its new owner.
+            let plain = live
+                .link_metadata(&path)?
+                .filter(|found| found.is_file() && tops.contains(&path))
+                .map(|found| Mode(found.mode() & 0o1777));
+            self.wanted.with_mode(plain).enforce(&path, false, live)?;
             live.record("updated ownership", true);
         }
         let Some(checksum) = self

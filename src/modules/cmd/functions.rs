@@ -43,8 +43,8 @@ arguments! {
 }
 
 exec! {
-    /// Run a command and return its output. A shell reads it if it comes from the command line or a
-    /// template.
+    /// Run a command and return its output. A shell reads it if it comes from the command line, or
+    /// over SSH from an SLS file.
     #[positions(9, "")]
     "cmd.run" => run(Run),
     /// Run a line with a shell and return its output.

@@ -57,7 +57,8 @@ fn present(
     let mut file = host.hosts_file()?;
     let uncommented: Vec<_> = ip
         .iter()
-        .filter(|address| !comment.is_empty() && file.row(address).comment != comment)
+        .filter(|address| file.row(address).comment != comment || !file.has(address, &name))
+        .filter(|_| !comment.is_empty())
         .collect();
     let right = ip
         .iter()

@@ -37,6 +37,7 @@ impl Row {
     fn line(&self) -> String {
         match (self.address.as_str(), self.comment.as_str()) {
             ("", comment) => comment.to_owned(),
+            (address, "") if self.names.is_empty() => address.to_owned(),
             (address, "") => format!("{address}\t\t{}", self.names.join(" ")),
             (address, comment) => format!("{address}\t\t{}\t\t# {comment}", self.names.join(" ")),
         }

@@ -205,6 +205,13 @@ fn sections_absent(
             format!("Section {name} does not exist")
         }
     };
+    if changes.is_empty() {
+        // Unlike the other states, Salt's does not lay the file out anew here.
+        let forecast: String = sections.iter().map(|name| sentence(name) + ".\n").collect();
+        return Ok(Plan::predict(Outcome::ok(forecast), |_| {
+            Ok(Outcome::ok("No anomaly detected"))
+        }));
+    }
     Ok(plan(
         ini,
         edit,

@@ -97,12 +97,6 @@ impl Live {
             self.is_file(&file) && !zone.contains(".."),
             "Zone does not exist: {file}"
         );
-        if self.runs_systemd() {
-            // This only tells running programs. It fails without D-Bus, and the files below are
-            // what lasts.
-            self.run(&Command::new("timedatectl").args(["set-timezone", zone]))?;
-        }
-        self.replace_link(LOCALTIME, file)?;
         if self.exists("/etc/timezone") || self.family()? == "Debian" {
             self.write_file("/etc/timezone", format!("{zone}\n"))?;
         }
@@ -118,7 +112,12 @@ impl Live {
                 &format!("{key}\"{zone}\""),
             )?;
         }
-        Ok(())
+        if self.runs_systemd() {
+            // This only tells running programs, and fails without D-Bus.
+            self.run(&Command::new("timedatectl").args(["set-timezone", zone]))?;
+        }
+        // Last, since the next run goes by this link.
+        self.replace_link(LOCALTIME, file)
     }
 
     pub fn set_clock(&self, utc: bool) -> Result<()> {

@@ -32,6 +32,8 @@ arguments! {
         file: Authorized,
         /// Options in place of the file's.
         options: Vec<String>,
+        /// The environment of a `salt://` source.
+        saltenv: Option<String>,
     }
     pub struct Known {
         /// The account; by default the whole host.
@@ -278,9 +280,11 @@ fn set_auth_key_from_file(
         source,
         file,
         options,
+        saltenv,
     }: FromFile,
     live: &Live,
 ) -> Result<&'static str> {
+    let live = &live.in_saltenv(saltenv.as_deref());
     file.set(live, &user, &live.keys_in_source(&source, &options)?)
 }
 
@@ -290,10 +294,15 @@ fn rm_auth_key(RemoveKey { user, key, file }: RemoveKey, live: &Live) -> Result<
 
 fn rm_auth_key_from_file(
     FromFile {
-        user, source, file, ..
+        user,
+        source,
+        file,
+        saltenv,
+        ..
     }: FromFile,
     live: &Live,
 ) -> Result<&'static str> {
+    let live = &live.in_saltenv(saltenv.as_deref());
     file.remove(
         live,
         &user,

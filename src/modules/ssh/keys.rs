@@ -173,6 +173,7 @@ impl Host {
     pub fn keys_in_source(&self, source: &str, options: &[String]) -> Result<Vec<Key>> {
         let mut keys: Vec<_> = self
             .source_text(source)?
+            .trim_start_matches('\u{feff}')
             .lines()
             .filter_map(Key::parse)
             .filter(Key::is_valid)
@@ -216,9 +217,13 @@ impl KeyFile {
 
     /// `add`, `update` or `exists`.
     pub fn check(&self, key: &Key) -> &'static str {
-        self.keys()
-            .find(|own| own.blob == key.blob)
-            .map_or("add", |own| if own == *key { "exists" } else { "update" })
+        // sshd tries each line of a key, so one without the options would undo those of another.
+        let lines: Vec<_> = self.keys().filter(|own| own.blob == key.blob).collect();
+        match lines.iter().all(|own| own == key) {
+            _ if lines.is_empty() => "add",
+            true => "exists",
+            false => "update",
+        }
     }
 
     /// Returns what `check` said before.

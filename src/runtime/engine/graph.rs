@@ -321,28 +321,36 @@ impl Graph {
         self.orders = exact.into_iter().map(as_value).collect();
     }
 
-    fn describe_cycle(&self, chunks: &[Chunk]) -> String {
-        let placed: HashSet<usize> = self.sequence.iter().copied().collect();
-        // Each step that is left needs another that is left, so following those must come round.
-        let mut trail = IndexMap::new();
-        let mut at = (0..self.steps.len())
-            .find(|index| !placed.contains(index))
-            .unwrap_or_default();
-        while let Some(&(kind, next)) = self.steps[at]
-            .needs
-            .iter()
-            .find(|(_, other)| !placed.contains(other))
-        {
-            if trail.insert(at, (kind, next)).is_some() {
-                break;
+    /// The first one that a search in depth comes upon, as in Salt. Each link is a step, and how
+    /// it needs which other.
+    fn cycle(&self) -> Vec<(usize, (Kind, usize))> {
+        let mut is_clear = vec![false; self.steps.len()];
+        for start in 0..self.steps.len() {
+            // Each step on the way, with how many of its dependants have been tried.
+            let mut trail = IndexMap::from([(start, 0)]);
+            while let Some((&at, tried)) = trail.last_mut() {
+                let Some(&(_, next)) = self.steps[at].needed_by.get(*tried) else {
+                    is_clear[at] = true;
+                    trail.pop();
+                    continue;
+                };
+                *tried += 1;
+                if let Some(first) = trail.get_index_of(&next) {
+                    let link = |(&needed, tried): (&usize, &usize)| {
+                        let (kind, step) = self.steps[needed].needed_by[tried - 1];
+                        (step, (kind, needed))
+                    };
+                    return trail[first..].iter().map(link).collect();
+                } else if !is_clear[next] {
+                    trail.insert(next, 0);
+                }
             }
-            at = next;
         }
-        let mut cycle: Vec<_> = trail
-            .into_iter()
-            .skip_while(|(step, _)| *step != at)
-            .collect();
-        cycle.reverse();
+        Vec::new()
+    }
+
+    fn describe_cycle(&self, chunks: &[Chunk]) -> String {
+        let cycle = self.cycle();
         let chunk = |step: usize| &chunks[self.steps[step].chunk];
         let places: Vec<_> = cycle
             .iter()
@@ -364,7 +372,12 @@ impl Graph {
                 .find(|known| known.1 == kind)
                 .map_or("", |known| known.0)
         };
-        let link = |(step, (kind, needed))| {
+        let link = |(step, (mut kind, needed)): (usize, _)| {
+            // The target of a `prereq` waits for the state that names it.
+            let is_target = self.steps[step].trial.is_some();
+            if kind == Kind::Require && is_target && !chunk(step).args.contains_key("require") {
+                kind = Kind::Prereq;
+            }
             format!(
                 "({}, '{}', {})",
                 describe(step),

@@ -140,9 +140,14 @@ impl Engine<'_> {
                 let step = &self.graph.steps[index];
                 let take = move || *self.endings[index].get_or_init(|| self.take_step(step));
                 let thread = || {
+                    // Taken here, so that the states start in their order.
+                    let seat = self.seats.wait_for_one();
                     std::thread::Builder::new()
                         .stack_size(PARALLEL_STACK)
-                        .spawn_scoped(threads, take)
+                        .spawn_scoped(threads, move || {
+                            let _seat = seat;
+                            take()
+                        })
                 };
                 if !self.is_parallel(step) || thread().is_err() {
                     take();
@@ -209,7 +214,6 @@ impl Engine<'_> {
                 (*self.endings[other].wait())?,
             ));
         }
-        let _seat = self.is_parallel(step).then(|| self.seats.wait_for_one());
         if self.failed_hard.load(Ordering::Relaxed) || !self.may_start() {
             return None;
         }

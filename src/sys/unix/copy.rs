@@ -73,10 +73,7 @@ impl<C: Caller> Live<C> {
                     self.create_folders(&copy, Attributes::mode(0o700))?;
                     folders.push((copy, attributes));
                 }
-                Entry::File => {
-                    self.copy_file(&path, &copy, attributes)?;
-                    self.set_times(&copy, Some(found.atime()), Some(found.mtime()))?;
-                }
+                Entry::File => self.duplicate(&path, &copy, owner)?,
                 _ => bail!(
                     "cannot copy {}: it is a device, pipe or socket",
                     path.display()
@@ -119,7 +116,11 @@ impl<C: Caller> Live<C> {
                 self.rename(from, to)
             }
         };
-        let is_one_step = self.entry(to)? != Entry::Folder && self.entry(from)? != Entry::Folder;
+        let inode = |path| anyhow::Ok(self.link_metadata(path)?.map(|it| (it.dev(), it.ino())));
+        // Renaming one name of a file over another does nothing, and succeeds.
+        let is_one_step = self.entry(to)? != Entry::Folder
+            && self.entry(from)? != Entry::Folder
+            && inode(from)? != inode(to)?;
         if is_one_step || self.entry(to)? == Entry::Missing {
             shift()
         } else {
@@ -209,15 +210,26 @@ impl<C: Caller> Live<C> {
         wanted: Attributes,
     ) -> Result<()> {
         let numbers = (kind != "p").then(|| [device.0.to_string(), device.1.to_string()]);
-        self.run(
-            &Command::new("mknod")
+        ensure!(
+            self.entry(path)? == Entry::Missing,
+            "File {} exists and cannot be overwritten",
+            path.display()
+        );
+        self.create_parents(
+            path,
+            Attributes {
+                mode: None,
+                ..wanted
+            },
+        )?;
+        self.swap_in(path, &|draft| {
+            let mknod = Command::new("mknod")
                 .args(["-m", "600", "--"])
-                .arg(path)
-                .arg(kind)
-                .args(numbers.into_iter().flatten()),
-        )?
-        .checked()?;
-        self.set_attributes(path, wanted)
+                .arg(draft)
+                .arg(kind);
+            self.run(&mknod.args(numbers.iter().flatten()))?.checked()?;
+            self.set_attributes(draft, wanted)
+        })
     }
 
     /// Removes the folder if it is empty and, with `recurse`, the empty ones below it first.
@@ -233,7 +245,7 @@ impl<C: Caller> Live<C> {
             folders.extend(
                 self.descendants(path, false)?
                     .into_iter()
-                    .filter(|it| self.is_folder(it) && !self.is_link(it)),
+                    .filter(|it| self.is_folder(it)),
             );
         }
         let newest = older_than.map_or(i64::MAX, |days| {
@@ -251,10 +263,10 @@ impl<C: Caller> Live<C> {
                     let errno =
                         nix::errno::Errno::from_raw(error.raw_os_error().unwrap_or_default());
                     let reason = format!(
-                        "[Errno {}] {}: '{}'",
+                        "[Errno {}] {}: {}",
                         errno as i32,
                         errno.desc(),
-                        folder.display()
+                        Value::from(&folder).repr()
                     );
                     left.push(vec![Value::from(folder), reason.into()].into());
                 }

@@ -188,18 +188,36 @@ impl<C: Caller> Live<C> {
             .into_iter()
             .rev()
         {
-            let mode = wanted.mode.unwrap_or(0o777 & !self.umask());
-            match fs::DirBuilder::new().mode(mode).create(folder) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists && folder.is_dir() => {
-                    continue;
-                }
+            match self.create_folder(folder, wanted) {
+                // Another has just made it.
+                Err(_) if folder.is_dir() => {}
                 other => other.with_context(|| cannot("create the folder", folder))?,
             }
-            // The process's own umask has had its say, and may not be this call's.
-            let mode = wanted.mode.or(self.own_umask().map(|_| mode));
-            self.set_attributes(folder, Attributes { mode, ..wanted })?;
         }
         Ok(())
+    }
+
+    /// No later run mends a parent folder, so none may be left with another owner or mode.
+    fn create_folder(&self, folder: &Path, wanted: Attributes) -> Result<()> {
+        let make = |path: &Path| {
+            let mode = wanted.mode.unwrap_or(0o777 & !self.umask());
+            fs::DirBuilder::new().mode(mode).create(path)?;
+            // The process's own umask has had its say, and may not be this call's.
+            let mode = wanted.mode.or(self.own_umask().map(|_| mode));
+            self.set_attributes(path, Attributes { mode, ..wanted })
+                .inspect_err(|_| drop(fs::remove_dir(path)))
+        };
+        // SELinux labels some folders, such as `.ssh`, by the name that they are made with.
+        let is_labelled = Path::new("/sys/fs/selinux/enforce").exists();
+        if wanted == Attributes::default() || is_labelled || folder.symlink_metadata().is_ok() {
+            return make(folder);
+        }
+        let place = Workplace::beside(folder, self);
+        let unused = place.names().make_in(&place.folder, |_| Ok(()))?;
+        let draft = unused.into_temp_path();
+        make(&draft)?;
+        self.rename(&draft, folder)
+            .inspect_err(|_| drop(fs::remove_dir(&draft)))
     }
 
     pub fn create_parents(&self, path: impl AsRef<Path>, wanted: Attributes) -> Result<()> {

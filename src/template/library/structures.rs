@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, ensure};
 
 use super::sequences::sifted;
-use crate::data::yaml;
+use crate::data::{Value, yaml};
 use crate::template::python::operators::{check_items, equal};
 use crate::template::python::{
     Args, Dict, Function, Kind, Method, Py, Python, Undefined, access, dict, from_data, generator,
-    list, none, tuple,
+    list, none, to_data, tuple,
 };
 
 const MAX_DEPTH: usize = 100;
@@ -165,9 +165,26 @@ pub const FILTERS: &[(&str, Method)] = &[
     }),
     (
         "json_encode_dict json_decode_dict json_encode_list json_decode_list",
-        |value, _| Ok(value.known()?.clone()),
+        |value, _| Ok(from_data(&encoded(to_data(value.known()?, false)?))),
     ),
 ];
+
+/// Despite their names, all four of Salt's filters turn each text into bytes.
+fn encoded(value: Value) -> Value {
+    match value {
+        Value::Str(text) => Value::Bytes(text.into_bytes()),
+        Value::List(items) => items.into_iter().map(encoded).collect(),
+        Value::Map(pairs) => {
+            let pairs = pairs.into_iter();
+            Value::Map(
+                pairs
+                    .map(|(key, item)| (encoded(key), encoded(item)))
+                    .collect(),
+            )
+        }
+        other => other,
+    }
+}
 
 fn is_nested(value: &Py) -> bool {
     matches!(value.view(), Kind::List(_) | Kind::Tuple(_) | Kind::Dict(_))

@@ -11,7 +11,7 @@ pub mod text;
 
 use anyhow::{Result, anyhow, bail, ensure};
 pub use arguments::{Args, Method, find};
-pub use convert::{Held, from_data};
+pub use convert::{Held, from_data, to_data};
 pub use minijinja::Value as Py;
 use minijinja::value::{Tuple, ValueKind};
 pub use objects::{Cursor, Dict, Function, List, Macro, Module, Namespace, Undefined, Unknown};

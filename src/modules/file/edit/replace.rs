@@ -102,10 +102,14 @@ impl Replacement {
         if hides_cr {
             replaced = text::with_endings(&replaced, "\r\n");
         }
-        (edit.new, edit.replaces_at) = (
-            text::decode(&text::encode(&replaced)),
-            Some(path.to_owned()),
+        let bytes = text::encode(&replaced);
+        ensure!(
+            str::from_utf8(&bytes).is_ok() || str::from_utf8(&text::encode(&old)).is_err(),
+            "The pattern matches part of a character in {}. Give `encoding: utf-8` to match \
+             whole characters",
+            path.display()
         );
+        (edit.new, edit.replaces_at) = (text::decode(&bytes), Some(path.to_owned()));
         let line = self.not_found_content.as_ref().unwrap_or(&repl);
         let is_there = || -> Result<bool> {
             let whole_line = Pattern::new(

@@ -1,6 +1,6 @@
 //! Creating, moving and removing paths, and setting their attributes.
 
-use super::{AtPath, absolute};
+use super::{AtPath, absolute, absolute_as};
 use crate::modules::file::ownership::Wanted;
 use crate::runtime::prelude::*;
 
@@ -437,7 +437,7 @@ fn symlink(
     }: Symlink,
     live: &Live,
 ) -> Result<bool> {
-    let link = absolute(&path, live)?;
+    let link = absolute_as("Link path", &path, live)?;
     match live.entry(&link)? {
         Entry::Link(target) if target == src => return Ok(true),
         Entry::Missing => {}

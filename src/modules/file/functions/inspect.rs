@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{AtPath, absolute};
+use super::{AtPath, absolute, absolute_as};
 use crate::data::hash::{Algorithm, Checksum};
 use crate::modules::file::ownership::Wanted;
 use crate::runtime::prelude::*;
@@ -28,7 +28,12 @@ exec! {
     /// Whether anything matches a shell pattern.
     "file.path_exists_glob" strict => path_exists_glob(AtPath),
     /// Whether a path is a symbolic link.
-    "file.is_link" strict => is_link(AtPath),
+    "file.is_link" strict => is_link(IsLink {
+        /// The path.
+        path: String,
+        /// It picks another way to the same answer.
+        _nostat: Needless,
+    }),
     /// Whether a file has more than one name.
     "file.is_hardlink" strict => is_hardlink(AtPath),
     /// Whether a path is a character device.
@@ -134,8 +139,8 @@ fn path_exists_glob(AtPath { path }: AtPath, host: &Host) -> Result<bool> {
     Ok(!host.glob(&host.expand_home(&path))?.is_empty())
 }
 
-fn is_link(path: AtPath, host: &Host) -> Result<bool> {
-    Ok(host.is_link(path.expanded(host)))
+fn is_link(IsLink { path, .. }: IsLink, host: &Host) -> Result<bool> {
+    Ok(host.is_link(host.expand_home(&path)))
 }
 
 fn is_hardlink(path: AtPath, host: &Host) -> Result<bool> {
@@ -325,7 +330,7 @@ fn access(Access { path, mode }: Access, host: &Host) -> Result<bool> {
 }
 
 fn readlink(Readlink { path, canonicalize }: Readlink, host: &Host) -> Result<PathBuf> {
-    let link = absolute(&path, host)?;
+    let link = absolute_as("Path to link", &path, host)?;
     let Entry::Link(target) = host.entry(&link)? else {
         bail!("A valid link was not specified: {path}")
     };

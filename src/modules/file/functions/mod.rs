@@ -23,10 +23,14 @@ impl AtPath {
 }
 
 fn absolute(path: &str, host: &Host) -> Result<PathBuf> {
+    absolute_as("File path", path, host)
+}
+
+fn absolute_as(what: &str, path: &str, host: &Host) -> Result<PathBuf> {
     let path = PathBuf::from(host.expand_home(path));
     ensure!(
         path.is_absolute(),
-        "File path must be absolute: {}",
+        "{what} must be absolute: {}",
         path.display()
     );
     Ok(path)

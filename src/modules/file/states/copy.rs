@@ -80,7 +80,10 @@ fn copy(args: CopyPath, host: &Host) -> Result<Plan> {
         target.extend(Path::new(&source).file_name());
     }
     if host.entry(&target)? != Entry::Missing && !args.force {
-        return Ok(is_kept(&target));
+        let kept = is_kept(&target).prediction(host)?;
+        return Ok(Plan::predict(kept.clone(), move |_| {
+            wanted.check().map(|()| kept)
+        }));
     }
     let _checked = host.removal([&target], &[source.as_ref()])?;
     let real_source = host.real_path(&source);

@@ -1,6 +1,8 @@
 //! `file.keyvalue`: settings that are one line each.
 
-use crate::data::text::{has_line_break, line_ending, lines_with_endings, without_ending};
+use crate::data::text::{
+    for_display, has_line_break, line_ending, lines_with_endings, without_ending,
+};
 use crate::modules::file::edit::Edit;
 use crate::runtime::prelude::*;
 
@@ -158,6 +160,7 @@ fn keyvalue(mut args: KeyValue, host: &Host) -> Result<Plan> {
         format!("File {name} is set to be changed ({changed} lines modified, {deleted} deleted)");
     let mut changes = Map::new();
     if args.show_changes {
+        let lines: Vec<_> = lines.iter().map(|line| for_display(line)).collect();
         forecast += &format!("\nPredicted diff:\n\r\t\t{}", lines.join("\r\t\t"));
         changes.insert("diff", lines.concat());
     }

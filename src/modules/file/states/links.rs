@@ -162,11 +162,14 @@ impl Link {
                 _ => live.replace_link(&self.path, &self.target),
             };
             linked.with_context(|| format!("Unable to create new symlink {name} -> {target}"))?;
-            live.record("new", &name);
-            self.wanted.enforce(&self.path, false, live)?;
-            Ok(self.wanted.confirm(Outcome::ok(format!(
-                "Created new symlink {name} -> {target}"
-            ))))
+            let outcome = match self.wanted.enforce(&self.path, false, live) {
+                Ok(_) => self.wanted.confirm(Outcome::ok(format!(
+                    "Created new symlink {name} -> {target}"
+                ))),
+                Err(error) => Outcome::failed(format!("{error:#}")),
+            };
+            // Not `record`: this may be one part of `file.recurse`.
+            Ok(outcome.with_changes(map! {"new" => &name}))
         }))
     }
 
@@ -298,7 +301,7 @@ fn hardlink(
     );
     let mut changes = map! {"new" => &name};
     let mut done = format!("Created new hard link {name} -> {target}");
-    let prediction = match host.metadata(&path)? {
+    let prediction = match host.metadata(&path)?.or(host.link_metadata(&path)?) {
         None => Outcome::pending(format!("Hard link {name} to {target} is set for creation"))
             .with_changes(changes.clone()),
         Some(found) if (found.dev(), found.ino()) == (original.dev(), original.ino()) => {

@@ -152,6 +152,13 @@ fn managed(mut args: Managed, host: &Host) -> Result<Plan> {
         return placement.plan(host);
     };
 
+    if let (Source::Local(template), true) = (&source, templating.is_wanted()) {
+        // The template would be lost.
+        ensure!(
+            host.real_path(template) != host.real_path(&placement.path),
+            "Source file cannot be the same as destination"
+        );
+    }
     let checksum = match source {
         Source::Served(_) => None,
         _ => match verification.checksum(&source, &placement.path, host) {
@@ -169,6 +176,13 @@ fn managed(mut args: Managed, host: &Host) -> Result<Plan> {
         Ok(fetched) => fetched,
         Err(error) => return Ok(unable(error)),
     };
+    // Content that is in place already is not written, and so would not be checked below.
+    if let Some(checksum) = &checksum
+        && fetched.is_at(&placement.path, host)?
+        && let Err(error) = checksum.verify(&fetched, &source, host)
+    {
+        return Ok(unable(error));
+    }
     let label = placement.path.display().to_string();
     let verify = move |content: &Content, host: &Host| {
         verification.check(content, checksum.as_ref(), &label, host)

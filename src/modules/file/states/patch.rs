@@ -59,7 +59,9 @@ fn patch(
     } else {
         verification.checksum(&source, &target, host)?
     };
-    let fetched = host.fetch(&source, verification.verify_ssl)?;
+    let fetched = host
+        .fetch(&source, verification.verify_ssl)
+        .context("Unable to manage file")?;
     verification.check(&fetched, checksum.as_ref(), &source, host)?;
     let (file, kept) = templating
         .render_content(fetched, &source, Map::new(), host)?
@@ -100,16 +102,18 @@ fn patch(
     {
         return Ok(Plan::already_right("Patch was already applied"));
     }
-    let failure = Outcome::failed(format!(
-        "Patch would not apply cleanly, no changes made. Results of dry-run are below.\n\n{}{}",
-        trial.stdout, trial.stderr
-    ));
+    let failure = |said: &Output| {
+        Outcome::failed(format!(
+            "Patch would not apply cleanly, no changes made. Results of dry-run are below.\n\n{}{}",
+            said.stdout, said.stderr
+        ))
+    };
     let save_rejects = reject_file
         .map(|path| with(&["--batch", "-o", "/dev/null", "-r", &path.to_string()]))
         .transpose()?;
-    Ok(Plan::predict(failure.clone(), move |live| {
+    Ok(Plan::predict(failure(&trial), move |live| {
         let _kept = kept;
-        save_rejects.map(|command| live.run(&command)).transpose()?;
-        Ok(failure)
+        let saved = save_rejects.map(|command| live.run(&command)).transpose()?;
+        Ok(failure(&saved.unwrap_or(trial)))
     }))
 }

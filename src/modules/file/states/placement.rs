@@ -77,7 +77,7 @@ impl Placement {
             Some(_) if !self.manner.follow_symlinks && host.is_link(&self.path) => {
                 Found::LinkInTheWay(self.describe(Some(&self.path.clone()), host)?)
             }
-            _ if !host.exists(&self.path) => Found::Nothing,
+            _ if host.metadata(&self.path)?.is_none() => Found::Nothing,
             Some(content) if !content.is_at(&self.path, host)? => {
                 let needs_diff = self.manner.shows_changes() || self.ignores_some_changes();
                 Found::Different(if needs_diff {

@@ -45,8 +45,12 @@ fn absent(AtPath { name }: AtPath, host: &Host) -> Result<Plan> {
     let name = host.expand_home(&name);
     // Without a trailing slash, so that a link to a folder is removed rather than followed.
     let path: PathBuf = host.state_path(&name)?.components().collect();
+    // A slash after the name of a file names nothing.
+    let is_named = !name.ends_with('/') || host.is_folder(&path);
     let kind = match host.entry(&path)? {
-        Entry::Missing => return Ok(Plan::already_right(format!("File {name} is not present"))),
+        entry if entry == Entry::Missing || !is_named => {
+            return Ok(Plan::already_right(format!("File {name} is not present")));
+        }
         Entry::Folder if host.real_path(&path) == Path::new("/") => {
             bail!("Refusing to make \"/\" absent")
         }

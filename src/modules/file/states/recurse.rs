@@ -1,6 +1,7 @@
 //! `file.recurse`: a `salt://` folder, file by file.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Component;
 use std::rc::Rc;
 
 use super::clean;
@@ -73,7 +74,7 @@ pub struct Tree {
     links: BTreeMap<PathBuf, PathBuf>,
     /// With `include_empty`, Salt also visits the folder itself as `.`.
     itself: Option<PathBuf>,
-    /// Where the source has a link that leads nowhere, and so nothing to copy.
+    /// Where the source has a link that leads to nothing to copy.
     unserved: BTreeSet<PathBuf>,
 }
 
@@ -110,7 +111,8 @@ impl Tree {
                     && !selection
                         .exclude_pat
                         .matches_absolute(&paths::to_text(&place))?;
-                Ok((is_wanted && !place.ancestors().any(is_taken)).then_some(place))
+                let is_free = !tree.has_folder(&place) && !place.ancestors().any(is_taken);
+                Ok((is_wanted && is_free).then_some(place))
             };
             let served: BTreeSet<_> = listing
                 .files
@@ -118,33 +120,51 @@ impl Tree {
                 .map(|(path, _)| path)
                 .chain(&listing.folders)
                 .collect();
+            let folders: BTreeSet<_> = listing.folders.iter().map(Path::new).collect();
+            let mut kept_links = BTreeSet::new();
             for (path, target) in &listing.links {
-                if selection.keep_symlinks {
-                    tree.links
-                        .extend(place(path, &tree)?.map(|path| (path, paths::from_text(target))));
-                } else if !served.contains(path) {
-                    tree.unserved.extend(place(path, &tree)?);
+                kept_links.extend(selection.keep_symlinks.then_some(Path::new(path)));
+                let Some(place) = place(path, &tree)? else {
+                    continue;
+                };
+                let target = paths::from_text(target);
+                // An earlier source may have put something of the other kind at its target.
+                let misleads = match folders.contains(Path::new(path)) {
+                    true => tree.files.contains_key(&led_to(&place, &target)),
+                    false => served.contains(path) && tree.has_folder(&led_to(&place, &target)),
+                };
+                if selection.keep_symlinks && !misleads {
+                    tree.links.insert(place, target);
+                } else if selection.keep_symlinks || !served.contains(path) {
+                    tree.unserved.insert(place);
                 }
             }
-            for (path, _) in listing.files {
-                if let Some(place) =
-                    place(&path, &tree)?.filter(|place| !tree.folders.contains(place))
-                {
+            let is_own = |path: &str| {
+                !Path::new(path)
+                    .ancestors()
+                    .any(|it| kept_links.contains(it))
+            };
+            for (path, _) in listing.files.iter().filter(|(path, _)| is_own(path)) {
+                if let Some(place) = place(path, &tree)? {
                     tree.folders.extend(place.parent().map(Path::to_owned));
                     tree.files.insert(
                         place,
                         FileRef {
                             saltenv: folder.saltenv.clone(),
-                            path,
+                            path: path.clone(),
                         },
                     );
                 }
             }
-            for path in listing.folders.iter().filter(|_| selection.include_empty) {
-                let is_implied =
-                    |place: &PathBuf| tree.folders.iter().any(|known| known.starts_with(place));
-                let place = place(path, &tree)?.filter(|place| !is_implied(place));
-                tree.folders.extend(place);
+            if selection.include_empty {
+                for path in listing.folders.iter().filter(|path| is_own(path)) {
+                    let place = place(path, &tree)?;
+                    tree.folders.extend(place);
+                }
+            } else {
+                // Salt starts each link's target from the top of the source.
+                let top = Path::new(&folder.path).join("link");
+                tree.drop_links_to_nothing(|target| folders.contains(&*led_to(&top, target)));
             }
             if selection.include_empty && selection.include_pat.is_empty() {
                 tree.itself = Some(root.join("."));
@@ -155,6 +175,28 @@ impl Tree {
         }
         ensure!(found, "none of the specified sources were found");
         Ok(tree)
+    }
+
+    fn has_folder(&self, path: &Path) -> bool {
+        let next = self.folders.range(path.to_owned()..).next();
+        next.is_some_and(|folder| folder.starts_with(path))
+    }
+
+    /// Leaves out the links to folders of the source that are not copied, and the links to those.
+    fn drop_links_to_nothing(&mut self, is_folder: impl Fn(&Path) -> bool) {
+        while let Some(link) = self.links.iter().find_map(|(link, target)| {
+            let end = led_to(link, target);
+            let is_copied = || {
+                self.has_folder(&end)
+                    || self.files.contains_key(&end)
+                    || end.ancestors().any(|path| self.links.contains_key(path))
+                    || self.links.keys().any(|path| path.starts_with(&end))
+            };
+            (is_folder(target) && !is_copied()).then(|| link.clone())
+        }) {
+            self.links.remove(&link);
+            self.unserved.insert(link);
+        }
     }
 
     /// All that the source accounts for.
@@ -174,6 +216,18 @@ impl Tree {
         }
         Ok(paths)
     }
+}
+
+/// Where a link leads, going by the names alone.
+fn led_to(link: &Path, target: &Path) -> PathBuf {
+    let mut end = link.with_file_name("");
+    for part in target.components() {
+        match part {
+            Component::ParentDir => drop(end.pop()),
+            part => end.push(part),
+        }
+    }
+    end
 }
 
 impl Selection {

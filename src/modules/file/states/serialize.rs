@@ -50,6 +50,10 @@ fn serialize(args: Serialize, host: &Host) -> Result<Plan> {
         )));
     }
     ensure!(
+        !host.is_folder(&path),
+        "Specified target {name} is a directory"
+    );
+    ensure!(
         args.serializer.is_none() || args.formatter.is_none(),
         "Only one of serializer and formatter are allowed"
     );

@@ -3,7 +3,7 @@
 use super::presence::predict_creation;
 use crate::data::diff;
 use crate::data::pattern;
-use crate::data::text::with_endings;
+use crate::data::text::{for_display, with_endings};
 use crate::function::Binder;
 use crate::modules::file::edit::Edit;
 use crate::runtime::prelude::*;
@@ -152,7 +152,7 @@ fn plan_addition(
             "File {name} is in correct state"
         )));
     }
-    let diff = add(&mut edit, &lines);
+    let diff = for_display(&add(&mut edit, &lines));
     let changes = map! {"diff" => if show_changes { &diff } else { "<show_changes=False>" }};
     let prediction = match is_new {
         true => predict_creation(Path::new(&name)),
