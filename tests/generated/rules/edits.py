@@ -44,7 +44,7 @@ def byte_order_mark_is_kept(c: Comparison) -> Comparison | None:
 @rule(UNUSUAL_TEXT, *EDITS)
 def other_bytes_are_kept(c: Comparison) -> Comparison | None:
     if b"\xff" in c.text and "ÿ".encode() not in written(c):
-        return c.seen_through(lambda data: data.replace(b"\xff", "ÿ".encode()), lambda diff: diff.replace("\ufffd", "ÿ"))
+        return c.seen_through(lambda data: data.replace(b"\xff", b"~"), lambda diff: diff.replace("ÿ", "~"))
     return None
 
 
@@ -188,9 +188,9 @@ def no_empty_file_is_made(c: Comparison) -> Comparison | None:
     return c.agreed(c.case.subject not in c.start and not text_at(c.salt.disk, c.case.subject) and c.brine_rested())
 
 
-@rule("An edit of a set-ID file", *EDITS, "file.decode", "file.serialize")
+@rule("An edit of a set-ID file", *EDITS, "file.decode", "file.serialize", "file.managed")
 def set_id_is_kept(c: Comparison) -> Comparison | None:
-    old, new = c.start.get(c.case.subject), c.brine.disk.get(c.case.subject)
+    old, new = (tree.get(c.real(c.path())) for tree in (c.start, c.brine.disk))
     return c.without_set_id() if old and new and old.mode > 0o1777 and old.mode == new.mode else None
 
 

@@ -181,3 +181,8 @@ def last_file_wins(c: Comparison) -> Comparison | None:
     shared = {place for place in places if places.count(place) > 1}
     by_salt, by_brine = ({path: node for path, node in it.disk.items() if path not in shared} for it in (c.salt, c.brine))
     return c.agreed(shared and c.salt.only.result == c.brine.only.result and by_salt == by_brine)
+
+
+@rule("`file.mknod` with an owner that does not exist", "file.mknod")
+def missing_owner_is_an_error(c: Comparison) -> Comparison | None:
+    return c.agreed(c.brine_refused("is not available") and "nobody-here" in c.args.values())

@@ -133,7 +133,8 @@ fn plan(hold: Vec<String>, free: Vec<String>) -> Plan {
         "Package {} is now being held",
         "Package {} is no longer being held.",
     );
-    Plan::change(predicted, Map::new(), move |live| {
+    // Salt's dry run reports success here, although there is something to do.
+    Plan::predict(Outcome::ok(predicted), move |live| {
         let packages = live.packages()?;
         let changes = packages
             .hold(live, &hold, true)?
