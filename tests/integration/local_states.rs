@@ -189,3 +189,31 @@ fn the_json_encode_filters_give_bytes() {
     site.json("--local state.apply m concurrent=True", 0);
     assert_eq!(site.read("out"), "[b'a', 1]\n");
 }
+
+#[test]
+fn a_failed_trial_sets_off_an_onfail_beside_a_success() {
+    let site = site();
+    site.write(
+        "base/m.sls",
+        "{bad: test.fail_without_changes, good: test.nop, first: {test.nop: [prereq: [bad]]}, \
+         $SITE/alarm: {file.touch: [onfail: [bad, good]]}}",
+    );
+    site.json("--local state.apply m concurrent=True", 1);
+    assert!(site.path("alarm").exists());
+}
+
+#[test]
+fn force_clears_a_file_from_the_place_of_a_folder_that_an_archive_only_implies() {
+    let site = site();
+    site.write("top/page", "new");
+    site.write("out/top", "in the way");
+    let mut tar = std::process::Command::new("tar");
+    tar.current_dir(site.path("."));
+    let packed = tar.args(["-cf", "it.tar", "top/page"]).status().unwrap();
+    assert!(packed.success());
+    let state = "state: archive, fun: extracted, name: $SITE/out, source: $SITE/it.tar";
+    low(&site, state, 1);
+    assert_eq!(site.read("out/top"), "in the way");
+    low(&site, &format!("{state}, force: true"), 0);
+    assert_eq!(site.read("out/top/page"), "new");
+}

@@ -395,7 +395,13 @@ impl Extraction {
                 continue;
             }
             match (host.entry(self.folder.join(path))?, kind) {
-                (Entry::Missing, _) => any_missing = true,
+                (Entry::Missing, _) => {
+                    any_missing = true;
+                    // An archive need not list the folders of its members.
+                    let mut above = path.ancestors().skip(1);
+                    let blocking = above.find(|it| host.is_file(self.folder.join(it)));
+                    misfits.extend(blocking.map(Path::to_owned));
+                }
                 (Entry::Folder, Kind::Folder)
                 | (Entry::Link(_), Kind::Link)
                 | (Entry::File | Entry::Special, Kind::File) => {}

@@ -323,21 +323,29 @@ impl KeyFile {
         );
     }
 
-    /// Runs `ssh-keygen` on the file, which replaces it, and gives the new file the owner and mode
-    /// of the old.
+    /// Runs `ssh-keygen` on a copy, since it would give the file to root.
     pub fn rewrite(&self, live: &Live, options: &[&str]) -> Result<String> {
+        let name = self.path.display().to_string();
         let before = live
-            .metadata(&self.path)?
-            .with_context(|| format!("Known hosts file {} does not exist", self.path.display()))?;
-        let said = live.must(
-            Command::new("ssh-keygen")
-                .args(options)
-                .arg("-f")
-                .arg(&self.path)
-                .merge_stderr(),
-        )?;
-        live.set_attributes(&self.path, Attributes::of(&before))
-            .map(|()| said)
+            .read(&self.path)?
+            .with_context(|| format!("Known hosts file {name} does not exist"))?;
+        let scratch = Scratch::new()?;
+        let copy = scratch.add("known_hosts", &before)?;
+        let keygen = Command::new("ssh-keygen").args(options).arg("-f");
+        let said = live.must(keygen.arg(&copy).merge_stderr())?;
+        let after = live.read(&copy)?.context("ssh-keygen left no file")?;
+        if after != before {
+            let backup = self.path.with_added_extension("old");
+            ensure!(
+                live.entry(&backup)? != Entry::Folder,
+                "{name}.old is a folder"
+            );
+            live.swap_in(&backup, &|draft| {
+                live.duplicate(&self.path, draft, Attributes::default())
+            })?;
+            live.write_file(&self.path, after)?;
+        }
+        Ok(said.replace(&copy.display().to_string(), &name))
     }
 }
 

@@ -199,12 +199,14 @@ impl Engine<'_> {
 
     fn take_step(&self, step: &Step) -> Option<Ending> {
         let chunk = &self.chunks[step.chunk];
+        let mut has_failed_trial = false;
         if let Some(trial) = step.trial {
             // Its trial was held back by its requisites, and that stands as its result.
             let ending = (*self.endings[trial].wait())?;
             if !ending.ran {
                 return Some(ending);
             }
+            has_failed_trial = ending.result == Some(false);
         }
         let mut needs = Vec::new();
         for &(kind, other) in &step.needs {
@@ -250,7 +252,8 @@ impl Engine<'_> {
                 }
             }
         };
-        let ending = Ending::of(&report.outcome, ran);
+        // The failure is its own, so it sets off an `onfail`.
+        let ending = Ending::of(&report.outcome, ran || has_failed_trial);
         self.publish(chunk, report);
         Some(ending)
     }

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from model import FOLDER
+from model import FOLDER, ROOT
 
 from .comparison import Comparison, is_within, rule, without
 
@@ -14,7 +14,7 @@ def zip_gives_no_set_id(c: Comparison) -> Comparison | None:
 
 @rule("`archive.extracted` with `clean_parent`, where a member is of another kind on the disk", "archive.extracted")
 def clean_parent_needs_no_force(c: Comparison) -> Comparison | None:
-    if not c.args.get("clean_parent") or not c.salt_failed("incorrect type"):
+    if not c.args.get("clean_parent") or not (c.salt_failed("incorrect type") or isinstance(c.salt.only.changes.get("removed"), list)):
         return None
     return c.twin(replace(c.case, tree=without(c.case.tree, c.path()) | {c.path(): FOLDER}))
 
@@ -42,7 +42,7 @@ def dry_run_removes_nothing(c: Comparison) -> Comparison | None:
     return c.predicts_real_run() if c.args.get("force") and c.salt.disk != c.start else None
 
 
-@rule("`archive.extracted` with an owner, of a folder that the archive does not list", "archive.extracted")
+@rule("`archive.extracted` with an owner or `clean`, of a folder that the archive does not list", "archive.extracted")
 def implied_folder_gets_its_owner(c: Comparison) -> Comparison | None:
     unlisted = [node for node in c.case.served.values() if node.kind == "archive" and "top" not in node.data]
     if not unlisted or not c.args.keys() & {"user", "group"} or c.case.test:
@@ -54,3 +54,12 @@ def implied_folder_gets_its_owner(c: Comparison) -> Comparison | None:
     owned = {path: node._replace(owner=(uid if "user" in c.args else node.owner[0], gid if "group" in c.args else node.owner[1]))
              for path, node in c.salt.disk.items() if is_within(path, top)}
     return replace(c, salt=replace(c.salt, disk=c.salt.disk | owned))
+
+
+@rule("`archive.extracted` with an owner or `clean`, of a folder that the archive does not list", "archive.extracted")
+def implied_folder_is_cleaned(c: Comparison) -> Comparison | None:
+    top = f"{c.path()}/top"
+    if not c.args.get("clean") or "removed" in c.salt.only.changes or c.brine.only.changes.get("removed") != [f"{ROOT}/{top}/"]:
+        return None
+    rest = {key: value for key, value in c.brine.only.changes.items() if key != "removed"}
+    return c.twin(replace(c.case, tree=without(c.case.tree, top)), c.brine.with_result(changes=rest))

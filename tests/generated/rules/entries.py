@@ -25,6 +25,10 @@ def check_cmd_is_never_skipped(c: Comparison) -> Comparison | None:
 
 @rule("A link that leads nowhere, under `file.directory` with `follow_symlinks`", "file.directory")
 def dangling_link_is_passed_over(c: Comparison) -> Comparison | None:
+    if c.case.test and c.args.get("follow_symlinks"):
+        changes = {path: it for path, it in c.salt.only.changes.items()
+                   if path in c.brine.only.changes or not c.is_dangling(path.removeprefix(ROOT + "/"))}
+        return replace(c, salt=c.salt.with_result(changes=changes, result=c.salt.only.result if changes else True))
     if not c.args.get("follow_symlinks") or not c.salt_failed("File not found") or not any(map(c.is_dangling, c.start)):
         return None
     return c.agreed(c.brine.only.result is True and c.salt.disk == c.brine.disk)
@@ -160,6 +164,8 @@ def true_is_not_one(c: Comparison) -> Comparison | None:
     if not isinstance(diff := c.brine.only.changes.get("diff"), dict):
         return None
     plain = {key: it for key, it in diff.items() if it.keys() != {"old", "new"} or it["old"] != it["new"]}
+    if diff and not plain and not c.salt.only.changes.get("diff"):
+        return c.agreed(c.brine.only.result is not False and c.salt.only.result)
     return replace(c, brine=c.brine.with_result(changes=c.brine.only.changes | {"diff": plain}))
 
 

@@ -63,3 +63,9 @@ def held_target_still_listens(c: Comparison) -> Comparison | None:
     targets = str([state.args.get("prereq") for state in c.case.states]) + str([it.id for it in c.case.states if "prereq_in" in it.args])
     lost = {f"listener_{it}" for it in held if it in targets} - {it.id for it in c.salt.results}
     return replace(c, brine=replace(c.brine, results=[it for it in c.brine.results if it.id not in lost]))
+
+
+@rule("A cycle through two `prereq`s", "graph")
+def every_cycle_is_refused(c: Comparison) -> Comparison | None:
+    said = c.brine.only.comment
+    return c.agreed(said.startswith("Recursive requisites") and said.count("'prereq") > 1 and c.brine.disk == c.start)

@@ -103,8 +103,12 @@ impl Replacement {
             replaced = text::with_endings(&replaced, "\r\n");
         }
         let bytes = text::encode(&replaced);
+        let strays =
+            |bytes: &[u8]| -> usize { bytes.utf8_chunks().map(|it| it.invalid().len()).sum() };
+        // A group that is put in twice may repeat what was no UTF-8 before.
+        let repeats = template.matches('\\').count() + 1;
         ensure!(
-            str::from_utf8(&bytes).is_ok() || str::from_utf8(&text::encode(&old)).is_err(),
+            strays(&bytes) <= strays(&text::encode(&old)) * repeats,
             "The pattern matches part of a character in {}. Give `encoding: utf-8` to match \
              whole characters",
             path.display()

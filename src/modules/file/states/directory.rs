@@ -1,5 +1,7 @@
 //! `file.directory`.
 
+use std::collections::HashSet;
+
 use super::clean;
 use crate::modules::file::ownership::{Owner, Wanted};
 use crate::modules::file::patterns::Patterns;
@@ -324,8 +326,13 @@ impl Folder {
             predicted
         };
         let mut errors = String::new();
+        let going: HashSet<_> = doomed.paths().iter().map(PathBuf::as_path).collect();
         for (path, wanted) in due {
-            match wanted.enforce(&path, self.options.follow_links, live) {
+            let made = match path.ancestors().any(|it| going.contains(it)) {
+                true => wanted.differences(&path, self.options.follow_links, live),
+                false => wanted.enforce(&path, self.options.follow_links, live),
+            };
+            match made {
                 Ok(_) if self.options.silent && path == self.path => {}
                 Ok(made) => changes.extend(made),
                 Err(error) => errors += &format!("\n- {}: {error:#}", path.display()),
