@@ -84,7 +84,8 @@ def apply(sample: Sample, *, test: bool = False, read_only: bool = False, counte
             argv = READ_ONLY + argv if read_only else argv
             status, steps = subprocess.call(argv, env=ENVIRONMENT, stdout=output, stderr=subprocess.DEVNULL), []
         output.seek(0)
-        [returned] = json.load(output).values()
+        # A fault may end the controller of an orchestration before it prints.
+        [returned] = json.loads(output.read() or '{"": "no output"}').values()
     results = returned.values() if isinstance(returned, dict) else []
     failure = {"result": False, "comment": returned}
     return Run(status, next((it for it in results if it["__id__"] == "sample"), failure), steps)
