@@ -1,6 +1,7 @@
 """States that remove things, where brine keeps more than Salt."""
 
 import fnmatch
+import os
 import re
 from dataclasses import replace
 
@@ -17,6 +18,8 @@ def below(c: Comparison) -> dict[str, str]:
 
 def with_all_they_reach(c: Comparison, paths: set[str]) -> set[str]:
     reached = paths | {other for path in paths for other in c.start if is_within(other, path) or is_within(other, c.real(path))}
+    # Each link of a chain, not only its end.
+    reached |= {os.path.join(os.path.dirname(path), c.start[path].data) for path in paths if c.kind_at(path) == "link"} & c.start.keys()
     return paths if reached == paths else with_all_they_reach(c, reached)
 
 
