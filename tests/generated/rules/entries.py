@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from model import ROOT, Answer, Node
 
-from .comparison import Comparison, rule, text_at, without
+from .comparison import Comparison, is_within, rule, text_at, without
 
 
 @rule("`file.managed` through a link that leads nowhere", "file.managed", "file.serialize")
@@ -171,7 +171,7 @@ def true_is_not_one(c: Comparison) -> Comparison | None:
 
 @rule("The `mode` at the top of the changes of `file.directory` with `recurse`", "file.directory")
 def last_mode_is_by_chance(c: Comparison) -> Comparison | None:
-    modes = [it["mode"] for it in c.salt.only.changes.values() if isinstance(it, dict) and "mode" in it]
+    modes = {f"{node.mode:04o}" for node in c.salt.disk.values()} if c.args.get("recurse") and "mode" in c.salt.only.changes else ()
     mode = c.brine.only.changes.get("mode")
     return replace(c, salt=c.salt.with_result(changes=c.salt.only.changes | {"mode": mode})) if mode in modes else None
 
@@ -181,14 +181,25 @@ def link_is_not_looked_through(c: Comparison) -> Comparison | None:
     return c.predicts_real_run() if "forced" in c.salt.only.changes and "forced" in c.brine.only.changes else None
 
 
-@rule("Two files of `file.recurse` that a link on the host makes one", "file.recurse")
+@rule("Two paths of `file.recurse` that a link on the host makes one", "file.recurse")
 def last_file_wins(c: Comparison) -> Comparison | None:
-    places = [c.real(f"{c.path()}/{path.partition('/')[2]}") for path, node in c.case.served.items() if node.kind != "folder"]
+    places = [c.real(f"{c.path()}/{path.partition('/')[2]}".rstrip("/")) for path in c.case.served]
     shared = {place for place in places if places.count(place) > 1}
-    by_salt, by_brine = ({path: node for path, node in it.disk.items() if path not in shared} for it in (c.salt, c.brine))
+    by_salt, by_brine = ({path: node for path, node in it.disk.items() if not any(is_within(path, place) for place in shared)}
+                         for it in (c.salt, c.brine))
     return c.agreed(shared and c.salt.only.result == c.brine.only.result and by_salt == by_brine)
 
 
 @rule("`file.mknod` with an owner that does not exist", "file.mknod")
 def missing_owner_is_an_error(c: Comparison) -> Comparison | None:
     return c.agreed(c.brine_refused("is not available") and "nobody-here" in c.args.values())
+
+
+@rule("A set-group-ID `dir_mode` in `file.recurse`", "file.recurse")
+def new_folders_inherit_the_group(c: Comparison) -> Comparison | None:
+    if c.args.get("dir_mode") != "2775" or "group" in c.args:
+        return None
+    groups = {node.owner[1] for node in c.start.values() if node.kind == "folder"}
+    made = {path: node._replace(owner=(node.owner[0], c.brine.disk[path].owner[1])) for path, node in c.salt.disk.items()
+            if path not in c.start and path in c.brine.disk and c.brine.disk[path].owner[1] in groups}
+    return replace(c, salt=replace(c.salt, disk=c.salt.disk | made))

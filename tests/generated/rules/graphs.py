@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from model import Args, Result
+from model import Args, Result, State
 
 from .comparison import Comparison, rule
 
@@ -69,3 +69,17 @@ def held_target_still_listens(c: Comparison) -> Comparison | None:
 def every_cycle_is_refused(c: Comparison) -> Comparison | None:
     said = c.brine.only.comment
     return c.agreed(said.startswith("Recursive requisites") and said.count("'prereq") > 1 and c.brine.disk == c.start)
+
+
+@rule("A `prereq` of a state that its own `prereq` holds back", "graph")
+def chain_of_prereqs_rests(c: Comparison) -> Comparison | None:
+    def without_own(state: State) -> State:
+        return state._replace(function="test.succeed_without_changes", args={key: it for key, it in state.args.items() if key != "name"})
+
+    targets = str([state.args.get("prereq") for state in c.case.states])
+    held = {it.id for it in c.salt.results if it.comment == "No changes detected" and it.id in targets}
+    if not held:
+        return None
+    twin = c.twin(replace(c.case, states=[without_own(it) if it.id in held else it for it in c.case.states]))
+    by_salt, by_brine = (sorted(it.results, key=lambda result: result.id) for it in (twin.salt, c.brine))
+    return c.agreed(by_salt == by_brine and twin.salt.disk == c.brine.disk)

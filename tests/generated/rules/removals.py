@@ -101,3 +101,9 @@ def only_the_link_goes(c: Comparison) -> Comparison | None:
     if not c.args["name"].endswith("/") or c.kind_at(c.path()) != "link" or c.brine.only.changes != {"removed": c.args["name"]}:
         return None
     return c.twin(c.case.with_args(name=c.args["name"][:-1]), c.brine.with_result(changes={"removed": c.args["name"][:-1]}))
+
+
+@rule("`clean` with `exclude_pat`", "file.recurse")
+def spared_obstacle_stays(c: Comparison) -> Comparison | None:
+    kept = re.findall(rf"Refusing to remove {ROOT}/(.*?): ", c.brine.only.comment, re.DOTALL)
+    return c.agreed("exclude_pat" in c.args and kept and all(c.brine.disk.get(path) == c.start.get(path) for path in kept))
