@@ -8,7 +8,7 @@ from model import ROOT, Answer, Node
 from .comparison import Comparison, is_within, rule, text_at, without
 
 
-@rule("`file.managed` through a link that leads nowhere", "file.managed", "file.serialize")
+@rule("`file.managed` through a link that leads nowhere", "file.managed", "file.serialize", "file.line")
 def dangling_link_gets_its_file(c: Comparison) -> Comparison | None:
     if not c.is_dangling(c.path()) or c.args.get("follow_symlinks") is False:
         return None
@@ -125,7 +125,7 @@ def each_new_folder_is_listed(c: Comparison) -> Comparison | None:
     return replace(c, salt=without_folders(c.salt), brine=without_folders(c.brine))
 
 
-@rule("`file.managed` with `mode: keep` and a source on the host", "file.managed")
+@rule("The mode `keep`", "file.managed")
 def mode_of_source_is_kept(c: Comparison) -> Comparison | None:
     if c.args.get("mode") != "keep" or "source" not in c.case.served:
         return None
@@ -203,3 +203,15 @@ def new_folders_inherit_the_group(c: Comparison) -> Comparison | None:
     made = {path: node._replace(owner=(node.owner[0], c.brine.disk[path].owner[1])) for path, node in c.salt.disk.items()
             if path not in c.start and path in c.brine.disk and c.brine.disk[path].owner[1] in groups}
     return replace(c, salt=replace(c.salt, disk=c.salt.disk | made))
+
+
+@rule("The mode `keep`", "file.recurse")
+def modes_of_sources_are_kept(c: Comparison) -> Comparison | None:
+    if c.args.get("file_mode") != "keep":
+        return None
+    modes = {f"{c.path()}/{path.partition('/')[2]}": node.mode for path, node in c.case.served.items() if node.kind == "file"}
+    missed = {path for path, mode in modes.items() if c.kind_at(path) == "file" and path in c.salt.disk and c.salt.disk[path].mode != mode}
+    disk = c.salt.disk if c.case.test else c.salt.disk | {path: c.salt.disk[path]._replace(mode=modes[path]) for path in missed}
+    changes = c.salt.only.changes | {f"{ROOT}/{path}": c.salt.only.changes.get(f"{ROOT}/{path}", {}) | {"mode": f"{modes[path]:04o}"} for path in missed}
+    result = None if missed and c.case.test and c.salt.only.result else c.salt.only.result
+    return replace(c, salt=replace(c.salt.with_result(changes=changes, result=result), disk=disk))
