@@ -217,3 +217,15 @@ fn force_clears_a_file_from_the_place_of_a_folder_that_an_archive_only_implies()
     low(&site, &format!("{state}, force: true"), 0);
     assert_eq!(site.read("out/top/page"), "new");
 }
+
+#[test]
+fn a_dry_run_sees_that_the_place_of_a_backup_is_taken() {
+    let site = site();
+    site.write("link", "in the way");
+    let state = "state: file, fun: symlink, name: $SITE/link, target: far, backupname: kept";
+    let line = format!("--local state.low '{{{state}}}' concurrent=True test=True");
+    site.json(&line, 0);
+    site.write("kept", "taken");
+    let said = site.json(&line, 1).to_string();
+    assert!(said.contains("backup dest exists"), "{said}");
+}

@@ -124,7 +124,9 @@ impl Link {
                 "The file or directory {name} is set for removal to make way for a new symlink \
                  targeting {target}"
             )),
-            _ if self.backup.is_some() || (self.atomic && entry != Entry::Folder) => {
+            _ if self.checked_backup(host)?.is_some()
+                || (self.atomic && entry != Entry::Folder) =>
+            {
                 Outcome::pending(format!(
                     "{name} is set to make way for a new symlink targeting {target}"
                 ))
@@ -206,30 +208,39 @@ impl Link {
         host.removal([doomed], &needed).map(drop)
     }
 
-    fn clear_the_way(&self, entry: &Entry, live: &Live) -> Result<()> {
-        let (name, target) = (self.path.display(), self.target.display());
-        let Some(backup) = &self.backup else {
-            let kind = match entry {
-                Entry::File => "File",
-                Entry::Folder => "Directory",
-                _ => "File system entry",
-            };
-            let may_go = self.force || (self.atomic && *entry != Entry::Folder);
-            ensure!(may_go, "{kind} exists where the symlink {name} should be");
-            return Ok(());
+    /// Where what is in the way is to go, if it can go there.
+    fn checked_backup(&self, host: &Host) -> Result<Option<PathBuf>> {
+        let (Some(given), Some(backup)) = (&self.backup, self.backup_path()) else {
+            return Ok(None);
         };
         ensure!(
-            backup.is_absolute() || backup.components().count() == 1,
+            given.is_absolute() || given.components().count() == 1,
             "Backupname must be an absolute path or a file name: {}",
-            backup.display()
+            given.display()
         );
-        let backup = self.backup_path().unwrap_or_default();
         ensure!(
-            self.force || live.entry(&backup)? == Entry::Missing,
-            "Symlink & backup dest exists and Force not set. {name} -> {target} - backup: {}",
+            self.force || host.entry(&backup)? == Entry::Missing,
+            "Symlink & backup dest exists and Force not set. {} -> {} - backup: {}",
+            self.path.display(),
+            self.target.display(),
             backup.display()
         );
-        live.move_over(&self.path, &backup, !self.backup_stays_on_disk)
+        Ok(Some(backup))
+    }
+
+    fn clear_the_way(&self, entry: &Entry, live: &Live) -> Result<()> {
+        if let Some(backup) = self.checked_backup(live)? {
+            return live.move_over(&self.path, &backup, !self.backup_stays_on_disk);
+        }
+        let kind = match entry {
+            Entry::File => "File",
+            Entry::Folder => "Directory",
+            _ => "File system entry",
+        };
+        let may_go = self.force || (self.atomic && *entry != Entry::Folder);
+        let name = self.path.display();
+        ensure!(may_go, "{kind} exists where the symlink {name} should be");
+        Ok(())
     }
 
     fn plan_owner(self, host: &Host) -> Result<Plan> {
