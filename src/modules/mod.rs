@@ -37,6 +37,7 @@ mod pip;
 mod pkg;
 mod postgres;
 mod region;
+mod saltutil;
 mod selinux;
 mod service;
 mod slsutil;

@@ -41,40 +41,6 @@ static FUNCTION: Exec = entry(ExecBody {
 });
 static STATE: StateEntry = StateEntry(entry(plan_state));
 
-exec! {
-    /// Does nothing: a tree's Python travels with each job.
-    "saltutil.sync_modules" | "saltutil.sync_states" | "saltutil.sync_grains"
-        | "saltutil.sync_utils"
-        | "saltutil.sync_renderers" | "saltutil.sync_returners" | "saltutil.sync_beacons"
-            | "saltutil.sync_output"
-        => sync(Anything {
-        /// They choose what to copy to a minion's cache, and there is no such cache.
-        _args: Varargs,
-        /// They choose what to copy to a minion's cache, and there is no such cache.
-        _kwargs: Rest,
-    }),
-    /// Does nothing: a tree's Python travels with each job.
-    "saltutil.sync_all" => sync_all(Anything),
-    /// Does nothing: each job has its modules, grains and pillar anew.
-    "saltutil.refresh_modules" | "saltutil.refresh_pillar" | "saltutil.refresh_grains"
-        => refresh(Anything),
-}
-
-fn sync(_: Anything, _: &Scope) -> Result<Vec<Value>> {
-    Ok(Vec::new())
-}
-
-fn sync_all(_: Anything, _: &Scope) -> Result<Map> {
-    Ok(["grains", "modules", "states"]
-        .into_iter()
-        .map(|kind| (kind, Value::List(Vec::new())))
-        .collect())
-}
-
-fn refresh(_: Anything, _: &Scope) -> Result<bool> {
-    Ok(true)
-}
-
 fn is_reserved(keyword: &str) -> bool {
     keywords::is_global_or_of_guards(keyword) || keyword.starts_with("__")
 }
