@@ -1,35 +1,47 @@
-//! Downloads for the thin: `brine-fetch METHOD VERIFY`, with the URL on standard input since it may
-//! hold a password. It does not link the library, whose every function registers itself and so
-//! would come along.
+//! Does the thin's heavy work: `brine-fetch VERB`, with the question on standard input since it may
+//! hold a secret. It does not link the library, whose every function registers itself and so would
+//! come along.
 
-#[path = "../sys/http_client.rs"]
-mod http_client;
-#[expect(dead_code, reason = "the thin uses the rest")]
-#[expect(clippy::disallowed_types, reason = "it is a part of `sys`")]
-#[path = "../sys/names.rs"]
-mod names;
+#[allow(
+    dead_code,
+    unused_imports,
+    unused_macros,
+    reason = "the thin uses the rest"
+)]
+#[path = "../data/mod.rs"]
+mod data;
+#[allow(dead_code, reason = "the thin reads the answers")]
+#[expect(
+    clippy::disallowed_types,
+    reason = "it opens the archives that it is told to"
+)]
+#[path = "../fetch/mod.rs"]
+mod fetch;
+#[path = "../sys"]
+mod sys {
+    #[expect(dead_code, reason = "the thin uses the rest")]
+    #[expect(clippy::disallowed_types, reason = "it is a part of `sys`")]
+    pub mod names;
+}
 
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Read, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
-fn fetch() -> Result<()> {
-    let [_, method, verify_ssl] = &std::env::args().collect::<Vec<_>>()[..] else {
+fn serve() -> Result<()> {
+    let [_, verb] = &std::env::args().collect::<Vec<_>>()[..] else {
         bail!("brine starts this program on hosts")
     };
+    let mut question = Vec::new();
+    std::io::stdin().read_to_end(&mut question)?;
     let mut output = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
-    http_client::transfer(
-        method,
-        &std::io::read_to_string(std::io::stdin())?,
-        verify_ssl.parse()?,
-        &mut output,
-    )?;
+    fetch::serve(verb, &question, &mut output)?;
     Ok(output.flush()?)
 }
 
 fn main() -> ExitCode {
-    fetch()
+    serve()
         .inspect_err(|error| eprintln!("{error:#}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

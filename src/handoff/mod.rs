@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use self::settings::Settings;
 use crate::data::{Arguments, Map, Value, map};
 use crate::modules::handoff::{MIRROR_ENV, PKI, default_repository, fingerprint};
-use crate::runtime::http;
+use crate::runtime::fetcher::Fetcher;
 use crate::wire::{Chunk, FileRef, Origin, Return, StateRun};
 
 pub const FUNCTION: &str = "minion.handoff";
@@ -52,7 +52,7 @@ impl Mirror {
         } else {
             format!("{}/{path}", self.repo.trim_end_matches('/'))
         };
-        http::Client::Own.download(&url, true, into)
+        Fetcher::Own.download(&url, true, into)
     }
 }
 

@@ -16,7 +16,7 @@ use crate::data::{Arguments, Map, Value};
 use crate::handoff::{self, Mirror};
 use crate::output::{Report, progress};
 use crate::roster::Target;
-use crate::runtime::http::FETCHERS_ENV;
+use crate::runtime::fetcher::FETCHERS_ENV;
 use crate::runtime::{self, Controller};
 use crate::shim::Fetcher;
 use crate::wire::{self, Call, FileInfo, FileRef, Level, Listing, Return, ToThin};

@@ -1,101 +1,35 @@
-//! Downloads. TLS would be a sixth of the thin, and most hosts never need it, so there it is a
-//! program of its own, `brine-fetch`, which the controller sends when it is first needed.
+//! Downloads and other requests over HTTP.
 
 use std::io::Write;
-use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use super::Scope;
-use crate::sys::http_client;
-use crate::sys::unix::helpers::Filter;
-use crate::sys::unix::scratch::install_beside_thin;
-use crate::wire::FileRef;
+use super::fetcher::Fetcher;
+pub use crate::fetch::http::{Request, Response, Unanswered};
 
-/// The environment in which the controller serves `brine-fetch`, gzipped, under the name of its
-/// target.
-pub const FETCHERS_ENV: &str = "brine/fetchers";
-
-pub enum Client {
-    /// That of this program.
-    Own,
-    Fetcher(PathBuf),
-}
-
-#[derive(Default)]
-struct InstalledFetcher(Option<PathBuf>);
-
-impl Scope {
-    pub fn http(&self) -> Result<Client> {
-        if cfg!(feature = "own-http") {
-            return Ok(Client::Own);
-        }
-        self.memo(|InstalledFetcher(installed)| {
-            if installed.is_none() {
-                *installed = Some(
-                    self.install_fetcher()
-                        .context("cannot install brine-fetch, which downloads need")?,
-                );
-            }
-            installed
-                .clone()
-                .map(Client::Fetcher)
-                .context("it was just installed")
-        })
+impl Fetcher {
+    /// Any status is an answer. Where none came, the error is an `Unanswered`.
+    pub fn request(&self, request: &Request) -> Result<Response> {
+        Ok(self.compute::<Result<Response, Unanswered>>("request", request)??)
     }
 
-    fn install_fetcher(&self) -> Result<PathBuf> {
-        let file = FileRef {
-            saltenv: FETCHERS_ENV.into(),
-            path: env!("BRINE_TARGET").into(),
-        };
-        install_beside_thin(
-            &format!("fetch-{}", self.controller().hash(&file)?),
-            &mut |program| {
-                let mut packed = Vec::new();
-                self.controller().read(&file, &mut packed)?;
-                std::io::copy(&mut flate2::read::GzDecoder::new(&*packed), program)?;
-                Ok(())
-            },
-        )
-    }
-}
-
-impl Client {
     pub fn download(&self, url: &str, verify_ssl: bool, into: &mut dyn Write) -> Result<()> {
-        self.transfer("GET", url, verify_ssl, into)
+        let request = Request {
+            verify_ssl,
+            ..Request::new("GET", url)
+        };
+        self.stream("download", &request)
+            .and_then(|mut body| Ok(std::io::copy(&mut body, into).map(drop)?))
             .with_context(|| format!("Failed to cache {}", redact(url)))
     }
 
     /// `None` if no server answers.
     pub fn status(&self, url: &str, verify_ssl: bool) -> Option<u16> {
-        let mut status = Vec::new();
-        self.transfer("HEAD", url, verify_ssl, &mut status).ok()?;
-        String::from_utf8_lossy(&status).parse().ok()
-    }
-
-    fn transfer(
-        &self,
-        method: &str,
-        url: &str,
-        verify_ssl: bool,
-        into: &mut dyn Write,
-    ) -> Result<()> {
-        let Client::Fetcher(program) = self else {
-            // Constant, so that the linker drops the client from a thin.
-            ensure!(
-                cfg!(feature = "own-http"),
-                "this program has no HTTP client"
-            );
-            return http_client::transfer(method, url, verify_ssl, into);
+        let request = Request {
+            verify_ssl,
+            ..Request::new("HEAD", url)
         };
-        let started = Filter::start(
-            program.as_ref(),
-            &[method.as_ref(), verify_ssl.to_string().as_ref()],
-        );
-        let fetcher = started
-            .with_context(|| format!("cannot run {}; --wipe replaces it", program.display()))?;
-        Ok(fetcher.run(url.as_bytes(), into)?)
+        Some(self.request(&request).ok()?.status)
     }
 }
 
@@ -135,7 +69,7 @@ mod tests {
             stream.write_all(reply.as_bytes()).unwrap();
         });
         let mut body = Vec::new();
-        Client::Own.download(&url, true, &mut body).map(|()| body)
+        Fetcher::Own.download(&url, true, &mut body).map(|()| body)
     }
 
     #[test]

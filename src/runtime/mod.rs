@@ -5,6 +5,7 @@ pub mod backup;
 mod cache;
 mod calls;
 pub mod engine;
+pub mod fetcher;
 pub mod fields;
 pub mod gpg;
 pub mod grains;

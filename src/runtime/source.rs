@@ -208,7 +208,7 @@ impl Host {
                 })
             }
             Source::Web(url) => Ok(stage(&source.file_name(), &mut |file| {
-                self.http()?.download(url, verify_ssl, file)
+                self.fetcher()?.download(url, verify_ssl, file)
             })?
             .1),
             Source::Local(path) if self.is_file(path) => Ok(Content::at(path.clone())),
@@ -258,7 +258,9 @@ impl Host {
             let source = Source::parse(&text.to_string(), self.saltenv())?;
             let exists = match &source {
                 Source::Served(file) => self.served_info(file)?.is_some(),
-                Source::Web(url) => matches!(self.http()?.status(url, verify_ssl), Some(200..300)),
+                Source::Web(url) => {
+                    matches!(self.fetcher()?.status(url, verify_ssl), Some(200..300))
+                }
                 Source::Local(path) => path.is_absolute() && self.exists(path),
             };
             if exists {

@@ -54,8 +54,8 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed={input}");
     }
     for source in [
-        "lib.rs", "bin", "data", "function", "modules", "runtime", "secrets", "sys", "template",
-        "thin", "wire",
+        "lib.rs", "bin", "data", "fetch", "function", "modules", "runtime", "secrets", "sys",
+        "template", "thin", "wire",
     ] {
         println!("cargo::rerun-if-changed=src/{source}");
     }

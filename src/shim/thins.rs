@@ -24,7 +24,7 @@ struct Embedded;
 #[folder = "$OUT_DIR/fetchers"]
 struct EmbeddedFetchers;
 
-/// The program through which an embedded thin downloads.
+/// The program that does the heavy work of an embedded thin.
 pub struct Fetcher {
     pub id: String,
     pub gzipped: Cow<'static, [u8]>,

@@ -4,7 +4,6 @@
 #[cfg(test)]
 mod bare;
 mod handles;
-pub mod http_client;
 pub mod names;
 mod query;
 pub mod unix;

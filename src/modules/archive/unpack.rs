@@ -4,6 +4,9 @@
 use std::io::{BufRead, BufReader, Read};
 use std::path::Component;
 
+use serde_bytes::ByteBuf;
+
+use crate::fetch::unpack::{Unzip, ZipStream};
 use crate::runtime::prelude::*;
 use crate::runtime::source::Content;
 use crate::sys::unix::os;
@@ -86,12 +89,18 @@ struct Unpacked<'a> {
 }
 
 impl Archive {
+    fn raw_path(&self) -> ByteBuf {
+        ByteBuf::from(self.path.as_os_str().as_encoded_bytes())
+    }
+
     fn tar(&self, host: &Host) -> Result<tar::Archive<Box<dyn Read>>> {
         let mut input = BufReader::new(host.open_existing(&self.path)?);
         Ok(tar::Archive::new(match input.fill_buf()? {
             [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
-            [b'B', b'Z', b'h', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
-            [0xfd, b'7', b'z', b'X', b'Z', ..] => Box::new(lzma_rust2::XzReader::new(input, true)),
+            [b'B', b'Z', b'h', ..] => host.fetcher()?.stream("unbzip2", &self.raw_path())?,
+            [0xfd, b'7', b'z', b'X', b'Z', ..] => {
+                host.fetcher()?.stream("unxz", &self.raw_path())?
+            }
             [0x28, 0xb5, 0x2f, 0xfd, ..] => {
                 let scratch = Scratch::new()?;
                 let plain = scratch.path().join("archive.tar");
@@ -108,10 +117,15 @@ impl Archive {
         }))
     }
 
-    fn each(&self, host: &Host, visit: &mut dyn FnMut(Unpacked) -> Result<()>) -> Result<()> {
+    fn each(
+        &self,
+        host: &Host,
+        with_content: bool,
+        visit: &mut dyn FnMut(Unpacked) -> Result<()>,
+    ) -> Result<()> {
         match self.format {
             Format::Tar => self.each_of_tar(host, visit),
-            Format::Zip => self.each_of_zip(host, visit),
+            Format::Zip => self.each_of_zip(host, with_content, visit),
         }
     }
 
@@ -174,50 +188,43 @@ impl Archive {
     fn each_of_zip(
         &self,
         host: &Host,
+        with_content: bool,
         visit: &mut dyn FnMut(Unpacked) -> Result<()>,
     ) -> Result<()> {
-        let mut zip = zip::ZipArchive::new(BufReader::new(host.open_existing(&self.path)?))?;
-        for index in 0..zip.len() {
-            let mut file = match &self.password {
-                Some(password) => zip.by_index_decrypt(index, password.as_bytes())?,
-                None => zip
-                    .by_index(index)
-                    .context("if it is password-protected, set the 'password' argument")?,
-            };
-            let kind = if file.is_symlink() {
+        let asked = Unzip {
+            path: self.raw_path(),
+            password: self.password.clone(),
+            with_content,
+        };
+        let mut zip = ZipStream::new(host.fetcher()?.stream("unzip", &asked)?);
+        while let Some(file) = zip.next_member()? {
+            let kind = if file.is_link {
                 Kind::Link
-            } else if file.is_dir() {
+            } else if file.is_folder {
                 Kind::Folder
             } else {
                 Kind::File
             };
             let mut target = Vec::new();
             if kind == Kind::Link {
-                (&mut file).take(4096).read_to_end(&mut target)?;
+                (&mut zip).take(4096).read_to_end(&mut target)?;
             }
             let target = (kind == Kind::Link).then(|| paths::from_bytes(target));
             let attributes = Attributes {
                 mode: file
-                    .unix_mode()
+                    .mode
                     .map(|mode| mode & 0o7777)
                     .filter(|mode| *mode != 0),
                 ..Attributes::default()
             };
-            // A name that claims to be UTF-8 and is not keeps its bytes.
-            let decoded = file
-                .name()
-                .ok()
-                .filter(|name| !name.contains(char::REPLACEMENT_CHARACTER));
-            let name = paths::from_bytes(
-                decoded.map_or(file.name_raw().to_vec(), |name| name.as_bytes().to_vec()),
-            );
+            let name = paths::from_bytes(file.name.into_vec());
             let member = Member { name, kind };
             visit(Unpacked {
                 member,
                 target,
                 attributes,
                 modified: None,
-                bytes: &mut file,
+                bytes: &mut zip,
             })?;
         }
         Ok(())
@@ -226,7 +233,7 @@ impl Archive {
     /// Fails for an archive with a member that would land outside its folder, whoever unpacks it.
     pub fn members(&self, host: &Host) -> Result<Vec<Member>> {
         let (mut members, mut links) = (Vec::new(), std::collections::HashSet::new());
-        self.each(host, &mut |Unpacked { member, target, .. }| {
+        self.each(host, false, &mut |Unpacked { member, target, .. }| {
             let climbs = |path: &Path| {
                 path.components()
                     .any(|part| matches!(part, Component::ParentDir | Component::RootDir))
@@ -274,13 +281,14 @@ impl Archive {
             })
         };
         let mut folders = Vec::new();
-        self.each(live, &mut |Unpacked {
-                                  member,
-                                  target,
-                                  attributes,
-                                  modified,
-                                  bytes,
-                              }| {
+        self.each(live, true, &mut |unpacked| {
+            let Unpacked {
+                member,
+                target,
+                attributes,
+                modified,
+                bytes,
+            } = unpacked;
             let Some(path) = member.path(0).as_deref().map(inside).transpose()? else {
                 return Ok(());
             };
@@ -372,6 +380,33 @@ mod tests {
             .len(),
             2
         );
+    }
+
+    #[test]
+    fn a_member_of_a_zip_that_fails_its_checksum_is_not_written() {
+        use std::io::Write;
+        let (live, scratch) = (Live::for_tests(), tempfile::tempdir().unwrap());
+        let mut writer = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+        let stored = zip::write::SimpleFileOptions::default()
+            .compression_method(zip::CompressionMethod::Stored);
+        for (name, byte) in [("good", b'a'), ("bad", b'b')] {
+            writer.start_file(name, stored).unwrap();
+            writer.write_all(&[byte; 200_000]).unwrap();
+        }
+        let mut bytes = writer.finish().unwrap().into_inner();
+        bytes[300_000] = b'c';
+        let zip = Archive {
+            format: Format::Zip,
+            ..archive(scratch.path(), &[])
+        };
+        std::fs::write(&zip.path, bytes).unwrap();
+        assert_eq!(zip.members(&live).unwrap().len(), 2);
+        assert!(zip.unpack(scratch.path(), true, &live).is_err());
+        assert_eq!(
+            std::fs::read(scratch.path().join("good")).unwrap(),
+            [b'a'; 200_000]
+        );
+        assert!(!scratch.path().join("bad").exists());
     }
 
     #[test]

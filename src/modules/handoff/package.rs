@@ -137,8 +137,9 @@ impl Source {
     }
 
     fn is_out_of_reach(&self, host: &Host) -> Result<bool> {
-        let is_silent =
-            || Ok(self.url.starts_with("http") && host.http()?.status(&self.url, true).is_none());
+        let is_silent = || {
+            Ok(self.url.starts_with("http") && host.fetcher()?.status(&self.url, true).is_none())
+        };
         self.args.through_ssh.map_or_else(is_silent, Ok)
     }
 

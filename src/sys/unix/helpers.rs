@@ -1,7 +1,7 @@
-//! The programs that work for brine itself, through pipes: its downloader, `gpg` and Python.
+//! The programs that work for brine itself, through pipes: `brine-fetch`, `gpg` and Python.
 
 use std::ffi::OsStr;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 fn piped(program: &OsStr, arguments: &[&OsStr]) -> Command {
@@ -38,6 +38,41 @@ impl Filter {
         copied?;
         let complaint = || io::Error::other(String::from_utf8_lossy(&ended.stderr).trim());
         ended.status.success().then_some(()).ok_or_else(complaint)
+    }
+
+    /// For a program that reads all of its input before it writes.
+    pub fn answer_to(mut self, input: &[u8]) -> Answer {
+        if let Some(mut feed) = self.0.stdin.take() {
+            // If the program stops reading, its exit status says why.
+            let _ = feed.write_all(input);
+        }
+        Answer(self.0)
+    }
+}
+
+/// What a program writes. If it fails, there is an error in place of the end. It is killed when
+/// this is dropped.
+pub struct Answer(Child);
+
+impl Read for Answer {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let output = self.0.stdout.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        let size = output.read(into)?;
+        if size > 0 || into.is_empty() {
+            return Ok(size);
+        }
+        let said = self.0.stderr.take().map(io::read_to_string).transpose()?;
+        match (self.0.wait()?, said.unwrap_or_default().trim()) {
+            (status, _) if status.success() => Ok(0),
+            (status, "") => Err(io::Error::other(status.to_string())),
+            (_, said) => Err(io::Error::other(said)),
+        }
+    }
+}
+
+impl Drop for Answer {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
     }
 }
 
