@@ -62,6 +62,26 @@ impl Algorithm {
         hex::encode(hasher.finalize())
     }
 
+    /// RFC 2104, over the one hasher that the thin has already: the `hmac` crate would add a copy
+    /// of itself for each algorithm.
+    pub fn hmac(self, key: &[u8], message: &[u8]) -> Vec<u8> {
+        let digest = |parts: &[&[u8]]| {
+            let mut hasher = self.hasher();
+            parts.iter().for_each(|part| hasher.update(part));
+            hasher.finalize().into_vec()
+        };
+        let is_wide = matches!(self, Algorithm::Sha384 | Algorithm::Sha512);
+        let block = if is_wide { 128 } else { 64 };
+        let mut key = if key.len() > block {
+            digest(&[key])
+        } else {
+            key.to_vec()
+        };
+        key.resize(block, 0);
+        let padded = |pad: u8| Vec::from_iter(key.iter().map(|byte| byte ^ pad));
+        digest(&[&padded(0x5c), &digest(&[&padded(0x36), message])])
+    }
+
     pub fn of_reader(self, input: &mut dyn Read) -> std::io::Result<String> {
         let (mut hasher, mut buffer) = (self.hasher(), [0; 1 << 15]);
         while let count @ 1.. = input.read(&mut buffer)? {
@@ -69,6 +89,12 @@ impl Algorithm {
         }
         Ok(hex::encode(hasher.finalize()))
     }
+}
+
+/// Takes as long wherever the two differ.
+pub fn same_digest(right: &str, claimed: &str) -> bool {
+    let pairs = right.bytes().zip(claimed.bytes());
+    right.len() == claimed.len() && pairs.fold(0, |seen, (a, b)| seen | (a ^ b)) == 0
 }
 
 /// A digest that some content should have.

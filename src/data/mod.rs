@@ -1,6 +1,7 @@
 //! Salt's values, and the formats they are read from and written to.
 
 mod arguments;
+pub mod dice;
 pub mod diff;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
@@ -22,6 +23,7 @@ pub mod random;
 mod serde;
 pub mod terminal;
 pub mod text;
+pub mod toml;
 mod value;
 pub mod words;
 pub mod yaml;

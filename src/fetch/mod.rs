@@ -4,6 +4,8 @@
 //! That program holds only this folder, `data` and `sys::names`, so nothing else can be imported.
 
 pub mod http;
+mod query;
+mod toml;
 pub mod unpack;
 
 use std::io::Write;
@@ -16,6 +18,9 @@ use serde::de::DeserializeOwned;
 pub fn serve(verb: &str, question: &[u8], into: &mut dyn Write) -> Result<()> {
     match verb {
         "download" => http::download(read(question)?, into),
+        "json_query" => write(query::search(read(question)?)?, into),
+        "load_toml" => write(toml::load(read(question)?)?, into),
+        "unescape_html" => write(htmlize::unescape(read::<(String,)>(question)?.0), into),
         "request" => write(http::request(read(question)?), into),
         "unbzip2" => unpack::bzip2(read(question)?, into),
         "unxz" => unpack::xz(read(question)?, into),

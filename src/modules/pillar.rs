@@ -3,6 +3,7 @@
 use super::defaults::Table;
 use crate::data::merge;
 use crate::runtime::prelude::*;
+use crate::sys::READER;
 
 const MASK: &str = "**********";
 
@@ -56,6 +57,13 @@ exec! {
         /// The path of the value.
         pillar: String,
         table: Table,
+    }),
+    /// Whether `pillar_roots` has a file. Only the controller can tell.
+    "pillar.file_exists" strict => file_exists(FileExists {
+        /// The path, from the roots.
+        path: PathBuf,
+        /// The environment. Default: any.
+        saltenv: Option<String>,
     }),
 }
 
@@ -164,4 +172,31 @@ fn filter_by(args: FilterBy, scope: &Scope) -> Result<Value> {
         &args.lookup_dict,
         scope.pillar()?.traverse(&args.pillar, ":"),
     )
+}
+
+fn file_exists(FileExists { path, saltenv }: FileExists, scope: &Scope) -> Result<bool> {
+    let opts = scope.opts();
+    let is_controller = opts.contains_key("__master_opts__")
+        || opts.get_str("__role") == Some("master")
+        || opts.contains_key("pillar_roots");
+    ensure!(
+        is_controller,
+        "No pillar_roots found. Call pillar.file_exists from a pillar or SLS file"
+    );
+    let usual = map! {"base" => "/srv/pillar"};
+    let roots = opts.get("pillar_roots").and_then(Value::as_map);
+    let roots = roots.unwrap_or(&usual);
+    let saltenv = saltenv.filter(|name| !name.is_empty());
+    let listed: Vec<&Value> = match &saltenv {
+        Some(name) => Vec::from_iter(roots.get(name).or(roots.get("__env__"))),
+        None => roots.values().collect(),
+    };
+    let environment = saltenv.as_deref().unwrap_or(scope.saltenv());
+    for root in listed.into_iter().flat_map(Value::items) {
+        let folders = READER.glob(&root.to_string().replace("__env__", environment))?;
+        if folders.iter().any(|it| READER.is_file(it.join(&path))) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -1,7 +1,7 @@
 //! Helpers for SLS files.
 
 use crate::data::merge::{self, Strategy};
-use crate::data::{json, yaml};
+use crate::data::{json, toml, yaml};
 use crate::runtime::prelude::*;
 use crate::sys::READER;
 use crate::template::{self, Side, pad, pipeline, wrap};
@@ -59,9 +59,9 @@ exec! {
         /// More of them.
         kwargs: Rest,
     }),
-    /// Write a value as YAML or JSON.
+    /// Write a value as YAML, JSON or TOML.
     "slsutil.serialize" strict => serialize(Serialize {
-        /// `yaml` or `json`.
+        /// `yaml`, `json` or `toml`.
         serializer: String,
         /// The value.
         obj: Value,
@@ -78,9 +78,9 @@ exec! {
         /// Sort the keys. YAML does unless told not to.
         sort_keys: Option<bool>,
     }),
-    /// Read YAML or JSON.
+    /// Read YAML, JSON or TOML.
     "slsutil.deserialize" strict => deserialize(Deserialize {
-        /// `yaml` or `json`.
+        /// `yaml`, `json` or `toml`.
         serializer: String,
         /// The text.
         stream_or_string: String,
@@ -214,6 +214,7 @@ fn serialize(args: Serialize, _: &Scope) -> Result<String> {
                 ..json::ONE_LINE
             },
         ),
+        "toml" => toml::dump(&value)?,
         "yaml" => {
             let flow = args
                 .default_flow_style
@@ -236,7 +237,7 @@ fn serialize(args: Serialize, _: &Scope) -> Result<String> {
                 .trim_end_matches('\n')
                 .to_owned()
         }
-        other => bail!("Serializer '{other}' not found. brine has yaml and json."),
+        other => bail!("Serializer '{other}' not found. brine has yaml, json and toml."),
     })
 }
 
@@ -245,12 +246,15 @@ fn deserialize(
         serializer,
         stream_or_string,
     }: Deserialize,
-    _: &Scope,
+    scope: &Scope,
 ) -> Result<Value> {
     Ok(match serializer.as_str() {
         "json" => json::load(&stream_or_string)?,
+        "toml" => scope
+            .fetcher()?
+            .compute("load_toml", &(stream_or_string, ""))?,
         "yaml" => yaml::load(&stream_or_string)?,
-        other => bail!("Serializer '{other}' not found. brine has yaml and json."),
+        other => bail!("Serializer '{other}' not found. brine has yaml, json and toml."),
     })
 }
 

@@ -120,8 +120,9 @@ pub fn render_from(
 
 fn run(session: Arc<Session>, file: &str, text: &str) -> Result<Rendered> {
     let template = engine::Template::load(file, text, &session.syntax)?;
-    library::MACHINE.set(Some(session.surroundings.machine()));
+    library::SURROUNDINGS.set(Some(session.surroundings.clone()));
     let rendered = template.render(session.variables());
+    library::SURROUNDINGS.set(None);
     session.finish()?;
     let (mut output, spans) = rendered?;
     // Jinja drops a template's last newline, and Salt puts it back.

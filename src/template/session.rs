@@ -10,7 +10,7 @@ use minijinja::{Error, ErrorKind, State};
 
 use super::engine::Template;
 use super::library::globals;
-use super::python::{Dict, Module, Py, Python, from_data, none, tuple};
+use super::python::{Dict, Function, Module, Py, Python, dict, from_data, none, tuple};
 use super::runtime::Operation;
 use super::salt::Functions;
 use super::syntax::Syntax;
@@ -48,6 +48,10 @@ impl Object for Session {
     fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<Py> {
         if name == "_b_session" {
             return Some(self.variables());
+        }
+        if name == "show_full_context" {
+            let session = self.clone();
+            return Some(Function::value(move |_| Ok(session.context())));
         }
         let mut variables = locked(&self.variables);
         if !variables.contains_key(name) {
@@ -88,6 +92,16 @@ impl Session {
 
     pub fn variables(self: &Arc<Self>) -> Py {
         Py::from_dyn_object(self.clone())
+    }
+
+    /// The data that the template was given.
+    fn context(self: &Arc<Self>) -> Py {
+        for name in ["grains", "opts", "pillar", "saltenv"] {
+            self.get_value_by_str(name);
+        }
+        let variables = std::collections::BTreeMap::from_iter(locked(&self.variables).clone());
+        let is_shown = |name: &str, value: &Py| !name.starts_with('_') && value.data().is_ok();
+        dict(variables.into_iter().filter(|it| is_shown(&it.0, &it.1)))
     }
 
     pub fn finish(&self) -> Result<()> {

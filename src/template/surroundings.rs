@@ -1,5 +1,6 @@
 //! All that a template can reach beyond its own text.
 
+use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,6 +26,11 @@ pub trait Surroundings: Send + Sync {
     fn has_function(&self, name: &str) -> bool;
     fn call(&self, function: &str, arguments: Arguments) -> Result<Value>;
 
+    /// Calls it on the machine that renders, whatever it needs.
+    fn call_here(&self, function: &str, arguments: Arguments) -> Result<Value>;
+    /// A verb of `fetch::serve`.
+    fn compute(&self, verb: &'static str, question: &[Value]) -> Result<Value>;
+
     /// Salt's `py` renderer.
     fn render_python(&self, file: &str, text: &str, variables: Map) -> Result<Value>;
     /// Salt's `gpg` renderer.
@@ -42,6 +48,10 @@ pub trait Machine {
     fn file_size(&self, path: &Path) -> Option<u64>;
     /// At most `length` bytes. `None` if the file cannot be read.
     fn file_start(&self, path: &Path, length: u64) -> Option<Vec<u8>>;
+    /// All below a folder, through links too.
+    fn descendants(&self, folder: &Path) -> Result<Vec<PathBuf>>;
+    fn addresses_of(&self, name: &str) -> Vec<IpAddr>;
+    fn answers_at(&self, address: SocketAddr) -> bool;
     /// Fit for a password.
     fn random_bytes(&self, length: usize) -> Result<Vec<u8>>;
 }

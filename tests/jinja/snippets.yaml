@@ -192,3 +192,41 @@ snippets:
   - "#jinja2: {\"trim_blocks\": true, \"lstrip_blocks\": true}\na\n  {% if 1 %}\n b\n  {% endif %}\nc\n"
   - "#jinja2: {\"variable_start_string\": \"[[\", \"variable_end_string\": \"]]\"}\n{{ a }} [[ 1 + 1 ]]"
   - "a\r\n{{ 1 }}\r\nb"
+  - |-
+    {{ [3, 1, 2, 9] | random_shuffle(seed='a') }} {{ range(100) | list | random_sample(3, 'web1') }} {{ range(100) | list | random_sample(9, seed='x') }} {{ range(80) | list | random_sample(7, 'é') }}
+  - |-
+    {{ 'Main &raquo;\t<em>A&amp;b</em> <!-- a > b --> &#65; &nope; < c' | striptags }}
+  - |-
+    {{ 'see (www.a.org/x_(y)), http://10.0.0.1:80/a?b&c. <a@b.cc> mailto:c@d.ee example.com example.xyz tel:1\nhttps://[::1]/' | urlize }}
+  - |-
+    {{ 'https://example.com/long/path tel:12 tel:' | urlize(12, true, target='_blank', rel='me', extra_schemes=['tel:']) }}
+  - |-
+    {{ {'root': {'a': 1, 'q': 'x"<&', 'kid': [{'id': 1}, {'id': 2, 'deep': {'n': none}}], 'word': ['one', 'a&b', '2.5'], 'empty': {} } } | xml }}
+  - |-
+    {{ {'root': 'text'} | xml }}
+  - |-
+    {{ 'text' | xml }}
+  - |-
+    {{ ['+--+', '| Id | User | Time |', '+--+', '| 7 | root | 0.5 |', '', '| 8 | www | NULL |', '+--+'] | mysql_to_dict('User') }}
+  - |-
+    {{ ['00:11:22:aa:BB:55' | mac_str_to_bytes | list, '001122334455' | mac_str_to_bytes | length] }}
+  - |-
+    {{ '00:11' | mac_str_to_bytes }}
+  - |-
+    {{ ['127.0.0.1' | dns_check(1), 'localhost' | dns_check(1, ipv6=false), '/nonexistent' | list_files] }}
+  - |-
+    {{ lipsum(2, false, 5, 6).split() | length }} {{ lipsum(1)[:3] }} {{ show_full_context().tpldir }}
+  - |-
+    {% set d = {'z': {'n': 3, 't': ['b', 'a']}, 'a': {'n': 0, 't': []}, 'l': [{'k': 'y', 'v': 2}, {'k': 'x', 'v': 1.5}, {'k': 'w', 'v': 2}, {'o': none}], 'm': [[1, 2], 3, [[4]]]} %}{% for q in ['*.n', 'keys(@)', 'values(z)', 'l[*].k', 'l[?v > `1.5`].k | [0]', 'l[?k == `x`].v', "l[?k >= 'x'].k", 'l[].{z: k, a: v}', 'l[-1]', 'l[9]', 'm[]', 'm[][]', 'm[::-1]', 'm[1:]', 'm[-9:9:2]', 'z.[n, t[0]]', 'nope.[a]', "a.n || 'x'", "a.t || 'x'", "a.t && 'x'", '!a.n', 'l[?!k]', '"z".n', '`{"a": [1]}`.a', 'z[0]', 'z.n[*]'] %}{{ d | json_query(q) | tojson }} {% endfor %}
+  - |-
+    {% set d = {'z': {'n': 3, 't': ['b', 'a']}, 'a': {'n': 0, 't': []}, 'l': [{'k': 'y', 'v': 2}, {'k': 'x', 'v': 1.5}, {'k': 'w', 'v': 2}, {'o': none}], 'm': [[1, 2], 3, [[4]]]} %}{% for q in ['sort(z.t)', 'sort_by(l[:3], &v)[].k', 'max_by(l[:3], &v).k', 'min_by(l[:3], &k).k', 'max(l[].v)', 'min(a.t)', 'sum(l[].v)', 'sum(m[0])', 'avg(m[0])', 'map(&k, l)', "join(', ', z.t)", "length('é')", 'merge(z, a)', 'not_null(x, a.n)', 'reverse(z.t)', 'to_string(z)', "to_number('1.5')", "to_number('7')", "to_number('x')", 'to_array(a.n)', 'type(l)', "contains(z.t, 'a')", "l[?starts_with(k || '', 'x')].v", "ends_with('ab', 'b')", 'abs(`-1`)', 'ceil(`1.2`)', 'floor(`-1.2`)'] %}{{ d | json_query(q) | tojson }} {% endfor %}
+  - |-
+    {% set d = {'z': {'n': 3, 't': ['b', 'a']}, 'a': {'n': 0, 't': []}, 'l': [{'k': 'y', 'v': 2}, {'k': 'x', 'v': 1.5}, {'k': 'w', 'v': 2}, {'o': none}], 'm': [[1, 2], 3, [[4]]]} %}{% for q in ['l[?'] %}{{ d | json_query(q) | tojson }} {% endfor %}
+  - |-
+    {% set d = {'z': {'n': 3, 't': ['b', 'a']}, 'a': {'n': 0, 't': []}, 'l': [{'k': 'y', 'v': 2}, {'k': 'x', 'v': 1.5}, {'k': 'w', 'v': 2}, {'o': none}], 'm': [[1, 2], 3, [[4]]]} %}{% for q in ['nope(@)'] %}{{ d | json_query(q) | tojson }} {% endfor %}
+  - |-
+    {% set d = {'z': {'n': 3, 't': ['b', 'a']}, 'a': {'n': 0, 't': []}, 'l': [{'k': 'y', 'v': 2}, {'k': 'x', 'v': 1.5}, {'k': 'w', 'v': 2}, {'o': none}], 'm': [[1, 2], 3, [[4]]]} %}{% for q in ['length(a.n)'] %}{{ d | json_query(q) | tojson }} {% endfor %}
+  - |-
+    {% set d = {'z': {'n': 3, 't': ['b', 'a']}, 'a': {'n': 0, 't': []}, 'l': [{'k': 'y', 'v': 2}, {'k': 'x', 'v': 1.5}, {'k': 'w', 'v': 2}, {'o': none}], 'm': [[1, 2], 3, [[4]]]} %}{% for q in ['sort(m)'] %}{{ d | json_query(q) | tojson }} {% endfor %}
+  - |-
+    {% set d = {'z': {'n': 3, 't': ['b', 'a']}, 'a': {'n': 0, 't': []}, 'l': [{'k': 'y', 'v': 2}, {'k': 'x', 'v': 1.5}, {'k': 'w', 'v': 2}, {'o': none}], 'm': [[1, 2], 3, [[4]]]} %}{% for q in ['m[::0]'] %}{{ d | json_query(q) | tojson }} {% endfor %}

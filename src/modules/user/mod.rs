@@ -6,3 +6,5 @@ mod group_states;
 mod shadow_functions;
 mod states;
 mod users;
+
+pub use users::hash_password;

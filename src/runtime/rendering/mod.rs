@@ -1,17 +1,19 @@
 //! Gives templates what they need of a job and of this machine.
 
 use std::io::Read;
+use std::net::{IpAddr, SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::{Scope, gpg, grains, python};
 use crate::data::hash::Algorithm;
 use crate::data::{Arguments, Map, Value};
-use crate::sys::READER;
 use crate::sys::unix::accounts::{User, find_line};
 use crate::sys::unix::process;
+use crate::sys::{READER, names};
 use crate::template::{Machine, Surroundings};
 use crate::wire::FileRef;
 
@@ -63,6 +65,14 @@ impl Surroundings for Scope {
         Scope::call(self, function, arguments)
     }
 
+    fn call_here(&self, function: &str, arguments: Arguments) -> Result<Value> {
+        Scope::call(&self.with_calls_here(), function, arguments)
+    }
+
+    fn compute(&self, verb: &'static str, question: &[Value]) -> Result<Value> {
+        self.fetcher()?.compute(verb, &question)
+    }
+
     fn render_python(&self, file: &str, text: &str, variables: Map) -> Result<Value> {
         python::render(self, file, text, variables)
     }
@@ -104,6 +114,18 @@ impl Machine for ThisMachine {
             .read_to_end(&mut start)
             .ok()?;
         Some(start)
+    }
+
+    fn descendants(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        READER.descendants(folder, true)
+    }
+
+    fn addresses_of(&self, name: &str) -> Vec<IpAddr> {
+        names::resolve(name)
+    }
+
+    fn answers_at(&self, address: SocketAddr) -> bool {
+        TcpStream::connect_timeout(&address, Duration::from_secs(2)).is_ok()
     }
 
     fn random_bytes(&self, length: usize) -> Result<Vec<u8>> {

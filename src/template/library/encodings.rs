@@ -3,9 +3,10 @@
 use anyhow::{Context, Result, anyhow, bail};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use hmac::{KeyInit, Mac};
 use sha2::Digest;
 
+use super::machine::surroundings;
+use crate::data::hash::Algorithm;
 use crate::data::yaml::{self, Flow};
 use crate::data::{Mistake, Value, json};
 use crate::template::python::{
@@ -77,6 +78,19 @@ pub const FILTERS: &[(&str, Method)] = &[
     ("load_yaml", |value, _| load(value, yaml::load)),
     ("load_json", |value, _| load(value, json::load)),
     ("load_text", |value, _| Ok(value.text()?.into())),
+    ("json_query", |value, args| {
+        let question = [value.data()?, args.one("expr")?.expect_text()?.into()];
+        let found = surroundings()?.compute("json_query", &question)?;
+        Ok(from_data(&found))
+    }),
+    ("mysql_to_dict", from_mysql_table),
+    ("mac_str_to_bytes", |value, _| {
+        let text = value.expect_text()?;
+        let separator = text.chars().nth(2).filter(|_| text.len() == 17);
+        let digits = String::from_iter(text.chars().filter(|c| Some(*c) != separator));
+        let address = hex::decode(digits).ok().filter(|bytes| bytes.len() == 6);
+        Ok(Py::from_bytes(address.context("Invalid MAC address")?))
+    }),
     ("quote", |value, _| {
         let text = value.expect_text()?;
         let is_safe = !text.is_empty()
@@ -155,12 +169,27 @@ fn bytes(value: &Py) -> Result<&[u8]> {
 }
 
 fn hmac(message: &Py, secret: &Py) -> Result<Vec<u8>> {
-    let mac = hmac::Hmac::<sha2::Sha256>::new_from_slice(bytes(secret)?)?;
-    Ok(mac
-        .chain_update(bytes(message)?)
-        .finalize()
-        .into_bytes()
-        .to_vec())
+    Ok(Algorithm::Sha256.hmac(bytes(secret)?, bytes(message)?))
+}
+
+/// The lines of a table that `mysql` printed, as its rows by one of their columns.
+fn from_mysql_table(value: &Py, args: Args) -> Result<Py> {
+    let (key, lines) = (args.one("key")?, value.elements()?);
+    let lines = lines.iter().map(Py::expect_text);
+    let lines = lines.collect::<Result<Vec<_>>>()?.into_iter();
+    let mut rows = lines.filter_map(|line| {
+        let inside = line.split_once('|')?.1.rsplit_once('|')?.0;
+        Some(Vec::from_iter(inside.split('|').map(str::trim)))
+    });
+    let names = rows.next().unwrap_or_default();
+    let row = |cells: Vec<&str>| {
+        let number = |cell: &str| super::filter("to_num", &cell.into(), Args::default());
+        let cells = cells.into_iter().map(number).collect::<Result<Vec<_>>>()?;
+        let row = dict(names.iter().copied().zip(cells));
+        let id = row.expect_dict()?.get(&key);
+        Ok((id.with_context(|| format!("a row has no {key}"))?, row))
+    };
+    Ok(dict(rows.map(row).collect::<Result<Vec<_>>>()?))
 }
 
 fn to_json(value: &Py, args: Args) -> Result<Py> {
@@ -220,7 +249,7 @@ fn load(value: &Py, parse: fn(&str) -> Result<Value, Mistake>) -> Result<Py> {
     Ok(from_data(&loaded?))
 }
 
-fn escape_html(text: &str) -> String {
+pub fn escape_html(text: &str) -> String {
     let entities = [
         ("&", "&amp;"),
         ("<", "&lt;"),

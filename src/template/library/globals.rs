@@ -35,6 +35,7 @@ const GLOBALS: &[(&str, Global)] = &[
         }))
     }),
     ("cycler", cycler),
+    ("lipsum", filler_text),
 ];
 
 pub fn find(name: &str) -> Option<Py> {
@@ -76,6 +77,28 @@ fn range(args: Args) -> Result<Py> {
         "a range may have at most {MAX_RANGE} numbers"
     );
     Ok(range)
+}
+
+fn filler_text(args: Args) -> Result<Py> {
+    const WORDS: [&str; 8] = [
+        "lorem", "ipsum", "dolor", "sit", "amet", "elit", "sed", "magna",
+    ];
+    let [count, html, least, most] = args.bind(["n", "html", "min", "max"])?;
+    let (count, lengths) = (count.size_or(5)?, least.size_or(20)?..most.size_or(100)?);
+    ensure!(!lengths.is_empty(), "min must be below max");
+    python::check_size(count.saturating_mul(lengths.end * 6))?;
+    let (open, close, between) = match html.flag_or(true)? {
+        true => ("<p>", "</p>", "\n"),
+        false => ("", "", "\n\n"),
+    };
+    let paragraph = |_| {
+        let word = |_| format!(" {}", WORDS[fastrand::usize(..WORDS.len())]);
+        let rest = String::from_iter((1..fastrand::usize(lengths.clone())).map(word));
+        format!("{open}Lorem{rest}.{close}")
+    };
+    Ok(Vec::from_iter((0..count).map(paragraph))
+        .join(between)
+        .into())
 }
 
 fn cycler(args: Args) -> Result<Py> {

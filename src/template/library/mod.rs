@@ -5,6 +5,7 @@ mod checks;
 mod encodings;
 pub mod globals;
 mod machine;
+mod markup;
 mod numbers;
 mod random;
 mod sequences;
@@ -16,7 +17,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
 
-pub use self::machine::MACHINE;
+pub use self::machine::SURROUNDINGS;
 use super::python::{Args, Method, Py, Undefined, Unknown, find};
 use crate::function::nearest;
 
@@ -29,6 +30,7 @@ static FILTERS: LazyLock<HashMap<&str, Method>> = LazyLock::new(|| {
         encodings::FILTERS,
         addresses::FILTERS,
         machine::FILTERS,
+        markup::FILTERS,
         random::FILTERS,
     ];
     tables

@@ -1,10 +1,10 @@
 //! Filters whose result is left to chance.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use base64::Engine;
-use sha2::Digest;
 
 use super::machine::machine;
+use crate::data::dice::Dice;
 use crate::data::hash::Algorithm;
 use crate::template::python::{Method, Py, Python, check_size, list};
 
@@ -52,13 +52,10 @@ fn noise(length: usize) -> Result<Vec<u8>> {
     machine()?.random_bytes(length)
 }
 
-/// Ordering by a hash keeps a seed's choice the same from one release to the next.
 fn sample(value: &Py, size: usize, seed: Option<&Py>) -> Result<Py> {
-    let seed = seed.map_or_else(|| noise(16), |seed| seed.text().map(String::into_bytes))?;
-    let rank = |index: usize| {
-        sha2::Sha256::digest([&seed, index.to_string().as_bytes()].concat()).to_vec()
+    let mut dice = match seed {
+        Some(seed) => Dice::for_sample(&seed.text()?)?,
+        None => Dice::from_bytes(&noise(16)?),
     };
-    let ranked: std::collections::BTreeMap<_, _> = (0..).map(rank).zip(value.elements()?).collect();
-    ensure!(size <= ranked.len(), "the sample is larger than the list");
-    Ok(list(ranked.into_values().take(size)))
+    Ok(list(dice.sample(value.elements()?, size)?))
 }

@@ -17,7 +17,7 @@ pub struct Held {
 }
 
 impl Held {
-    pub fn read(format: &str, text: &str) -> Result<Held> {
+    pub fn read(format: &str, text: &str, scope: &Scope) -> Result<Held> {
         let prefix = format!("kept{:x}n", fastrand::u64(..));
         let mut held = Held {
             data: Value::Null,
@@ -30,6 +30,13 @@ impl Held {
                 held.hide_number(number)
             }))?,
             "configparser" => held.read_sections(text)?.into(),
+            "toml" => {
+                let mut data = scope
+                    .fetcher()?
+                    .compute("load_toml", &(text, &held.prefix))?;
+                held.hide_dates(&mut data);
+                data
+            }
             _ => yaml::load_with(text, &mut |scalar| {
                 held.hide_scalar(scalar).map(Value::from)
             })?,
@@ -53,6 +60,20 @@ impl Held {
             None => !yaml::needs_quotes(text) || text == "<<",
         };
         (!survives).then(|| self.stand_in(text, meaning.unwrap_or(text.into())))
+    }
+
+    /// The reader of TOML has put the prefix before each.
+    fn hide_dates(&mut self, value: &mut Value) {
+        match value {
+            Value::Map(map) => map.values_mut().for_each(|item| self.hide_dates(item)),
+            Value::List(items) => items.iter_mut().for_each(|item| self.hide_dates(item)),
+            Value::Str(text) => {
+                if let Some(date) = text.strip_prefix(&self.prefix) {
+                    *value = self.stand_in(date, date.into()).into();
+                }
+            }
+            _ => {}
+        }
     }
 
     fn hide_number(&mut self, text: &str) -> Option<String> {
@@ -159,7 +180,11 @@ impl Held {
 
     /// Written text with each original in the place of its stand-in.
     pub fn restore(&self, format: &str, written: &str) -> String {
-        let quote = if format == "json" { "\"" } else { "" };
+        let quote = if matches!(format, "json" | "toml") {
+            "\""
+        } else {
+            ""
+        };
         let opening = format!("{quote}{}", self.prefix);
         let mut pieces = written.split(&opening);
         let mut text = pieces.next().unwrap_or_default().to_owned();
@@ -193,7 +218,7 @@ mod tests {
             .concat();
             let other = json::dump(&random::value(&mut rng, 2), json::ONE_LINE);
             let text = format!(r#"{{"a\"1.50\\": [{number}], "b": {other}}}"#);
-            let held = Held::read("json", &text).unwrap();
+            let held = Held::read("json", &text, &Live::for_tests()).unwrap();
             assert_eq!(
                 held.restore("json", &json::dump(&held.data, json::ONE_LINE)),
                 text
@@ -205,7 +230,7 @@ mod tests {
     fn yaml_scalars_keep_their_spelling_unless_the_merge_changes_them() {
         let text = "on: yes\nmode: 0644\nday: 2024-01-02\nid: \
             123456789012345678901234567890\nports: 22:22\nold: 1.50\n";
-        let held = Held::read("yaml", text).unwrap();
+        let held = Held::read("yaml", text, &Live::for_tests()).unwrap();
         let mut merged = held.data.clone();
         held.merge(&mut merged, &map! {true => true, "old" => 2}.into());
         assert_eq!(

@@ -4,7 +4,7 @@ use super::held::Held;
 use super::manner::Manner;
 use super::placement::{Placement, plan_attributes};
 use crate::data::ini::check_name;
-use crate::data::{json, yaml};
+use crate::data::{json, toml, yaml};
 use crate::modules::file::ownership::Owner;
 use crate::runtime::prelude::*;
 
@@ -12,7 +12,7 @@ use crate::runtime::prelude::*;
 const ABSENT: &str = "<_null_>";
 
 state! {
-    /// Keep data in a file, as YAML, JSON or INI.
+    /// Keep data in a file, as YAML, JSON, TOML or INI.
     "file.serialize" => serialize(Serialize {
         /// The file.
         name: String,
@@ -20,7 +20,7 @@ state! {
         dataset: Option<Value>,
         /// The pillar key that holds the data.
         dataset_pillar: Option<String>,
-        /// `yaml`, `json` or `configparser`.
+        /// `yaml`, `json`, `toml` or `configparser`.
         serializer: Option<String>,
         /// Another name for `serializer`.
         formatter: Option<String>,
@@ -150,7 +150,7 @@ fn read(path: &Path, format: &str, encoding: &str, host: &Host) -> Result<Option
     };
     let text = String::from_utf8(host.recode(bytes, encoding, "utf-8", "strict")?)
         .context("set its `encoding`")?;
-    Ok(Some(Held::read(format, &text)?).filter(|held| !held.data.is_null()))
+    Ok(Some(Held::read(format, &text, host)?).filter(|held| !held.data.is_null()))
 }
 
 /// As configparser holds data: all is text, and keys are in lower case.
@@ -178,7 +178,7 @@ fn write(format: &str, data: &Value, mut options: Map, unicode: bool) -> Result<
             .remove(key)
             .map_or(Ok(default), |it| it.as_flag().context(key))
     };
-    let data = if format != "configparser" && flag("sort_keys", true)? {
+    let data = if !matches!(format, "configparser" | "toml") && flag("sort_keys", true)? {
         data.sorted()
     } else {
         data.clone()
@@ -228,6 +228,7 @@ fn write(format: &str, data: &Value, mut options: Map, unicode: bool) -> Result<
                 .unwrap_or(&text)
                 .to_owned()
         }
+        "toml" => toml::dump(&data)?,
         "configparser" => {
             let setting = |(key, value): (&Value, &Value)| {
                 format!("{key} = {}\n", value.to_string().replace('\n', "\n\t"))
@@ -243,7 +244,8 @@ fn write(format: &str, data: &Value, mut options: Map, unicode: bool) -> Result<
                 .context("configparser needs a dict of dicts")?
         }
         _ => bail!(
-            "The {format} serializer could not be found. brine has yaml, json and configparser."
+            "The {format} serializer could not be found. brine has yaml, json, toml and \
+             configparser."
         ),
     };
     options.first().map_or(Ok(text), |(key, _)| {

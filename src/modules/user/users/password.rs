@@ -128,6 +128,15 @@ pub fn hash_password(
     salt: Option<&str>,
     algorithm: &str,
 ) -> Result<String> {
+    let (rounds, salt) = match salt.and_then(|salt| salt.strip_prefix("rounds=")?.split_once('$')) {
+        Some((rounds, salt)) => (Some(rounds), Some(salt)),
+        None => (None, salt),
+    };
+    let params = rounds.map_or(Some(Params::RECOMMENDED), |rounds| {
+        Params::new(rounds.parse().ok()?).ok()
+    });
+    let params = params.context("a salt's rounds must be from 1000 to 999999999")?;
+    let rounds = rounds.map_or(String::new(), |rounds| format!("rounds={rounds}$"));
     let salt: String = match salt {
         Some(salt) => salt.chars().take(16).collect(),
         None => host
@@ -136,14 +145,14 @@ pub fn hash_password(
             .map(|byte| char::from(DIGITS[usize::from(byte % 64)]))
             .collect(),
     };
-    let (password, params) = (password.as_bytes(), Params::RECOMMENDED);
+    let password = password.as_bytes();
     Ok(match algorithm {
         "sha256" => format!(
-            "$5${salt}${}",
+            "$5${rounds}{salt}${}",
             spell(&sha256_crypt(password, salt.as_bytes(), params), 2)
         ),
         "sha512" => format!(
-            "$6${salt}${}",
+            "$6${rounds}{salt}${}",
             spell(&sha512_crypt(password, salt.as_bytes(), params), 1)
         ),
         _ => bail!("Algorithm '{algorithm}' is not supported; use sha512 or sha256"),
