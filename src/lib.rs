@@ -25,6 +25,9 @@ mod handoff;
 #[cfg(feature = "controller")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod job;
+#[cfg(feature = "controller")]
+#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
+mod lender;
 mod modules;
 #[cfg(feature = "controller")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]

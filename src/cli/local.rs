@@ -63,6 +63,7 @@ pub fn run(flags: Map, words: &[String]) -> Result<u8> {
     );
     fleet.close();
     progress::stop();
+    fleet.master.acknowledge_loans();
     runtime.shutdown_background();
 
     let mut report = reports.pop().context("nothing was run")?;

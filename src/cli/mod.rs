@@ -158,6 +158,7 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     };
     fleet.close();
     progress::stop();
+    fleet.master.acknowledge_loans();
     // A name that is still being looked up would hold up the exit.
     runtime.shutdown_background();
     let status = status?;

@@ -10,6 +10,7 @@ use super::minion::{Minion, PILLAR_FAILURE, Work};
 use super::{grants, low, restrictions, top};
 use crate::data::{Arguments, Map, Value, map, yaml};
 use crate::function::{Binder, Field, FromValue, Needless, Param, Unsupported, arguments, nearest};
+use crate::lender::Offer;
 use crate::runtime::{Scope, python, registry};
 use crate::secrets;
 use crate::template::pipeline::Document;
@@ -362,22 +363,15 @@ impl<'a> Job<'a> {
 
     fn top_matches(&self) -> Result<Matches> {
         let master = &self.minion.master;
-        ensure!(
-            !master.opts.is_set("master_tops"),
-            "master_tops is not supported, and its states would be left out; name them in the \
-             top file and remove the option"
-        );
         let top_file = self
             .given
             .get_str("topfn")
             .unwrap_or(master.top_file())
             .trim_start_matches("salt://");
-        top::state_matches(
-            master,
-            &self.scope,
-            top_file,
-            self.options.saltenv.as_deref(),
-        )
+        let saltenv = self.options.saltenv.as_deref();
+        let mut matches = top::state_matches(master, &self.scope, top_file, saltenv)?;
+        super::master_tops::add(master, &self.scope, &mut matches)?;
+        Ok(matches)
     }
 
     /// The SLS files that the top file gives the host.
@@ -447,6 +441,7 @@ impl<'a> Job<'a> {
         }
         Ok(Work::Run(Box::new(StateRun {
             function: self.function.into(),
+            borrowed: self.minion.master.borrowed_by(&chunks).map_err(Errors)?,
             ahead: grants::for_run(self.minion, &chunks),
             chunks,
             pillar: low::with_text_keys(&*self.scope.pillar()?),
@@ -543,6 +538,7 @@ fn single(job: &mut Job) -> Outcome {
         .context("Invalid function passed: write it as module.function")?;
     if registry::find_state(&function).is_none()
         && !python::may_have(&job.minion.opts, "state", &function)
+        && job.minion.master.offer("state", &function) == Offer::Lacking(None)
     {
         return Err(anyhow!("Specified state '{function}' was not found").into());
     }

@@ -8,12 +8,14 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 
+use super::borrowing::Asker;
 use super::complaint::Complaint;
+use super::custom::Side;
 use super::pillar::{self, Pillar};
 use super::{Master, functions, grants};
 use crate::data::{Arguments, Map, Value, locked};
 use crate::fileserver::{Access, Tree};
-use crate::runtime::{Controller, Remote, Scope, Setup, registry, restrictions};
+use crate::runtime::{Controller, Remote, Scope, Setup, python, registry, restrictions};
 use crate::wire::{Call, FileInfo, FileRef, Level, Listing, Return, StateRun};
 
 /// Salt's exit status for a pillar that does not render.
@@ -27,6 +29,10 @@ const ANSWERED_HERE: [&str; 8] = [
 pub trait Link: Remote {
     /// The quick grains.
     fn grains(&self) -> Result<Map>;
+    /// Whether the host is the controller, as the master of an orchestration.
+    fn is_master(&self) -> bool {
+        false
+    }
 }
 
 pub enum Work {
@@ -54,7 +60,7 @@ pub struct Minion {
 impl Minion {
     pub fn new(master: &Arc<Master>, id: &str, minion_opts: &Map, link: Arc<dyn Link>) -> Minion {
         let access = Access::new(master.files.clone(), &master.opts);
-        grants::for_python(&access, master.python());
+        grants::for_python(&access, &master.custom(Side::Hosts).sources);
         Minion {
             master: master.clone(),
             access: Arc::new(access),
@@ -76,7 +82,9 @@ impl Minion {
             }));
         }
         if let Some(compile) = functions::find(function) {
-            return functions::answer(self, compile, function, arguments);
+            let work = functions::answer(self, compile, function, arguments);
+            locked(&self.scope).iter().for_each(python::forget_modules);
+            return work;
         }
         let module = function.split('.').next().unwrap_or_default();
         if !ANSWERED_HERE.contains(&module)
@@ -159,8 +167,11 @@ impl Minion {
             return Ok(pillar.clone());
         }
         opts.insert("pillarenv", pillarenv.clone());
+        let opts = self.master.with_masters_python(opts);
         let scope = self.scope()?.with_opts(opts).with_calls_here();
         let pillar = Arc::new(pillar::compile(&self.master, &scope, pillarenv.as_deref()));
+        // Else each host would keep its interpreters until the job ends.
+        python::forget_modules(&scope);
         Ok(locked(&self.pillars)
             .entry(pillarenv)
             .or_insert(pillar)
@@ -211,6 +222,9 @@ impl Controller for Minion {
     }
 
     fn read(&self, file: &FileRef, into: &mut dyn Write) -> Result<()> {
+        if file.saltenv == python::BUNDLE_ENV {
+            return crate::fileserver::copy_unchanged(&self.master.lender.bundle()?.path, into);
+        }
         crate::fileserver::copy_unchanged(&self.open(file)?.1, into)
     }
 
@@ -219,7 +233,15 @@ impl Controller for Minion {
     }
 
     fn call(&self, call: Call) -> Result<Value> {
-        bail!("a host may not call {} on the controller", call.function)
+        if call.function != python::LOAN {
+            bail!("a host may not call {} on the controller", call.function)
+        }
+        let asker = match self.master.opts.is_set(crate::settings::LOCAL_FOLDER) {
+            true => Asker::Local,
+            false if self.link.is_master() => Asker::Master,
+            false => Asker::Host,
+        };
+        self.master.lend(asker, &call.arguments.positional)
     }
 
     fn log(&self, level: Level, message: String) {
@@ -313,6 +335,9 @@ impl Controller for Rendering {
     }
 
     fn call(&self, call: Call) -> Result<Value> {
+        if call.function == python::LOAN {
+            return self.master.lend(Asker::Master, &call.arguments.positional);
+        }
         let remote = self
             .remote
             .as_ref()
@@ -335,7 +360,7 @@ pub(super) fn controller_scope(master: &Arc<Master>) -> Scope {
     });
     Scope::new(Setup {
         id,
-        opts: master.pillar_opts(Map::new()),
+        opts: master.with_masters_python(master.pillar_opts(Map::new())),
         grains: Map::new(),
         umask: None,
         controller,

@@ -1,5 +1,6 @@
 //! Pillar, top files and SLS files → the low state of one host.
 
+mod borrowing;
 pub mod check;
 mod complaint;
 mod custom;
@@ -10,6 +11,7 @@ mod grants;
 mod high;
 mod low;
 mod manuals;
+mod master_tops;
 mod minion;
 mod needs;
 mod options;
@@ -32,6 +34,7 @@ pub use unread_pillar::PillarCost;
 
 use crate::data::{Map, Value};
 use crate::fileserver::{Fileserver, Root, Roots, Tree};
+use crate::lender::Lender;
 use crate::template::pipeline;
 
 /// What all the hosts of a job share.
@@ -39,7 +42,9 @@ pub struct Master {
     opts: Map,
     files: Arc<Fileserver>,
     pillars: pillar::Sources,
-    python: OnceLock<Map>,
+    lender: Lender,
+    /// By `custom::Side`.
+    custom: [OnceLock<custom::Custom>; 2],
 }
 
 impl Master {
@@ -50,7 +55,8 @@ impl Master {
             opts: opts.clone(),
             files,
             pillars: pillar::Sources::new(pillar_roots),
-            python: OnceLock::new(),
+            lender: Lender::new(opts)?,
+            custom: Default::default(),
         }))
     }
 
@@ -62,7 +68,7 @@ impl Master {
         let beside = Arc::new(Tree::new(vec![Root::from(
             path.parent().unwrap_or(path).to_owned(),
         )]));
-        let (scope, name) = (minion::controller_scope(self), path.to_string_lossy());
+        let (scope, name) = (self.scope(), path.to_string_lossy());
         let document = pipeline::read(
             &beside.files(),
             &scope,
@@ -76,14 +82,13 @@ impl Master {
             .value)
     }
 
-    /// The tree's own Python modules. A job that needs no file should not fail because a Git remote
-    /// is down.
-    fn python(&self) -> &Map {
-        let found = || {
-            custom::sources(&self.files)
-                .inspect_err(|error| log::warn!("cannot look for custom modules: {error:#}"))
-        };
-        self.python.get_or_init(|| found().unwrap_or_default())
+    /// The controller as its own host, with the master's options and Python.
+    pub fn scope(self: &Arc<Self>) -> crate::runtime::Scope {
+        minion::controller_scope(self)
+    }
+
+    pub fn has_salt(&self) -> bool {
+        self.lender.python().is_some()
     }
 
     fn renderer(&self) -> &str {

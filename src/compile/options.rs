@@ -1,6 +1,7 @@
 //! What `opts` holds in each place that renders.
 
 use super::Master;
+use super::custom::Side;
 use crate::data::{Map, map};
 use crate::runtime::python::SOURCES;
 use crate::settings;
@@ -41,9 +42,8 @@ impl Master {
             opts.insert("test", true);
         }
         opts.insert("id", id);
-        opts.extend(
-            (!self.python().is_empty()).then(|| (SOURCES.into(), self.python().clone().into())),
-        );
+        let sources = &self.custom(Side::Hosts).sources;
+        opts.extend((!sources.is_empty()).then(|| (SOURCES.into(), sources.clone().into())));
         opts
     }
 

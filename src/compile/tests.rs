@@ -239,7 +239,10 @@ fn a_highstate_that_would_lack_the_states_of_master_tops_is_refused() {
             .is_some_and(|high| high.contains_key("a"))
     );
     let error = first_error(&sample, "state.apply");
-    assert!(error.contains("master_tops is not supported"), "{error}");
+    assert!(
+        error.contains("master_tops: ext_nodes: brine has no top"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -273,7 +276,7 @@ fn a_pillar_file_that_does_not_render_returns_salts_sentence() {
 #[test]
 fn a_pillar_source_that_is_unknown_or_fails_stops_the_run() {
     for (source, expected) in [
-        ("vault: secret/x", "no ext_pillar 'vault'"),
+        ("consul: secret/x", "'consul.ext_pillar' is not available"),
         ("cmd_json: /bin/false", "/bin/false failed"),
     ] {
         let error = ask(

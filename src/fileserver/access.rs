@@ -127,6 +127,9 @@ impl Access {
     }
 
     fn allows(&self, saltenv: &str, path: &str) -> bool {
+        if saltenv == super::extensions::FOR_MASTER {
+            return false;
+        }
         let granted = locked(&self.granted);
         Path::new(path)
             .ancestors()

@@ -1,6 +1,7 @@
 //! `salt://`: the folders of `file_roots` and the branches of gitfs, by environment.
 
 mod access;
+pub mod extensions;
 pub mod git;
 #[cfg(test)]
 pub mod sample;
@@ -128,12 +129,17 @@ impl Fileserver {
             }
         }
         let private = access::Private::new(opts, &roots, pillar_roots);
+        let extensions = [
+            (extensions::FOR_HOSTS, true),
+            (extensions::FOR_MASTER, false),
+        ]
+        .map(|(name, is_for_hosts)| (name.into(), extensions::tree(opts, is_for_hosts).into()));
         Ok(Fileserver {
             roots,
             backends,
             ignored: tree::Ignored::new(opts)?,
             private,
-            trees: Mutex::default(),
+            trees: Mutex::new(extensions.into()),
         })
     }
 

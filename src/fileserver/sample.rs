@@ -55,7 +55,7 @@ impl Sample {
     pub fn opts(&self) -> Map {
         let own = std::fs::read_to_string(self.path("master")).unwrap_or("{}".into());
         let defaults = "{config_dir: $, cachedir: $/cache, file_roots: {base: [$/salt]}, \
-            pillar_roots: {base: [$/pillar]}}";
+            pillar_roots: {base: [$/pillar]}, borrow_salt: false}";
         let read = |text: &str| {
             yaml::load(&text.replace('$', &self.0.path().to_string_lossy()))
                 .unwrap()

@@ -11,13 +11,15 @@ pub(crate) use declare::arguments;
 pub use declare::{NoArguments, prose};
 pub use words::keyword;
 
-/// The known name that a misspelt one most likely stands for.
+/// The known name that is a slip or two of the finger away.
 pub fn nearest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let slips = if wanted.len() < 8 { 1 } else { 2 };
+    let wanted = wanted.to_lowercase();
     known
         .into_iter()
-        .map(|name| (strsim::normalized_damerau_levenshtein(wanted, name), name))
-        .filter(|(likeness, _)| *likeness >= 0.4)
-        .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)))
+        .map(|name| (strsim::damerau_levenshtein(&wanted, name), name))
+        .filter(|(distance, _)| *distance <= slips)
+        .min()
         .map(|(_, name)| name)
 }
 

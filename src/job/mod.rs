@@ -9,6 +9,7 @@ mod mine;
 mod orchestrate;
 mod record;
 mod redact;
+mod returner;
 mod session;
 mod states;
 mod this_machine;
@@ -139,6 +140,7 @@ impl Job {
             .map_err(unrecorded)
             .ok()
             .flatten();
+        let returner = returner::Returner::begin(self, fleet)?;
         fleet.printer.event("new", || {
             let Expression { kind, text } = self.target.clone();
             map! {"fun" => function, "tgt" => text, "tgt_type" => kind, "minions" => everyone}
@@ -155,6 +157,7 @@ impl Job {
                     .add(&report, private.as_ref())
                     .unwrap_or_else(unrecorded);
             }
+            returner.iter().for_each(|returner| returner.add(&report));
             let verdict = Verdict::of(&report);
             progress::done(verdict.has_failed);
             fleet.printer.report(report, function);

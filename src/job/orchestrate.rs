@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use super::this_machine::ThisMachine;
+use super::this_machine::Conductor;
 use super::{Fleet, Task, batch_size};
 use crate::compile::{Minion, Work};
 use crate::data::matcher::Matcher;
@@ -99,23 +99,19 @@ state! {
 /// The arguments are those of `state.sls`.
 pub fn orchestrate(fleet: &Arc<Fleet>, arguments: Arguments) -> Result<Report> {
     let id = format!("{}_master", crate::sys::unix::os::hostname());
-    let minion = Arc::new(Minion::new(
-        &fleet.master,
-        &id,
-        &Map::new(),
-        Arc::new(ThisMachine),
-    ));
-    let returned = match minion.prepare("state.sls", arguments)? {
+    let link = Arc::new(Conductor::default());
+    let minion = Arc::new(Minion::new(&fleet.master, &id, &Map::new(), link.clone()));
+    let scope = Scope::new(Setup {
+        id: id.clone(),
+        opts: fleet.master.rendering_here(minion.opts.clone()),
+        grains: Map::new(),
+        umask: None,
+        controller: minion.clone(),
+        remote: None,
+    });
+    let prepared = link.while_in(&scope, || minion.prepare("state.sls", arguments));
+    let returned = match prepared? {
         Work::Run(run) => {
-            let opts = fleet.master.rendering_here(minion.opts.clone());
-            let scope = Scope::new(Setup {
-                id: id.clone(),
-                opts,
-                grains: Map::new(),
-                umask: None,
-                controller: minion,
-                remote: None,
-            });
             scope.memo(|stage: &mut Stage| stage.0 = Some(fleet.clone()));
             // The lock is for changing this machine, which may be one of the hosts.
             engine::run_to_end(

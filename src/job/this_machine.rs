@@ -1,12 +1,14 @@
 //! The controller in the place of a host: as the Salt master of a handoff, and as where an
 //! orchestration runs.
 
+use std::sync::Mutex;
+
 use anyhow::Result;
 
 use crate::compile::Link;
-use crate::data::{Arguments, Map};
+use crate::data::{Arguments, Map, locked};
 use crate::handoff::Machine;
-use crate::runtime::{Remote, engine, standalone_scope};
+use crate::runtime::{Remote, Scope, engine, standalone_scope};
 use crate::wire::{Call, Return, StateRun};
 
 pub struct ThisMachine;
@@ -21,14 +23,33 @@ impl Machine for ThisMachine {
     }
 }
 
-impl Remote for ThisMachine {
-    fn call(&self, call: Call) -> Result<Return> {
-        Ok(standalone_scope().call_for_operator(&call.function, call.arguments))
+/// Where the templates of an orchestration call their functions.
+#[derive(Default)]
+pub struct Conductor(Mutex<Option<Scope>>);
+
+impl Conductor {
+    /// The scope holds the minion that holds this, so it is kept only for a while.
+    pub fn while_in<T>(&self, scope: &Scope, work: impl FnOnce() -> T) -> T {
+        *locked(&self.0) = Some(scope.clone());
+        let done = work();
+        *locked(&self.0) = None;
+        done
     }
 }
 
-impl Link for ThisMachine {
+impl Remote for Conductor {
+    fn call(&self, call: Call) -> Result<Return> {
+        let scope = locked(&self.0).clone().unwrap_or_else(standalone_scope);
+        Ok(scope.call_for_operator(&call.function, call.arguments))
+    }
+}
+
+impl Link for Conductor {
     fn grains(&self) -> Result<Map> {
         Ok(Map::clone(&*standalone_scope().grains()?))
+    }
+
+    fn is_master(&self) -> bool {
+        true
     }
 }

@@ -6,7 +6,11 @@ use super::host::{Host, Invocation, Live};
 use super::{INERT, Scope, python, registry};
 use crate::data::{Arguments, Value, locked};
 use crate::function::Binder;
+use crate::template::Unavailable;
 use crate::wire::{Call, Return};
+
+/// Salt's exit status for a function that it lacks.
+const NOT_AVAILABLE: i32 = 255;
 
 impl Live {
     pub fn call(&self, function: &str, arguments: Arguments) -> Result<Value> {
@@ -21,7 +25,7 @@ impl Live {
 
 impl Scope {
     pub fn has_function(&self, name: &str) -> bool {
-        python::find_exec(self, name).is_ok_and(|found| found.is_some())
+        python::find_exec(self, name).is_ok()
     }
 
     /// Calls a function that only reads.
@@ -55,24 +59,30 @@ impl Scope {
     /// For the user's own code: a template, a guard, a slot or Python. As in Salt, those may call
     /// anything, even in a dry run.
     pub(super) fn call(&self, function: &str, arguments: Arguments) -> Result<Value> {
-        self.call_for_return(function, arguments)?
-            .value
-            .map_err(|message| anyhow!(message))
+        let Return { value, retcode } = self.call_for_return(function, arguments)?;
+        value.map_err(|message| match retcode {
+            NOT_AVAILABLE if message.starts_with('\'') => Unavailable(message).into(),
+            _ => anyhow!(message),
+        })
     }
 
     /// Like `call`, with the function's exit status. Fails only if the host cannot be asked.
     pub(super) fn call_for_return(&self, function: &str, arguments: Arguments) -> Result<Return> {
-        let permitted = super::restrictions::permit_function(self.opts(), function);
-        let found = match permitted.and_then(|()| python::find_exec(self, function)) {
-            Ok(found) => found,
-            Err(error) => {
-                return Ok(Return {
-                    value: Err(format!("{error:#}")),
-                    retcode: 1,
-                });
-            }
+        let failure = |error: anyhow::Error| {
+            Ok(Return {
+                retcode: if error.is::<Unavailable>() {
+                    NOT_AVAILABLE
+                } else {
+                    1
+                },
+                value: Err(format!("{error:#}")),
+            })
         };
-        let needs_host = found.is_none_or(|entry| entry.body.needs_host);
+        if let Err(refusal) = super::restrictions::permit_function(self.opts(), function) {
+            return failure(refusal);
+        }
+        let needs_host = python::may_have(self.opts(), "function", function)
+            || registry::find_exec(function).is_none_or(|entry| entry.body.needs_host);
         anyhow::ensure!(
             !(needs_host && self.opts().is_set(INERT)),
             "{function} needs a machine"
@@ -84,11 +94,9 @@ impl Scope {
                 saltenv: Some(self.saltenv().into()),
             });
         }
-        let Some(entry) = found else {
-            return Ok(Return {
-                value: Err(registry::not_available(function, registry::exec_names())),
-                retcode: 255,
-            });
+        let entry = match python::find_exec(self, function) {
+            Ok(entry) => entry,
+            Err(error) => return failure(error),
         };
         let live = Live::new(self.with_invocation(self.invocation.nested()));
         let mut binder = Binder::new(function, arguments, |keyword| keyword.starts_with("__pub_"));

@@ -3,9 +3,11 @@
 use super::prelude::*;
 use super::source::{Content, Source};
 
+pub const BORROWED_ENGINES: [&str; 5] = ["py", "mako", "wempy", "genshi", "cheetah"];
+
 arguments! {
     pub struct Templating {
-        /// `jinja`, to render the content as a template.
+        /// `jinja`, to render the content as a template. Salt's other engines are borrowed.
         template: Option<String>,
         /// Variables for the template.
         context: Map,
@@ -37,19 +39,23 @@ impl Templating {
         mut variables: Map,
         scope: &Scope,
     ) -> Result<String> {
-        match self.template.as_deref() {
-            _ if !self.is_wanted() => return Ok(text.to_owned()),
-            Some("jinja") => {}
-            other => {
-                bail!(
-                    "Specified template format {} is not supported; brine renders jinja",
-                    other.unwrap_or_default()
-                )
-            }
+        let Some(engine) = self.template.as_deref().filter(|_| self.is_wanted()) else {
+            return Ok(text.to_owned());
+        };
+        let context: Map = self.defaults.iter().chain(self.context.iter()).collect();
+        variables.extend(context.clone());
+        if engine == "jinja" {
+            return crate::template::render(scope, label, text, variables);
         }
-        variables.extend(self.defaults.clone());
-        variables.extend(self.context.clone());
-        crate::template::render(scope, label, text, variables)
+        ensure!(
+            BORROWED_ENGINES.contains(&engine),
+            "Specified template format {engine} is not supported; brine renders jinja"
+        );
+        let arguments = Arguments {
+            positional: vec![text.into(), context.into()],
+            keywords: variables,
+        };
+        Ok(super::python::plugins::call(scope, "template", engine, arguments)?.to_string())
     }
 
     pub fn render_content(

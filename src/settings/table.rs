@@ -165,9 +165,8 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
             },
             Row {
                 options: "master_tops master_tops_first",
-                master: RefusedWhenUsed(
-                    "A highstate fails, since their states would be left out. Name them in the top \
-                     file.",
+                master: Honoured(
+                    "[Borrowed](python.md#borrowing-from-salt). Without Salt, a highstate fails.",
                 ),
                 minion: MASTERS,
             },
@@ -513,9 +512,9 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
             },
             Row {
                 options: "master_job_cache=local_cache",
-                master: Warned(
-                    "brine keeps its own records and writes to no returner. Collect the output of \
-                     `--out=events`.",
+                master: Honoured(
+                    "Another returner than the default is [borrowed](python.md#borrowing-from-salt), \
+                     and gets the returns with their secrets masked. brine keeps its own records too.",
                 ),
                 minion: MASTERS,
             },
@@ -550,18 +549,33 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         &[
             Row {
                 options: "module_dirs states_dirs grains_dirs render_dirs utils_dirs",
-                master: Meaningless(
-                    "They extend the master. A source of pillar, a renderer or a function that a \
-                     job needs from there fails by name.",
-                ),
+                master: Honoured("As in Salt: [further folders of Python](python.md)."),
                 minion: Refused(
                     "brine loads no Python from a host's own folders. Put it into `_modules`, \
                      `_states` or `_grains` of the tree.",
                 ),
             },
             Row {
-                options: "extension_modules autoload_dynamic_modules clean_dynamic_modules \
-                 extmod_blacklist extmod_whitelist",
+                options: "extension_modules returner_dirs runner_dirs",
+                master: Honoured("As in Salt: [further folders of Python](python.md)."),
+                minion: Meaningless("The tree's modules travel with each job."),
+            },
+            Row {
+                options: "borrow_salt",
+                master: Honoured(
+                    "The [Salt to borrow from](python.md#borrowing-from-salt), or `False`.",
+                ),
+                minion: MASTERS,
+            },
+            Row {
+                options: "thin_extra_mods thin_exclude_saltexts thin_saltext_allowlist \
+                 thin_saltext_blocklist",
+                master: Honoured("They choose what is packed with a Salt that a host borrows."),
+                minion: MASTERS,
+            },
+            Row {
+                options: "autoload_dynamic_modules clean_dynamic_modules extmod_blacklist \
+                 extmod_whitelist",
                 master: Meaningless(
                     "They govern `saltutil.sync_*`. As under salt-ssh, the tree's modules travel \
                      with each job instead.",
@@ -569,13 +583,11 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
                 minion: Same,
             },
             Row {
-                options: "regen_thin relenv thin_extra_mods min_extra_mods thin_exclude_saltexts \
-                 thin_saltext_allowlist thin_saltext_blocklist ssh_ext_alternatives python2_bin \
+                options: "regen_thin relenv min_extra_mods ssh_ext_alternatives python2_bin \
                  python3_bin",
                 master: Meaningless(
                     "They choose the Python that salt-ssh packs or starts, as do `-t`, `--relenv`, \
-                     `--thin-*`, `--min-extra-modules` and `--python*-bin`. The thin is one static \
-                     program.",
+                     `--min-extra-modules` and `--python*-bin`. The thin is one static program.",
                 ),
                 minion: Same,
             },
@@ -588,8 +600,7 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
                 options: "cython_enable enable_zip_modules optimization_order modules_max_memory \
                  lazy_loader_strict_matching features fips_mode saltpip_allow_find_links \
                  saltpip_disable_pip_version_check saltpip_no_deps saltpip_no_index \
-                 saltpip_use_pythonpath outputter_dirs returner_dirs runner_dirs \
-                 disable_returners",
+                 saltpip_use_pythonpath outputter_dirs disable_returners",
                 master: Meaningless(
                     "They tune Salt's loader, or parts of Salt that no job of brine's loads.",
                 ),

@@ -12,7 +12,7 @@ use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpan};
 use super::python::{Py, Python, Unknown};
 use super::syntax::Syntax;
 use super::translate::translate;
-use super::{Failure, Place, runtime, session};
+use super::{Failure, Place, Unavailable, runtime, session};
 use crate::data::locked;
 
 /// The engine's steps in one rendering. Handling 64 bytes of text also counts as one.
@@ -149,7 +149,10 @@ impl Template {
             .source()
             .and_then(|source| source.downcast_ref::<Failure>())
         {
-            Some(inner) => Failure::at(inner.place.clone(), inner.message.clone()),
+            Some(inner) => Failure {
+                is_discreet: inner.is_discreet,
+                ..Failure::at(inner.place.clone(), inner.message.clone())
+            },
             None => {
                 let (message, is_discreet) = match (error.kind(), unknown) {
                     (_, Some(unknown)) => (format!("Jinja variable {unknown}"), unknown.is_literal),
@@ -164,7 +167,8 @@ impl Template {
                     (ErrorKind::SyntaxError, _) => (format!("Jinja syntax error: {detail}"), true),
                     (kind, _) => (
                         format!("Jinja error: {detail}"),
-                        kind == ErrorKind::TemplateNotFound,
+                        kind == ErrorKind::TemplateNotFound
+                            || error.source().is_some_and(|it| it.is::<Unavailable>()),
                     ),
                 };
                 Failure {
@@ -189,6 +193,9 @@ pub fn to_engine(error: anyhow::Error) -> Error {
     let outer = Error::new(ErrorKind::InvalidOperation, format!("{error:#}"));
     if let Some(unknown) = error.downcast_ref::<Unknown>() {
         return outer.with_source(unknown.clone());
+    }
+    if let Some(Unavailable(what)) = error.downcast_ref() {
+        return outer.with_source(Unavailable(what.clone()));
     }
     match error.downcast::<Failure>() {
         Ok(failure) => outer.with_source(failure),

@@ -54,6 +54,18 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// For an error of other code, whose text may hold a value unless it only names what is missing.
+    pub fn of_call(place: Place, error: &anyhow::Error) -> Failure {
+        let unavailable = error.downcast_ref::<Unavailable>();
+        Failure {
+            is_discreet: unavailable.is_some(),
+            ..Failure::at(
+                place,
+                unavailable.map_or_else(|| format!("{error:#}"), Unavailable::to_string),
+            )
+        }
+    }
+
     pub fn at(place: Place, message: String) -> Failure {
         Failure {
             place,
@@ -88,3 +100,15 @@ impl Display for Failure {
 }
 
 impl std::error::Error for Failure {}
+
+/// Why there is no function or renderer of a name. It holds no value.
+#[derive(Debug)]
+pub struct Unavailable(pub String);
+
+impl Display for Unavailable {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unavailable {}

@@ -16,7 +16,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-pub use failure::{Failure, Place};
+pub use failure::{Failure, Place, Unavailable};
 use minijinja::OutputSpanKind;
 
 pub use self::python::text::{Side, pad, wrap};

@@ -125,25 +125,18 @@ pub fn read(
                 let body = if body.trim().is_empty() { "{}" } else { body };
                 json::load(body).map_err(|mistake| document.failure("JSON", mistake, &text))?
             }
-            ("py", Value::Str(text)) => surroundings
-                .render_python(file, &text, variables.clone())
-                .map_err(|error| Failure {
-                    is_discreet: false,
-                    ..Failure::at(document.start.clone(), format!("{error:#}"))
-                })?,
             ("gpg", value) => surroundings
                 .decrypt(value)
                 .map_err(|error| Failure::at(document.start.clone(), format!("{error:#}")))?,
-            ("jinja" | "yaml" | "json" | "py", _) => {
+            ("jinja" | "yaml" | "json" | "py", value) if value.as_str().is_none() => {
                 bail!(Failure::at(
                     document.start,
                     format!("{stage} needs text, so it must come earlier")
                 ))
             }
-            _ => bail!(Failure::at(
-                document.start,
-                format!("brine has no renderer '{stage}'; it has jinja, yaml, json, gpg and py")
-            )),
+            (_, value) => surroundings
+                .render_python(stage, file, value, variables.clone())
+                .map_err(|error| Failure::of_call(document.start.clone(), &error))?,
         };
     }
     if stages.contains("yaml") {
@@ -157,6 +150,7 @@ fn forbidding_option(opts: &Map, renderer: &str) -> Option<&'static str> {
         .into_iter()
         .find_map(|(option, forbids_listed)| {
             let names = opts.get(option).filter(|names| names.is_truthy())?.items();
+            let renderer = renderer.split(' ').next()?;
             (names.contains(&renderer.into()) == forbids_listed).then_some(option)
         })
 }

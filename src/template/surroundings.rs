@@ -31,8 +31,14 @@ pub trait Surroundings: Send + Sync {
     /// A verb of `fetch::serve`.
     fn compute(&self, verb: &'static str, question: &[Value]) -> Result<Value>;
 
-    /// Salt's `py` renderer.
-    fn render_python(&self, file: &str, text: &str, variables: Map) -> Result<Value>;
+    /// Salt's `py` renderer, or one that is borrowed from Salt.
+    fn render_python(
+        &self,
+        renderer: &str,
+        file: &str,
+        content: Value,
+        variables: Map,
+    ) -> Result<Value>;
     /// Salt's `gpg` renderer.
     fn decrypt(&self, value: Value) -> Result<Value>;
 

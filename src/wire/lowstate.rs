@@ -75,4 +75,6 @@ pub struct StateRun {
     /// Take no lock at all.
     pub concurrent: bool,
     pub ahead: Vec<FileAhead>,
+    /// The functions that need the operator's Salt, which must run on the host before any state does.
+    pub borrowed: Vec<String>,
 }

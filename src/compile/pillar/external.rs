@@ -1,4 +1,4 @@
-//! `ext_pillar`. A source that fails, or that brine lacks, fails the pillar: a missing secret must
+//! `ext_pillar`. A source that fails, or that is not to be had, fails the pillar: a missing secret must
 //! not become an empty one.
 
 use std::sync::Arc;
@@ -7,10 +7,13 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use indexmap::IndexMap;
 
 use super::{Compiler, file_tree, stack};
-use crate::compile::discreetly;
+use crate::compile::custom::Side;
+use crate::compile::{Master, discreetly};
 use crate::data::{Map, Mistake, Value, json, yaml};
 use crate::fileserver::Tree;
 use crate::fileserver::git::Remote;
+use crate::runtime::python;
+use crate::template::Unavailable;
 
 pub struct Source {
     name: String,
@@ -22,9 +25,12 @@ enum Kind {
     Git(Vec<Remote>),
     Stack(Value),
     FileTree(Value),
+    /// The operator's own, or one of Salt's.
+    Python(Value),
 }
 
-fn sources(opts: &Map) -> Result<Vec<Source>> {
+fn sources(master: &Master) -> Result<Vec<Source>> {
+    let (opts, own) = (&master.opts, &master.custom(Side::Master).sources);
     let excluded = opts.get("exclude_ext_pillar").map_or(&[][..], Value::items);
     let mut sources = Vec::new();
     for entry in opts.get("ext_pillar").map_or(&[][..], Value::items) {
@@ -35,6 +41,9 @@ fn sources(opts: &Map) -> Result<Vec<Source>> {
             let command = || settings.get("command").unwrap_or(settings).to_string();
             let kind = match name.to_string().as_str() {
                 _ if excluded.contains(name) => continue,
+                name if python::sources_of(own, "pillar", name).is_some() => {
+                    Kind::Python(settings.clone())
+                }
                 "cmd_json" => Kind::Command(command(), json::load),
                 "cmd_yaml" => Kind::Command(command(), yaml::load),
                 "git" => Kind::Git(
@@ -46,10 +55,7 @@ fn sources(opts: &Map) -> Result<Vec<Source>> {
                 ),
                 "stack" => Kind::Stack(settings.clone()),
                 "file_tree" => Kind::FileTree(settings.clone()),
-                other => bail!(
-                    "brine has no ext_pillar '{other}'. It has git, stack, file_tree, cmd_json \
-                     and cmd_yaml; cmd_json can read any store that has a command"
-                ),
+                _ => Kind::Python(settings.clone()),
             };
             sources.push(Source {
                 name: name.to_string(),
@@ -66,7 +72,7 @@ impl Compiler<'_> {
         let sources = master
             .pillars
             .external
-            .get_or_init(|| sources(&master.opts).map_err(|error| format!("{error:#}")));
+            .get_or_init(|| sources(master).map_err(|error| format!("{error:#}")));
         for Source { name, kind } in sources.as_ref().map_err(|message| anyhow!("{message}"))? {
             let scope = self.scope.with_pillar(pillar.clone());
             let data = match kind {
@@ -74,6 +80,9 @@ impl Compiler<'_> {
                 Kind::Git(remotes) => self.read_git(remotes),
                 Kind::Stack(settings) => stack::read(settings, &scope),
                 Kind::FileTree(settings) => file_tree::read(settings, master, &scope),
+                Kind::Python(settings) => {
+                    python::plugins::pillar(&scope, name, settings, pillar).map_err(without_values)
+                }
             };
             let data = data.map_err(|error| {
                 anyhow!("Failed to load ext_pillar {name}: {}", discreetly(&error))
@@ -143,6 +152,22 @@ impl Compiler<'_> {
         }
         Ok(pillar)
     }
+}
+
+/// Of Python's `FILE:LINE: TYPE: TEXT`, only the debug log gets the text.
+fn without_values(error: anyhow::Error) -> anyhow::Error {
+    if error.is::<Unavailable>() || error.chain().count() > 1 {
+        return error;
+    }
+    let whole = error.to_string();
+    log::debug!("{whole}");
+    let is_safe = |part: &&str| part.contains(".py:") || part.ends_with("Error");
+    let parts = whole
+        .split(": ")
+        .take(2)
+        .take_while(|it| is_safe(it) && !it.contains(' '));
+    let shown: String = parts.map(|part| format!("{part}: ")).collect();
+    anyhow!("{shown}an error whose text may hold a secret; -l debug shows it")
 }
 
 /// As in Salt, no shell reads the line. `%s` is the host's ID.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::limits::Limits;
 use super::retry::Retry;
@@ -133,16 +133,14 @@ impl Attempt<'_> {
                 Value::from(chunk.sls.as_ref())
             );
         }
-        let Some(entry) = crate::runtime::python::find_state(self.scope, &function)? else {
-            let (sls, reason) = (
-                Value::from(chunk.sls.as_ref()),
-                registry::not_available(&function, registry::state_names()),
-            );
-            bail!(
-                "State '{function}' was not found in SLS '{sls}'\nReason: {reason} ({})\n",
-                chunk.origin
-            );
-        };
+        let entry =
+            crate::runtime::python::find_state(self.scope, &function).map_err(|reason| {
+                anyhow!(
+                    "State '{function}' was not found in SLS '{}'\nReason: {reason:#} ({})\n",
+                    Value::from(chunk.sls.as_ref()),
+                    chunk.origin
+                )
+            })?;
         Retry::of(chunk).with_context(|| format!("{}: retry", chunk.origin))?;
         let given = |keyword| chunk.args.get(keyword).filter(|value| !value.is_null());
         let umask = match given("umask").map(|umask| (umask, Mode::from_value(umask.clone()))) {

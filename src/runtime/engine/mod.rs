@@ -52,6 +52,9 @@ pub fn run(mut run: StateRun, scope: &Scope, observer: &dyn Observer) -> Result<
         opts.insert("backup_mode", mode);
     }
     let scope = scope.with_opts(opts);
+    if !run.borrowed.is_empty() {
+        super::python::prepare_to_borrow(&scope, &run.borrowed).map_err(explained)?;
+    }
     let limits = Limits::of(&scope).map_err(explained)?;
     let chunks: Vec<Arc<Chunk>> = run.chunks.into_iter().map(Arc::new).collect();
     scope.memo(|low: &mut LowState| low.0.clone_from(&chunks));
@@ -229,15 +232,9 @@ impl Engine<'_> {
             Verdict::Run => (self.run_state(&attempt), true),
             Verdict::RunOrReact(triggers) => {
                 let report = self.run_state(&attempt);
-                let reacts = || {
-                    matches!(
-                        super::python::find_state(&self.scope, &as_mod_watch(chunk).function()),
-                        Ok(Some(_))
-                    )
-                };
                 if report.outcome.changes.is_empty()
                     && !report.outcome.extra.is_set("skip_watch")
-                    && reacts()
+                    && super::python::reacts(&self.scope, chunk)
                 {
                     (
                         self.run_state(&Attempt {

@@ -39,7 +39,7 @@ pub fn quick(scope: &super::Scope, overrides: &Map) -> Result<Map> {
     system::add(id, &mut grains);
     hardware::add(&mut grains);
     network::add(&mut grains);
-    let from_python = super::python::grains(scope, &grains)?;
+    let from_python = super::python::plugins::grains(scope, &grains)?;
     grains.extend(from_python);
     grains.extend(custom().with_context(|| format!("mend {CUSTOM_FILE} on the host"))?);
     grains.extend(overrides.clone());

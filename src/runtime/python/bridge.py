@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import sys
+import threading
 import traceback
 import types
 from typing import (
@@ -29,6 +30,7 @@ REQUESTS = os.fdopen(os.dup(0), encoding="utf-8")
 ANSWERS = os.fdopen(os.dup(1), "w", encoding="utf-8")
 os.dup2(os.open(os.devnull, os.O_RDWR), 0)
 os.dup2(0, 1)
+CHANNEL = threading.Lock()
 
 
 class SaltException(Exception):
@@ -52,8 +54,9 @@ def send(message: Dict[str, Any]) -> None:
 
 
 def ask(what: str, name: str = "", args: Any = (), kwargs: Any = None) -> Any:
-    send({"ask": what, "name": name, "args": args, "kwargs": kwargs})
-    answer = json.loads(REQUESTS.readline())
+    with CHANNEL:
+        send({"ask": what, "name": name, "args": args, "kwargs": kwargs})
+        answer = json.loads(REQUESTS.readline())
     if "error" in answer:
         raise sys.modules["salt.exceptions"].CommandExecutionError(answer["error"])
     return answer["value"]
@@ -79,7 +82,7 @@ def fopen(path: str, mode: str = "r", **options: Any) -> Any:
 
 
 def offer_salt() -> None:
-    """The parts of Salt that modules commonly import. Any other fails by its name."""
+    """The parts of Salt that modules commonly import. lender/needs.rs lists them too."""
     errors = ["CommandExecutionError", "CommandNotFoundError", "SaltInvocationError", "SaltRenderError", "MinionError"]
     others = ["windows", "darwin", "freebsd", "openbsd", "netbsd", "sunos", "smartos", "aix", "junos", "proxy"]
     offered: Dict[str, Dict[str, Any]] = {
@@ -139,16 +142,21 @@ class Fetched(MutableMapping[str, Any]):
 
 
 class Functions:
-    """`__salt__` or `__states__`: the tree's own function of a name, or else brine's."""
+    """`__salt__` or `__states__`: the tree's own function of a name, or else brine's, or else Salt's."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
 
     def __getitem__(self, name: str) -> Function:
-        own = find(self.kind, name)
-        if own is None and not ask("has " + self.kind, name):
+        function = find(self.kind, name)
+        if function is None:
+            place = ask("has " + self.kind, name)
+            if place is True:
+                return lambda *args, **kwargs: ask(self.kind, name, args, kwargs)
+            function = LENT[0](self.kind, name) if place else None
+        if function is None:
             raise KeyError(name)
-        return own or (lambda *args, **kwargs: ask(self.kind, name, args, kwargs))
+        return function
 
     def __contains__(self, name: str) -> bool:
         return self.get(name) is not None
@@ -175,6 +183,11 @@ SHARED: Dict[str, Any] = {
 LOADED: Dict[str, Dict[str, Function]] = {}
 # Why a module offers nothing, by its URL.
 REASONS: Dict[str, str] = {}
+# borrower.py fills these: the way to Salt's functions, its exceptions, its log, and the folder of the tree's modules.
+LENT: List[Callable[[str, str], Optional[Function]]] = []
+SALT_ERRORS: List[type] = [SaltException]
+COMPLAINTS: List[str] = []
+NEIGHBOURS: List[str] = []
 
 
 def execute(path: str, source: str, variables: Dict[str, Any]) -> Dict[str, Any]:
@@ -187,6 +200,8 @@ def load(url: str, shared: Dict[str, Any]) -> Dict[str, Function]:
     """A module's functions, by their full names."""
     if url not in LOADED:
         LOADED[url], path = {}, url[len("salt://") :].split("?")[0]
+        beside = [os.path.join(folder, os.path.dirname(path)[1:]) for folder in NEIGHBOURS]
+        sys.path += beside
         try:
             members = execute(path, ask("source", url), {"__env__": "base", **shared})
             if "__init__" in members:
@@ -194,6 +209,8 @@ def load(url: str, shared: Dict[str, Any]) -> Dict[str, Function]:
             verdict = members.get("__virtual__", lambda: True)()
         except Exception as error:
             members, verdict = {}, (False, describe(error))
+        for folder in beside:
+            sys.path.remove(folder)
         name, reason = verdict if isinstance(verdict, tuple) else (verdict, "__virtual__ returned False")
         if name is True:
             name = members.get("__virtualname__", os.path.basename(path)[: -len(".py")])
@@ -211,7 +228,8 @@ def load(url: str, shared: Dict[str, Any]) -> Dict[str, Function]:
 
 
 def candidates(kind: str, name: str) -> List[str]:
-    return SOURCES.get(kind, {}).get(name.split(".")[0], [])
+    urls = SOURCES.get(kind, {}).get(name.split(".")[0], [])
+    return urls if LENT or not any(url in SOURCES.get("needs", {}) for url in urls) else []
 
 
 def find(kind: str, name: str) -> Optional[Function]:
@@ -219,11 +237,13 @@ def find(kind: str, name: str) -> Optional[Function]:
 
 
 def describe(error: BaseException) -> str:
-    if isinstance(error, SaltException):
+    if isinstance(error, tuple(SALT_ERRORS)):
         return str(error)
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(("<", "/"))]
     place = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
-    return f"{place}{type(error).__name__}: {error}"
+    lacks_salt = not LENT and isinstance(error, ImportError) and (error.name or "").startswith("salt")
+    advice = "; brine can borrow that from a Salt on the controller, see `borrow_salt`" if lacks_salt else ""
+    return f"{place}{type(error).__name__}: {error}{advice}"
 
 
 def run_state(function: Function, request: Dict[str, Any]) -> Any:
@@ -238,10 +258,11 @@ def run_state(function: Function, request: Dict[str, Any]) -> Any:
     return function(**{key: value for key, value in low.items() if key in parameters})
 
 
-def collect_grains(known: Dict[str, Any]) -> Dict[str, Any]:
+def collect_grains(urls: List[str], known: Dict[str, Any]) -> Dict[str, Any]:
     found: Dict[str, Any] = {}
-    for url in (url for urls in SOURCES["grain"].values() for url in urls):
-        for function in load(url, {"__opts__": OPTS, "__context__": SHARED["__context__"]}).values():
+    shared = {name: SHARED[name] for name in ("__opts__", "__context__", "__utils__") if name in SHARED}
+    for url in urls:
+        for function in load(url, shared).values():
             try:
                 more = (
                     function(grains={**known, **found})
@@ -256,34 +277,71 @@ def collect_grains(known: Dict[str, Any]) -> Dict[str, Any]:
     return found
 
 
-def handle(request: Dict[str, Any]) -> Any:
+def run_pillar(function: Function, request: Dict[str, Any]) -> Any:
+    """What it returns, after the pillar so far if it has changed that in place."""
+    (minion, settings), pillar = request["args"], copy.deepcopy(PILLAR.value())
+    if isinstance(settings, dict):
+        data = function(minion, pillar, **settings)
+    else:
+        data = function(minion, pillar, *(settings if isinstance(settings, list) else [settings]))
+    return [None if pillar == PILLAR.value() else pillar, data]
+
+
+def begin(request: Dict[str, Any]) -> None:
     OPTS.clear()
     OPTS.update(request["opts"])
     SOURCES.clear()
     SOURCES.update(request["sources"])
     GRAINS.known = PILLAR.known = None
+
+
+def perform(request: Dict[str, Any]) -> Any:
     task, name = request["task"], request["name"]
     if task == "render":
-        variables = {"salt": SHARED["__salt__"], "grains": GRAINS, "pillar": PILLAR, "opts": OPTS, **request["kwargs"]}
-        dunders = {"__sls__": variables.get("sls"), "__env__": request["saltenv"], "saltenv": request["saltenv"]}
-        return execute(name, request["args"][0], {**SHARED, **dunders, **variables})["run"]()
+        names = {"salt": SHARED["__salt__"], "grains": SHARED["__grains__"], "pillar": PILLAR, "opts": OPTS}
+        names.update(request["kwargs"], saltenv=request["saltenv"], __env__=request["saltenv"])
+        return execute(name, request["args"][0], {**SHARED, **names, "__sls__": names.get("sls")})["run"]()
     if task == "grains":
-        return collect_grains(request["kwargs"])
+        return collect_grains(request["args"], request["kwargs"])
     kind = task.split()[-1]
     function = find(kind, name)
     if task.startswith("has "):
         return function is not None or " ".join(REASONS[url] for url in candidates(kind, name) if url in REASONS)
     assert function is not None
-    return run_state(function, request) if kind == "state" else function(*request["args"], **request["kwargs"])
+    if kind == "function":
+        return function(*request["args"], **request["kwargs"])
+    return (run_state if kind == "state" else run_pillar)(function, request)
+
+
+class Alone:
+    """Without Salt."""
+
+    def handle(self, request: Dict[str, Any]) -> Any:
+        if "salt" not in sys.modules:
+            offer_salt()
+        begin(request)
+        return perform(request)
 
 
 def main() -> None:
-    offer_salt()
+    worker = Alone()
     for line in iter(REQUESTS.readline, ""):
         try:
-            send({"value": handle(json.loads(line))})
+            request, value = json.loads(line), None
+            umask = os.umask(request["umask"]) if request.get("umask") is not None else None
+            try:
+                if request["task"] == "borrow":
+                    sys.modules["bridge"] = sys.modules[__name__]
+                    worker = execute("<borrower>", request["terms"]["code"], {})["Salt"](request["terms"], request["opts"])
+                else:
+                    value = worker.handle(request)
+            finally:
+                if umask is not None:
+                    os.umask(umask)
+            send({"value": value, "retcode": SHARED["__context__"].pop("retcode", 0), "complaints": COMPLAINTS})
         except (Exception, SystemExit) as error:
-            send({"error": describe(error)})
+            send({"error": describe(error), "complaints": COMPLAINTS})
+        del COMPLAINTS[:]
 
 
 main()

@@ -1,15 +1,42 @@
-//! A `python3` that runs `bridge.py`, and what it may ask while it works.
+//! A `python3` that runs `bridge.py`: starting it, keeping it for the job, and giving it a task.
 
 use std::ffi::OsStr;
 
+use super::{answers, loan};
 use crate::data::json;
-use crate::function::{Binder, Field};
 use crate::runtime::prelude::*;
 use crate::sys::unix::helpers::Dialogue;
 use crate::sys::unix::process::{find_program, search_path};
-use crate::wire::FileRef;
+use crate::wire::Level;
 
-struct Interpreter(Dialogue);
+/// For `python -c`: runs the next argument, and imports nothing from the current folder, which
+/// others may be able to write.
+pub const RUN_SCRIPT: &str =
+    "import sys; sys.path[:] = filter(None, sys.path); exec(sys.argv.pop(1))";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Python {
+    Plain,
+    /// With the operator's Salt.
+    Borrowing,
+}
+
+pub struct Task<'a> {
+    pub python: Python,
+    pub verb: &'a str,
+    pub name: &'a str,
+    pub arguments: Arguments,
+    /// What its `__opts__` and the states that it calls go by.
+    pub is_test: bool,
+}
+
+struct Interpreter {
+    dialogue: Dialogue,
+    /// Salt's loaders copy their options, so such an interpreter serves only tasks with the same.
+    borrows_with: Option<Map>,
+    /// They hold the files that it was given.
+    folders: Vec<Scratch>,
+}
 
 /// One is enough, unless states run in parallel or Python is called again from within a call of its
 /// own.
@@ -17,148 +44,146 @@ struct Interpreter(Dialogue);
 struct Idle(Vec<Interpreter>);
 
 impl Interpreter {
-    fn start() -> Result<Interpreter> {
-        let program = find_program("python3", &search_path())
-            .context("the tree's own Python needs python3 here; install it")?;
-        // -I: nothing is imported from the current folder, which others may be able to write to.
-        let arguments = ["-I", "-B", "-c", include_str!("bridge.py")].map(OsStr::new);
-        Dialogue::start(program.as_ref(), &arguments)
-            .map(Interpreter)
-            .context("cannot start python3")
+    fn start(salts_own: Option<&str>) -> Result<Interpreter> {
+        // As under salt-ssh, the controller's Python reads the operator's environment.
+        let (program, flag) = match salts_own {
+            Some(program) => (Some(program.into()), "-B"),
+            None => (find_program("python3", &search_path()), "-I"),
+        };
+        let program: PathBuf = program.context("there is no python3 here; install it")?;
+        let arguments = [flag, "-c", RUN_SCRIPT, include_str!("bridge.py")].map(OsStr::new);
+        Ok(Interpreter {
+            dialogue: Dialogue::start(program.as_ref(), &arguments)
+                .with_context(|| format!("cannot start {}", program.display()))?,
+            borrows_with: None,
+            folders: Vec::new(),
+        })
     }
 
-    fn exchange(&mut self, message: Map) -> Result<Value> {
-        let line = json::dump(&message.into(), json::ONE_LINE) + "\n";
-        let answer = self.0.exchange(&line).context("python3 has ended")?;
-        ensure!(
-            !answer.is_empty(),
-            "python3 ended without an answer; brine needs Python 3.6 or later"
-        );
-        Ok(json::load(&answer)?)
+    fn borrowing(task: &Task, opts: &Map, scope: &Scope) -> Result<Interpreter> {
+        let mut terms = loan::terms(scope)?;
+        let mut python = Interpreter::start(terms.get_str("python"))?;
+        let scratch = Scratch::new()?;
+        terms.insert("scratch", scratch.path().to_owned());
+        python.folders.push(scratch);
+        python.borrows_with = Some(opts.clone());
+        let version = Value::from(terms.get("version"));
+        let request = map! {"task" => "borrow", "terms" => terms, "opts" => opts.clone()};
+        let said = python.converse(request, task, scope)?;
+        match said.get("error") {
+            Some(why) => bail!("Salt {version} does not run with the python3 here: {why}"),
+            None => Ok(python),
+        }
+    }
+
+    /// Answers its questions, up to its own answer.
+    fn converse(&mut self, mut message: Map, task: &Task, scope: &Scope) -> Result<Value> {
+        loop {
+            let line = json::dump(&message.into(), json::ONE_LINE) + "\n";
+            let said = self.dialogue.exchange(&line).context("python3 has ended")?;
+            ensure!(
+                !said.is_empty(),
+                "python3 ended without an answer; brine needs Python 3.6 or later"
+            );
+            let said = json::load(&said)?;
+            if said.get("ask").is_none() {
+                return Ok(said);
+            }
+            message = answers::answer(&said, task, &mut self.folders, scope).map_or_else(
+                |error| map! {"error" => format!("{error:#}")},
+                |value| map! {"value" => value},
+            );
+        }
     }
 }
 
-/// Makes the next task load its module anew, as it must once a library that it imports has been
-/// installed.
+/// Ends the interpreters. The next task loads its module anew, as it must once a library that it
+/// imports has been installed.
 pub fn forget_modules(scope: &Scope) {
     scope.memo(|Idle(idle)| idle.clear());
 }
 
-/// Has the bridge do a task. `is_test` is what its `__opts__` and the states that it calls go by.
-pub fn perform(
-    scope: &Scope,
-    task: &str,
-    name: &str,
-    arguments: Arguments,
-    is_test: bool,
-) -> Result<Value> {
-    ensure!(
-        !scope.opts().is_set(crate::runtime::INERT),
-        "{name} needs Python"
-    );
-    let mut opts = Map::clone(scope.opts());
-    let sources = opts
-        .remove(super::SOURCES)
-        .filter(|_| scope.calls_stay_here())
-        .unwrap_or(Map::new().into());
-    opts.insert("test", is_test);
-    let reserved = arguments
-        .keywords
-        .keys()
-        .filter(|key| key.as_str().is_some_and(super::is_reserved));
-    let mut message = map! {
-        "task" => task,
-        "name" => name,
-        "opts" => opts,
-        "sources" => sources,
-        "saltenv" => scope.saltenv(),
-        "reserved" => Value::from_iter(reserved),
-        "args" => arguments.positional,
-        "kwargs" => arguments.keywords,
-    };
-    let mut python = scope
-        .memo(|Idle(idle)| idle.pop())
-        .map_or_else(Interpreter::start, Ok)?;
-    let last = loop {
-        let said = python.exchange(message)?;
-        if said.get("ask").is_none() {
-            break said;
+impl<'a> Task<'a> {
+    pub fn new(python: Python, verb: &'a str, name: &'a str, scope: &Scope) -> Task<'a> {
+        Task {
+            python,
+            verb,
+            name,
+            arguments: Arguments::default(),
+            is_test: scope.opts().is_set("test"),
         }
-        message = answer(&said, scope, is_test).map_or_else(
-            |error| map! {"error" => format!("{error:#}")},
-            |value| map! {"value" => value},
+    }
+
+    pub fn with(self, arguments: impl Into<Arguments>) -> Task<'a> {
+        Task {
+            arguments: arguments.into(),
+            ..self
+        }
+    }
+
+    pub fn perform(mut self, scope: &Scope) -> Result<Value> {
+        ensure!(
+            !scope.opts().is_set(crate::runtime::INERT),
+            "{} needs Python",
+            self.name
         );
-    };
-    scope.memo(|Idle(idle)| idle.push(python));
-    last.get("value")
-        .cloned()
-        .ok_or_else(|| anyhow!("{}", Value::from(last.get("error"))))
-}
-
-fn answer(question: &Value, scope: &Scope, is_test: bool) -> Result<Value> {
-    let part = |key| question.get(key).cloned().unwrap_or_default();
-    let name = part("name").to_string();
-    let arguments = Arguments {
-        positional: part("args").items().to_vec(),
-        keywords: Map::from_value(part("kwargs"))?,
-    };
-    Ok(match part("ask").to_string().as_str() {
-        "grains" => Map::clone(&*scope.grains()?).into(),
-        "pillar" => Map::clone(&*scope.pillar()?).into(),
-        "source" => {
-            let file = FileRef::from_url(&name, scope.saltenv()).context("not a salt:// URL")?;
-            let content = scope
-                .served_bytes(&file)?
-                .with_context(|| format!("there is no {name}"))?;
-            str::from_utf8(&content)?
-                .trim_start_matches('\u{feff}')
-                .into()
-        }
-        "has function" => (crate::runtime::registry::find_exec(&name).is_some()
-            || !scope.calls_stay_here())
-        .into(),
-        "has state" => crate::runtime::registry::find_state(&name).is_some().into(),
-        "function" => scope.call(&name, arguments)?,
-        _ => built_in_state(&name, arguments, scope, is_test)?.into(),
-    })
-}
-
-/// `__states__[name](…)`
-fn built_in_state(name: &str, arguments: Arguments, scope: &Scope, is_test: bool) -> Result<Map> {
-    let entry = crate::runtime::registry::find_state(name)
-        .with_context(|| format!("there is no state {name}"))?;
-    let first = Field::flatten(entry.0.fields)
-        .first()
-        .map_or("name", |field| field.name());
-    let subject = arguments
-        .positional
-        .first()
-        .or(arguments.keywords.get(first))
-        .cloned();
-    let live = Live::new(scope.with_invocation(scope.invocation.nested()));
-    let plan = (entry.0.body)(
-        entry,
-        &mut Binder::new(name, arguments, super::is_reserved),
-        &live,
-    );
-    let done = plan.and_then(|plan| {
-        if is_test {
-            plan.rehearse(&live)
+        let mut opts = Map::clone(scope.opts());
+        let sources = opts
+            .remove(super::SOURCES)
+            .filter(|_| scope.calls_stay_here())
+            .unwrap_or(Map::new().into());
+        opts.insert("test", self.is_test);
+        let mut python = self.interpreter(&opts, scope)?;
+        let Arguments {
+            positional,
+            keywords,
+        } = std::mem::take(&mut self.arguments);
+        let is_reserved = |key: &&Value| key.as_str().is_some_and(super::is_reserved);
+        let request = map! {
+            "task" => self.verb,
+            "name" => self.name,
+            "opts" => opts,
+            "sources" => sources,
+            "saltenv" => scope.saltenv(),
+            "umask" => scope.invocation.umask,
+            "from_operator" => scope.invocation.from_operator,
+            "reserved" => Value::from_iter(keywords.keys().filter(is_reserved)),
+            "args" => positional,
+            "kwargs" => keywords,
+        };
+        let said = python.converse(request, &self, scope)?;
+        scope.memo(|Idle(idle)| idle.push(python));
+        // Salt shows the master's log, and hides a host's, which may hold a command's secrets.
+        let is_masters = scope.opts().get_str("__role") == Some("master");
+        let level = if is_masters {
+            Level::Error
         } else {
-            plan.carry_out(&live)
+            Level::Debug
+        };
+        for complaint in said.get("complaints").map_or(&[][..], Value::items) {
+            scope.log(level, format!("{}: {complaint}", self.name));
         }
-    });
-    let Outcome {
-        result,
-        comment,
-        changes,
-        extra,
-    } = done.unwrap_or_else(|error| Outcome::failed(format!("{error:#}")));
-    let changes: Map = live.recorded().into_iter().chain(changes).collect();
-    Ok(
-        map! {"name" => subject, "result" => result, "comment" => comment, "changes" => changes}
-            .into_iter()
-            .chain(extra)
-            .collect(),
-    )
+        if let Some(retcode) = said.get("retcode").and_then(Value::as_int)
+            && self.verb == "function"
+        {
+            scope.set_retcode(retcode.try_into().unwrap_or(1));
+        }
+        said.get("value")
+            .cloned()
+            .ok_or_else(|| anyhow!("{}", Value::from(said.get("error"))))
+    }
+
+    fn interpreter(&self, opts: &Map, scope: &Scope) -> Result<Interpreter> {
+        let wanted = Some(opts).filter(|_| self.python == Python::Borrowing);
+        let idle = scope.memo(|Idle(idle)| {
+            let fits = |it: &Interpreter| it.borrows_with.as_ref() == wanted;
+            idle.iter().rposition(fits).map(|at| idle.remove(at))
+        });
+        let started = match (idle, self.python) {
+            (Some(python), _) => return Ok(python),
+            (None, Python::Plain) => Interpreter::start(loan::python(scope).as_deref()),
+            (None, Python::Borrowing) => Interpreter::borrowing(self, opts, scope),
+        };
+        started.with_context(|| format!("{} needs Python", self.name))
+    }
 }

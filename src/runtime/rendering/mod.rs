@@ -73,8 +73,14 @@ impl Surroundings for Scope {
         self.fetcher()?.compute(verb, &question)
     }
 
-    fn render_python(&self, file: &str, text: &str, variables: Map) -> Result<Value> {
-        python::render(self, file, text, variables)
+    fn render_python(
+        &self,
+        renderer: &str,
+        file: &str,
+        content: Value,
+        variables: Map,
+    ) -> Result<Value> {
+        python::plugins::render(self, renderer, file, content, variables)
     }
 
     fn decrypt(&self, value: Value) -> Result<Value> {
