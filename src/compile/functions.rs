@@ -214,6 +214,26 @@ pub fn answer(
     Ok(outcome.unwrap_or_else(|Errors(errors)| minion.refuse(errors, COMPILE_FAILURE)))
 }
 
+/// What `state.apply` would render, and in which scope.
+pub fn to_apply(minion: &Minion, mods: Option<&str>, pillar: Arc<Map>) -> Result<(Scope, Matches)> {
+    let arguments = Vec::from_iter(mods.map(Value::from)).into();
+    let (options, given) = bind("state.apply", &["mods"], arguments)?;
+    let mut job = Job::new(
+        minion,
+        &minion.scope()?,
+        "state.apply",
+        options,
+        given,
+        pillar,
+    )?;
+    let matches = if mods.is_some() {
+        job.named_matches()?
+    } else {
+        job.topped_matches()?
+    };
+    Ok((job.scope, matches))
+}
+
 /// The options that all of them take, and the rest by name.
 fn bind(name: &str, parameters: &[&'static str], arguments: Arguments) -> Result<(Options, Map)> {
     let Arguments {
@@ -283,7 +303,7 @@ impl<'a> Job<'a> {
         if let Some(mut overrides) = options.pillar.take() {
             if let Some(kind) = &options.pillar_enc {
                 ensure!(kind == "gpg", "pillar_enc can only be gpg");
-                overrides = crate::runtime::gpg::decrypt(overrides, scope.opts())?;
+                overrides = crate::runtime::gpg::decrypt(overrides, scope)?;
             }
             let Value::Map(overrides) = overrides else {
                 anyhow::bail!(
@@ -356,9 +376,14 @@ impl<'a> Job<'a> {
 
     /// The SLS files that the call names.
     fn named(&mut self) -> Outcome<High> {
+        let matches = self.named_matches()?;
+        self.load_matches(&matches)
+    }
+
+    fn named_matches(&mut self) -> Result<Matches> {
         let mods = words(&self.take("mods")?);
         restrictions::permit_named(self.function, &mods, &self.scope)?;
-        self.load_matches(&Matches::from([(self.scope.saltenv().to_owned(), mods)]))
+        Ok(Matches::from([(self.scope.saltenv().to_owned(), mods)]))
     }
 
     fn top_matches(&self) -> Result<Matches> {
@@ -376,8 +401,12 @@ impl<'a> Job<'a> {
 
     /// The SLS files that the top file gives the host.
     fn topped(&mut self) -> Outcome<High> {
+        self.load_matches(&self.topped_matches()?)
+    }
+
+    fn topped_matches(&self) -> Result<Matches> {
         restrictions::permit_highstate(self.function, &self.scope)?;
-        self.load_matches(&self.top_matches()?)
+        self.top_matches()
     }
 
     fn resolve(&self, mut high: High) -> Outcome<High> {

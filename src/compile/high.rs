@@ -79,7 +79,12 @@ impl High {
     }
 }
 
+/// Given a file's path and content, and the way to render it.
+type FileReader<'a> = dyn Fn(&str, &[u8], &dyn Fn() -> Result<Document>) -> Result<Document> + 'a;
+
 pub struct Loader<'a> {
+    /// `--check` has its own, which goes on where a file does not render.
+    pub reader: &'a FileReader<'a>,
     minion: &'a Minion,
     scope: &'a Scope,
     pub high: High,
@@ -98,6 +103,7 @@ impl<'a> Loader<'a> {
             ..High::default()
         };
         Loader {
+            reader: &|_, _, render| render(),
             minion,
             scope,
             high,
@@ -151,14 +157,9 @@ impl<'a> Loader<'a> {
             });
             tree.read(path)
         });
-        match pipeline::read(
-            &files,
-            &scope,
-            path,
-            content,
-            path_variables(sls, path),
-            self.minion.master.renderer(),
-        ) {
+        let (variables, renderer) = (path_variables(sls, path), self.minion.master.renderer());
+        let render = || pipeline::read(&files, &scope, path, content, variables.clone(), renderer);
+        match (self.reader)(path, content, &render) {
             Ok(document) => self.absorb(saltenv, sls, path, document),
             Err(error) => self.report(vec![
                 format!("Rendering SLS '{saltenv}:{sls}' failed: {error:#}").into(),

@@ -15,7 +15,7 @@ use super::pillar::{self, Pillar};
 use super::{Master, functions, grants};
 use crate::data::{Arguments, Map, Value, locked};
 use crate::fileserver::{Access, Tree};
-use crate::runtime::{Controller, Remote, Scope, Setup, python, registry, restrictions};
+use crate::runtime::{Controller, Lack, Remote, Scope, Setup, python, registry, restrictions};
 use crate::wire::{Call, FileInfo, FileRef, Level, Listing, Return, StateRun};
 
 /// Salt's exit status for a pillar that does not render.
@@ -109,7 +109,7 @@ impl Minion {
         ))
     }
 
-    /// Returns Salt's sentences and logs the rest. `--check` has no log to speak of, so it is
+    /// Returns Salt's sentences and logs the rest. Tests have no log, so with `check` they are
     /// returned everything.
     pub(super) fn refuse(&self, complaints: Vec<Complaint>, retcode: i32) -> Work {
         let reported = |Complaint {
@@ -285,6 +285,10 @@ impl Remote for Granting {
         }
         grants::for_call(&self.access, &self.opts, &call);
         self.link.call(call)
+    }
+
+    fn make_up(&self, lack: Lack) -> Option<Value> {
+        self.link.make_up(lack)
     }
 }
 

@@ -109,6 +109,10 @@ impl Lender {
         locked(&self.lent).insert(what);
     }
 
+    pub fn take_lent(&self) -> IndexSet<String> {
+        std::mem::take(&mut locked(&self.lent))
+    }
+
     /// All that was borrowed, in one sentence.
     pub fn account(&self) -> Option<String> {
         let mut lent = Vec::from_iter(locked(&self.lent).iter().cloned());

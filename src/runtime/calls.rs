@@ -96,7 +96,18 @@ impl Scope {
         }
         let entry = match python::find_exec(self, function) {
             Ok(entry) => entry,
-            Err(error) => return failure(error),
+            Err(error) => {
+                let made_up = self.make_up(super::Lack::Function(function));
+                return made_up.map_or_else(
+                    || failure(error),
+                    |value| {
+                        Ok(Return {
+                            value: Ok(value),
+                            retcode: 0,
+                        })
+                    },
+                );
+            }
         };
         let live = Live::new(self.with_invocation(self.invocation.nested()));
         let mut binder = Binder::new(function, arguments, |keyword| keyword.starts_with("__pub_"));

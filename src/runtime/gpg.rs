@@ -8,7 +8,7 @@ use std::sync::{LazyLock, Mutex};
 use anyhow::{Context, Result, ensure};
 
 use crate::data::{Map, Value, locked};
-use crate::runtime::INERT;
+use crate::runtime::{INERT, Lack, Scope};
 use crate::sys::unix::helpers::Filter;
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
@@ -23,15 +23,16 @@ pub fn key_folder(opts: &Map) -> PathBuf {
         .map_or_else(default, PathBuf::from)
 }
 
-pub fn decrypt(value: Value, opts: &Map) -> Result<Value> {
+pub fn decrypt(value: Value, scope: &Scope) -> Result<Value> {
+    let opts = scope.opts();
     Ok(match value {
         Value::List(items) => items
             .into_iter()
-            .map(|item| decrypt(item, opts))
+            .map(|item| decrypt(item, scope))
             .collect::<Result<_>>()?,
         Value::Map(map) => Value::Map(
             map.into_iter()
-                .map(|(key, item)| Ok((key, decrypt(item, opts)?)))
+                .map(|(key, item)| Ok((key, decrypt(item, scope)?)))
                 .collect::<Result<_>>()?,
         ),
         Value::Str(text) if text.contains(BEGIN) => {
@@ -44,10 +45,11 @@ pub fn decrypt(value: Value, opts: &Map) -> Result<Value> {
                         .context("a PGP message has no END line")?
                     + END.len();
                 plain.extend(rest[..start].bytes());
-                plain.extend(plain_text(
-                    &rest[start..end].replace("\\n", "\n"),
-                    &key_folder(opts),
-                )?);
+                let message = rest[start..end].replace("\\n", "\n");
+                plain.extend(plain_text(&message, &key_folder(opts)).or_else(|error| {
+                    let made_up = scope.make_up(Lack::Key("gpg")).ok_or(error);
+                    made_up.map(|value| value.to_string().into_bytes())
+                })?);
                 rest = &rest[end..];
             }
             plain.extend(rest.bytes());

@@ -30,5 +30,5 @@ pub mod tools;
 pub mod user_command;
 pub mod verify;
 
-pub use scope::{Controller, INERT, Remote, Scope, Setup};
+pub use scope::{Controller, INERT, Lack, Remote, Scope, Setup};
 pub use standalone::standalone_scope;

@@ -33,6 +33,17 @@ pub trait Controller: Send + Sync {
 /// A host's thin, as the controller sees it while rendering.
 pub trait Remote: Send + Sync {
     fn call(&self, call: Call) -> Result<Return>;
+    /// Only the host of `--check` does, so that rendering can go on.
+    fn make_up(&self, _: Lack) -> Option<Value> {
+        None
+    }
+}
+
+/// What the controller lacks while it renders.
+pub enum Lack<'a> {
+    Function(&'a str),
+    /// For this program to decrypt with.
+    Key(&'a str),
 }
 
 pub struct Setup {
@@ -138,6 +149,11 @@ impl Scope {
             .remote
             .as_deref()
             .filter(|_| !self.calls_stay_here)
+    }
+
+    /// Under `--check`, a value to go on with.
+    pub fn make_up(&self, lack: Lack) -> Option<Value> {
+        self.shared.setup.remote.as_ref()?.make_up(lack)
     }
 
     pub fn id(&self) -> &str {

@@ -174,12 +174,6 @@ pub fn imports(opts: &Map, file: &str, text: &str) -> Vec<Option<String>> {
         .collect()
 }
 
-/// Fails if a template does not parse.
-pub fn check_syntax(opts: &Map, file: &str, text: &str) -> Result<()> {
-    let (syntax, text) = syntax::Syntax::of(opts, false).with_header(text.replace("\r\n", "\n"));
-    engine::Template::load(file, &text, &syntax).map(drop)
-}
-
 /// Where the template that this thread renders made its latest call.
 pub fn call_site() -> Option<Place> {
     let (key, line) = runtime::CALL_SITE.get()?;

@@ -1,78 +1,48 @@
-//! `brine --check`: compiles each host's states for a pretended host, and looks them over.
+//! `brine --check`: compiles each host's states for a pretended host, and looks them over. It goes
+//! on past each mistake. What may be the fault of a made-up answer is counted as unchecked.
 
+mod doubt;
+mod findings;
+mod names;
+mod pretended;
 pub mod profile;
+mod skim;
+mod states;
+#[cfg(test)]
+mod tests;
 
-use std::sync::{Arc, Mutex};
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use anyhow::{Result, bail};
-use indexmap::IndexMap;
+use anyhow::Result;
 
+pub use self::findings::Findings;
+use self::findings::{Finding, Kind};
+use self::pretended::Pretended;
+use self::profile::Profile;
+use self::skim::Skim;
 use super::complaint::Complaint;
-use super::{Link, Master, Minion, Work};
+use super::custom::Side;
+use super::high::Loader;
+use super::{Master, Minion, functions, grants, low};
 use crate::data::matcher::Matcher;
-use crate::data::{Arguments, Map, Value, locked, map};
-use crate::function::Field;
+use crate::data::{Map, Value, locked, map};
 use crate::roster::Target;
-use crate::runtime::engine::keywords;
-use crate::runtime::{Remote, python, registry};
-use crate::template;
-use crate::wire::{Call, Chunk, FileRef, Return};
+use crate::runtime::python;
+use crate::template::pipeline::Document;
 
-/// Each finding, with the hosts that it holds for.
-#[derive(Default)]
-pub struct Findings {
-    hosts: Vec<String>,
-    errors: IndexMap<String, Vec<String>>,
-    warnings: IndexMap<String, Vec<String>>,
-}
-
-/// Notes the calls that only a real host could answer.
-struct Pretended {
-    grains: Map,
-    opts: Map,
-    unanswered: Mutex<Vec<(Arc<str>, String)>>,
-}
-
-impl Link for Pretended {
-    fn grains(&self) -> Result<Map> {
-        Ok(self.grains.clone())
-    }
-}
-
-impl Remote for Pretended {
-    fn call(&self, Call { function, .. }: Call) -> Result<Return> {
-        let stand_in: Value = match function.as_str() {
-            // Asked only for slow grains that the profile lacks.
-            "grains.item" => {
-                return Ok(Return {
-                    value: Ok(Map::new().into()),
-                    retcode: 0,
-                });
-            }
-            "cmd.run_all" => map! {"retcode" => 0, "stdout" => "", "stderr" => ""}.into(),
-            "cmd.retcode" | "pkg.version_cmp" => 0.into(),
-            "mine.get" | "user.info" | "group.info" | "network.interfaces" | "pkg.list_pkgs" => {
-                Map::new().into()
-            }
-            name if registry::find_exec(name).is_some()
-                || python::may_have(&self.opts, "function", name) =>
-            {
-                "".into()
-            }
-            name => bail!(registry::not_available(name, registry::exec_names())),
-        };
-        let note = format!(
-            "{function} needs the host; the check went on as if it gave {}",
-            stand_in.repr()
-        );
-        let located = template::call_site()
-            .map(|place| (place.file.clone(), Complaint::at(&place, &note).explained));
-        locked(&self.unanswered).push(located.unwrap_or(("".into(), note)));
-        Ok(Return {
-            value: Ok(stand_in),
-            retcode: 0,
-        })
-    }
+/// The check of one host.
+struct Check<'a> {
+    minion: &'a Minion,
+    host: &'a Pretended,
+    found: RefCell<Vec<Finding>>,
+    /// The SLS files that used a made-up answer or did not render, by their paths.
+    doubtful: RefCell<HashMap<String, Skim>>,
+    /// Part of the pillar is missing, so any later failure may follow from that.
+    lacks_pillar: Cell<bool>,
+    templates: Cell<usize>,
 }
 
 impl Findings {
@@ -82,176 +52,203 @@ impl Findings {
         &mut self,
         master: &Arc<Master>,
         target: &Target,
-        profile: &Map,
+        profile: &Profile,
         wanted: &Matcher,
         mods: Option<&str>,
     ) -> Result<()> {
-        let sources = [
-            profile::named(&target.id),
-            profile.clone(),
-            target.grains.clone(),
-            map! {"id" => &target.id},
-        ];
-        let opts = master.thin_opts(&target.id, &target.minion_opts);
-        let host = Arc::new(Pretended {
-            grains: sources.into_iter().flatten().collect(),
-            opts,
-            unanswered: Mutex::default(),
-        });
-        let minion = Minion::new(master, &target.id, &target.minion_opts, host.clone());
-        if !minion
-            .scope()?
-            .with_pillar(minion.pillar_for(None)?.data.clone())
-            .is_matched_by(wanted, &target.id)?
-        {
+        let host = Arc::new(Pretended::new(master, profile.for_host(target, Map::new())));
+        let new_minion = || Minion::new(master, &target.id, &target.minion_opts, host.clone());
+        let mut found = Vec::new();
+        if !profile.is_saved {
+            let own = own_grains(&new_minion(), &mut found)?;
+            *locked(&host.grains) = profile.for_host(target, own);
+        }
+        let minion = new_minion();
+        let check = Check {
+            minion: &minion,
+            host: &host,
+            found: found.into(),
+            doubtful: RefCell::default(),
+            lacks_pillar: Cell::default(),
+            templates: Cell::default(),
+        };
+        let pillar = check.pillar()?;
+        let scope = minion.scope()?.with_pillar(pillar.clone());
+        if !scope.is_matched_by(wanted, &target.id)? {
             return Ok(());
         }
-        let (mut errors, mut warnings) = (Vec::new(), Vec::new());
-        match minion.prepare(
-            "state.apply",
-            Arguments::from(Vec::from_iter(mods.map(Value::from))),
-        )? {
-            Work::Run(run) => run
-                .chunks
-                .iter()
-                .for_each(|chunk| look_over(chunk, &minion, &mut errors, &mut warnings)),
-            Work::Done(Return {
-                value: Ok(Value::Map(_)),
-                ..
-            }) => warnings.push("there are no states to run".into()),
-            Work::Done(Return { value, .. }) => errors.extend(
-                value
-                    .unwrap_or_else(Value::from)
-                    .items()
-                    .iter()
-                    .map(Value::to_string),
-            ),
-            Work::Call(call) => bail!("{} was not compiled", call.function),
+        match check.states(mods, pillar) {
+            Ok(count) => self.states += count,
+            Err(error) => check.fail(format!("{error:#}"), false),
         }
-        for (file, note) in locked(&host.unanswered).drain(..) {
-            // What fails to render after a pretended answer may well render after a real one.
-            let doubtful = errors.extract_if(.., |error| {
-                error.starts_with("Rendering") && error.contains(&format!("{file}:"))
-            });
-            warnings.extend(
-                doubtful
-                    .map(|error| format!("perhaps only for want of the host: {error}"))
-                    .collect::<Vec<_>>(),
-            );
-            warnings.push(note);
-        }
-        for (kind, found) in [(&mut self.errors, errors), (&mut self.warnings, warnings)] {
-            for finding in indexmap::IndexSet::<String>::from_iter(found) {
-                kind.entry(finding).or_default().push(target.id.clone());
-            }
-        }
-        self.hosts.push(target.id.clone());
+        python::forget_modules(&scope);
+        check.add(master.lender.take_lent().into_iter().map(|what| {
+            Finding::new(Kind::Borrowed, format!("{what}, on the controller")).of(&what)
+        }));
+        self.templates += check.templates.get();
+        self.add(&target.id, check.found.take(), &|file| check.find(file));
         Ok(())
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.hosts.is_empty()
-    }
-
-    pub fn has_errors(&self) -> bool {
-        !self.errors.is_empty()
-    }
-
-    pub fn shown(&self) -> Value {
-        let list = |found: &IndexMap<String, Vec<String>>| -> Value {
-            found
-                .iter()
-                .map(|(finding, hosts)| map! {"finding" => finding, "hosts" => hosts.clone()})
-                .collect()
-        };
-        map! {
-            "checked" => self.hosts.clone(),
-            "errors" => list(&self.errors),
-            "warnings" => list(&self.warnings),
-        }
-        .into()
-    }
 }
 
-fn look_over(chunk: &Chunk, minion: &Minion, errors: &mut Vec<String>, warnings: &mut Vec<String>) {
-    let (function, origin) = (chunk.function(), &chunk.origin);
-    if let Err(error) = check_source(chunk, minion) {
-        errors.push(format!("{origin}: {error:#}"));
-    }
-    if let Err(error) = keywords::check(&chunk.args) {
-        errors.push(format!("{origin}: {error:#}"));
-    }
-    let entry = match registry::find_state(&function) {
-        _ if python::may_have(&minion.opts, "state", &function) => return,
-        Some(entry) => &entry.0,
-        None => {
-            return errors.push(format!(
-                "{origin}: {}",
-                registry::not_available(&function, registry::state_names())
-            ));
-        }
+/// The tree's `_grains` run here, so that at least their names are right.
+fn own_grains(minion: &Minion, found: &mut Vec<Finding>) -> Result<Map> {
+    let master = &minion.master;
+    let Some(modules) = master.custom(Side::Hosts).sources.get("grain") else {
+        return Ok(Map::new());
     };
-    let fields = Field::flatten(entry.fields);
-    let is_given = |field: &&Field| field.name() == "name" || chunk.args.contains_key(field.name());
-    for field in fields
-        .iter()
-        .filter(|field| field.required && field.default.is_none() && !is_given(field))
-    {
-        errors.push(format!(
-            "{origin}: {function} needs the argument {}",
-            field.name()
-        ));
-    }
-    if let Err(error) = entry.screen(&chunk.args) {
-        return errors.push(format!("{origin}: {error:#}"));
-    }
-    if entry.reads_any_keyword(&chunk.args) {
-        return;
-    }
-    for keyword in entry
-        .undeclared(&chunk.args)
+    let urls = modules
+        .as_map()
         .into_iter()
-        .filter(|key| !keywords::is_global_or_of_guards(key))
-    {
-        let found = if entry.strict {
-            &mut *errors
-        } else {
-            &mut *warnings
-        };
-        found.push(format!("{origin}: {}", entry.unknown_keyword(&keyword)));
-    }
+        .flat_map(|it| it.values())
+        .flat_map(Value::items);
+    found.extend(urls.filter_map(|url| names::of_module(master, Side::Hosts, url.as_str()?)));
+    let scope = minion.scope()?.with_calls_here();
+    let grains = python::plugins::grains(&scope, &*scope.grains()?);
+    python::forget_modules(&scope);
+    master.lender.take_lent();
+    let text = match &grains {
+        Ok(_) => "the tree's _grains ran on this machine; a host's may differ".into(),
+        Err(error) => format!("the tree's _grains did not run on this machine: {error:#}"),
+    };
+    found.push(Finding::new(Kind::Unchecked, text));
+    Ok(grains.unwrap_or_default())
 }
 
-/// Of several sources, one is enough. If that is a template, it must parse.
-fn check_source(chunk: &Chunk, minion: &Minion) -> Result<()> {
-    let saltenv = chunk.args.get_str("saltenv").unwrap_or(&chunk.saltenv);
-    let sources = chunk.args.get("source").map_or(&[][..], Value::items);
-    let served: Option<Vec<_>> = sources
-        .iter()
-        .map(|source| FileRef::from_url(source.as_str()?, saltenv))
-        .collect();
-    let Some(served) = served.filter(|served| !served.is_empty()) else {
-        return Ok(());
-    };
-    for file in &served {
-        match minion.access.open(file)? {
-            Some((tree, found)) if chunk.args.get_str("template") == Some("jinja") => {
-                return template::check_syntax(
-                    &minion.opts,
-                    &file.path,
-                    &String::from_utf8_lossy(&tree.content(&found)?),
-                );
+impl Check<'_> {
+    fn add(&self, findings: impl IntoIterator<Item = Finding>) {
+        self.found.borrow_mut().extend(findings);
+    }
+
+    /// Where a file of the states, or else of the pillar, is on disk.
+    fn find(&self, file: &str) -> Option<PathBuf> {
+        let files = &self.minion.master.files;
+        let in_states = |name: &String| files.tree(name).ok()?.find(file).ok()?;
+        let found = files.local_environments().iter().find_map(in_states);
+        found.or_else(|| self.minion.master.pillars.find(file))
+    }
+
+    fn pillar(&self) -> Result<Arc<Map>> {
+        let trial = self.host.once(|| self.minion.pillar_for(None));
+        let pillar = trial.result?;
+        let find = |file: &str| self.minion.master.pillars.find(file);
+        let file_of = |finding: &Finding| finding.location(&find).map(|place| place.file);
+        // A value that was not decrypted has no place.
+        let doubtful: HashSet<_> = trial.notes.iter().map(file_of).collect();
+        self.add(trial.notes);
+        for Complaint { explained, .. } in &pillar.errors {
+            let place = Finding::new(Kind::Error, explained).location(&find);
+            let is_doubtful = match &place {
+                Some(place) => doubtful.contains(&Some(place.file.clone())),
+                None => doubtful.contains(&None) && explained.contains("to a dictionary"),
+            };
+            self.fail(explained.clone(), is_doubtful);
+            let source = place
+                .as_ref()
+                .and_then(|it| std::fs::read_to_string(it.path.as_ref()?).ok());
+            if let Some((place, source)) = place.zip(source) {
+                self.report_mentions(&place.file, &skim::skim(&source), Side::Master, true);
             }
-            None if minion.access.list(file)?.folders.is_empty() => {}
-            _ => return Ok(()),
+        }
+        self.lacks_pillar.set(!pillar.errors.is_empty());
+        Ok(pillar.data.clone())
+    }
+
+    /// Returns how many there are.
+    fn states(&self, mods: Option<&str>, pillar: Arc<Map>) -> Result<usize> {
+        let top = self
+            .host
+            .once(|| functions::to_apply(self.minion, mods, pillar));
+        self.add(top.notes);
+        let (scope, matches) = top.result?;
+        let read = |path: &str, content: &[u8], render: &dyn Fn() -> Result<Document>| {
+            Ok(self.read(path, content, render))
+        };
+        let mut loader = Loader::new(self.minion, &scope);
+        loader.reader = &read;
+        loader.load_all(&matches);
+        let (mut high, mut errors) = (loader.high, loader.errors);
+        high.apply_extensions(false, &mut errors);
+        for (id, declaration) in &high.declarations {
+            declaration.check_functions(id, &mut errors);
+        }
+        high.resolve_requisites(false, &mut errors);
+        high.apply_exclusions();
+        let chunks = low::chunks(high, &mut errors).into_iter();
+        let mut chunks = Vec::from_iter(chunks.map(low::for_host));
+        chunks.iter().for_each(super::secret_arguments::mark);
+        self.set_doubtful_requisites_aside(&mut chunks);
+        errors.extend(low::sort(&chunks).err().unwrap_or_default());
+        errors.into_iter().for_each(|error| self.report(error));
+
+        grants::for_run(self.minion, &chunks);
+        let pillar = low::with_text_keys(&*scope.pillar()?);
+        let on_host = scope
+            .with_opts(self.minion.opts.clone())
+            .with_pillar(pillar);
+        chunks
+            .iter()
+            .for_each(|chunk| self.look_over(chunk, &on_host));
+        if chunks.is_empty() && self.doubtful.borrow().is_empty() {
+            self.add([Finding::new(Kind::Warning, "there are no states to run")]);
+        }
+        self.drop_repeated_mentions();
+        Ok(chunks.len())
+    }
+
+    /// In place of a file that does not render come the includes that it surely has.
+    fn read(&self, path: &str, content: &[u8], render: &dyn Fn() -> Result<Document>) -> Document {
+        let trial = self.host.with_each_guess(render);
+        self.add(trial.notes);
+        let result = match trial.result {
+            Ok(document) if !trial.is_doubtful => return document,
+            result => result,
+        };
+        let skim = skim::skim(&String::from_utf8_lossy(content));
+        self.report_mentions(path, &skim, Side::Hosts, result.is_err());
+        let document = result.unwrap_or_else(|error| {
+            self.fail(format!("Rendering failed: {error:#}"), trial.is_doubtful);
+            let sure = skim
+                .mentions
+                .iter()
+                .filter(|it| it.kind == "include" && it.is_certain);
+            let include = Value::from_iter(sure.map(|it| &it.name));
+            Document::given(path, map! {"include" => include}.into())
+        });
+        self.doubtful.borrow_mut().insert(path.into(), skim);
+        document
+    }
+
+    /// What is missing or borrowed among the names in a file's text.
+    fn report_mentions(&self, path: &str, skim: &Skim, side: Side, is_unrendered: bool) {
+        let is_call = |kind| kind == "function" || kind == "state" && side == Side::Hosts;
+        for mention in skim.mentions.iter().filter(|it| is_call(it.kind)) {
+            for mut finding in names::judge(&self.minion.master, side, mention.kind, &mention.name)
+            {
+                finding.text = format!("{path}:{}: {}", mention.line, finding.text);
+                if finding.kind == Kind::Error && !(is_unrendered && mention.is_certain) {
+                    finding.kind = Kind::Warning;
+                    finding.text += " (if this line counts on the host)";
+                }
+                self.add([finding]);
+            }
         }
     }
-    bail!(
-        "there is no {} in saltenv '{saltenv}'",
-        sources
+
+    /// A name that was met while rendering is also found in the text.
+    fn drop_repeated_mentions(&self) {
+        let mut found = self.found.borrow_mut();
+        let key = |it: &Finding| Some((it.name.clone()?, it.text.split(": ").next()?.to_owned()));
+        let sure: HashSet<_> = found
             .iter()
-            .map(Value::to_string)
-            .collect::<Vec<_>>()
-            .join(", nor ")
-    )
+            .filter(|it| it.kind != Kind::Warning)
+            .filter_map(key)
+            .collect();
+        let mut seen = HashSet::new();
+        found.retain(|it| {
+            key(it).is_none_or(|key| {
+                !(it.kind == Kind::Warning && sure.contains(&key)) && seen.insert(key)
+            })
+        });
+    }
 }

@@ -84,10 +84,12 @@ impl Compiler<'_> {
                     python::plugins::pillar(&scope, name, settings, pillar).map_err(without_values)
                 }
             };
-            let data = data.map_err(|error| {
-                anyhow!("Failed to load ext_pillar {name}: {}", discreetly(&error))
-            })?;
-            self.merging.merge(pillar, data);
+            match data {
+                Ok(data) => self.merging.merge(pillar, data),
+                Err(error) => self.errors.push(
+                    format!("Failed to load ext_pillar {name}: {}", discreetly(&error)).into(),
+                ),
+            }
         }
         Ok(())
     }

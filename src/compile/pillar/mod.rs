@@ -17,8 +17,8 @@ use super::{Master, discreetly};
 use crate::data::merge::Strategy;
 use crate::data::{Map, Value, locked};
 use crate::fileserver::{Root, Roots, Tree};
-use crate::runtime::{Scope, gpg};
-use crate::template::Files;
+use crate::runtime::Scope;
+use crate::template::{Files, Surroundings};
 
 pub struct Pillar {
     pub data: Arc<Map>,
@@ -67,6 +67,14 @@ impl Sources {
             .entry(environment.into())
             .or_insert_with(make)
             .clone()
+    }
+
+    /// Where a file of any environment is on disk.
+    pub fn find(&self, file: &str) -> Option<PathBuf> {
+        let environments = self.roots.environments();
+        environments
+            .iter()
+            .find_map(|name| self.tree(name).find(file).ok()?)
     }
 
     /// What a pillar file can import: the files of its tree, and those of any pillar root by their
@@ -214,7 +222,9 @@ impl Compiler<'_> {
                 if let Some(value) = first.and_then(|first| {
                     steps.try_fold(first, |value, key| value.as_map_mut()?.get_mut(key))
                 }) {
-                    *value = gpg::decrypt(std::mem::take(value), opts)
+                    *value = self
+                        .scope
+                        .decrypt(std::mem::take(value))
                         .with_context(|| format!("Failed to decrypt pillar key '{path}'"))?;
                 }
             }

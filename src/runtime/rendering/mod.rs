@@ -66,7 +66,9 @@ impl Surroundings for Scope {
     }
 
     fn call_here(&self, function: &str, arguments: Arguments) -> Result<Value> {
-        Scope::call(&self.with_calls_here(), function, arguments)
+        let call = || Scope::call(&self.with_calls_here(), function, arguments);
+        self.make_up(super::Lack::Function(function))
+            .map_or_else(call, Ok)
     }
 
     fn compute(&self, verb: &'static str, question: &[Value]) -> Result<Value> {
@@ -84,7 +86,7 @@ impl Surroundings for Scope {
     }
 
     fn decrypt(&self, value: Value) -> Result<Value> {
-        gpg::decrypt(value, self.opts())
+        gpg::decrypt(value, self)
     }
 
     fn machine(&self) -> &'static dyn Machine {

@@ -18,6 +18,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail};
 
 pub use self::machine::SURROUNDINGS;
+use super::Unavailable;
 use super::python::{Args, Method, Py, Undefined, Unknown, find};
 use crate::function::nearest;
 
@@ -44,10 +45,10 @@ pub fn filter(name: &str, value: &Py, args: Args) -> Result<Py> {
     let Some(filter) = FILTERS.get(name) else {
         let hint =
             nearest(name, FILTERS.keys().copied()).map(|near| format!("; did you mean '{near}'?"));
-        bail!(
-            "brine has no filter named '{name}'{}",
-            hint.unwrap_or_default()
-        );
+        let hint = hint.unwrap_or_default();
+        bail!(Unavailable(format!(
+            "brine has no filter named '{name}'{hint}"
+        )));
     };
     match filter(value, args) {
         // Salt's serializers pass an undefined value on, so that `| default` can follow them.
@@ -64,7 +65,7 @@ pub fn filter(name: &str, value: &Py, args: Args) -> Result<Py> {
 }
 
 pub fn test(name: &str, value: &Py, args: Args) -> Result<bool> {
-    let test =
-        find(checks::TESTS, name).with_context(|| format!("there is no test named '{name}'"))?;
+    let test = find(checks::TESTS, name)
+        .ok_or_else(|| Unavailable(format!("there is no test named '{name}'")))?;
     test(value, args).with_context(|| format!("in the test '{name}'"))
 }
