@@ -31,6 +31,8 @@ ANSWERS = os.fdopen(os.dup(1), "w", encoding="utf-8")
 os.dup2(os.open(os.devnull, os.O_RDWR), 0)
 os.dup2(0, 1)
 CHANNEL = threading.Lock()
+# The one key of a dict that stands for bytes, which JSON lacks.
+BYTES = "__bytes__"
 
 
 class SaltException(Exception):
@@ -44,7 +46,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        return {BYTES: value.hex()}
     return list(value) if hasattr(value, "__iter__") else str(value)
 
 
@@ -53,10 +55,14 @@ def send(message: Dict[str, Any]) -> None:
     ANSWERS.flush()
 
 
+def receive(line: str) -> Any:
+    return json.loads(line, object_hook=lambda it: bytes.fromhex(it[BYTES]) if list(it) == [BYTES] else it)
+
+
 def ask(what: str, name: str = "", args: Any = (), kwargs: Any = None) -> Any:
     with CHANNEL:
         send({"ask": what, "name": name, "args": args, "kwargs": kwargs})
-        answer = json.loads(REQUESTS.readline())
+        answer = receive(REQUESTS.readline())
     if "error" in answer:
         raise sys.modules["salt.exceptions"].CommandExecutionError(answer["error"])
     return answer["value"]
@@ -327,7 +333,7 @@ def main() -> None:
     worker = Alone()
     for line in iter(REQUESTS.readline, ""):
         try:
-            request, value = json.loads(line), None
+            request, value = receive(line), None
             umask = os.umask(request["umask"]) if request.get("umask") is not None else None
             try:
                 if request["task"] == "borrow":

@@ -79,13 +79,13 @@ impl Interpreter {
     /// Answers its questions, up to its own answer.
     fn converse(&mut self, mut message: Map, task: &Task, scope: &Scope) -> Result<Value> {
         loop {
-            let line = json::dump(&message.into(), json::ONE_LINE) + "\n";
+            let line = json::dump(&packed(message.into()), json::ONE_LINE) + "\n";
             let said = self.dialogue.exchange(&line).context("python3 has ended")?;
             ensure!(
                 !said.is_empty(),
                 "python3 ended without an answer; brine needs Python 3.6 or later"
             );
-            let said = json::load(&said)?;
+            let said = unpacked(json::load(&said)?);
             if said.get("ask").is_none() {
                 return Ok(said);
             }
@@ -95,6 +95,33 @@ impl Interpreter {
             );
         }
     }
+}
+
+/// The one key of a dict that stands for bytes, which JSON lacks.
+const BYTES: &str = "__bytes__";
+
+fn packed(value: Value) -> Value {
+    match value {
+        Value::Bytes(bytes) => map! {BYTES => hex::encode(bytes)}.into(),
+        other => with_parts(other, packed),
+    }
+}
+
+fn unpacked(value: Value) -> Value {
+    let bytes = value
+        .get(BYTES)
+        .and_then(|it| hex::decode(it.as_str()?).ok());
+    bytes.map_or_else(|| with_parts(value, unpacked), Value::text_or_bytes)
+}
+
+fn with_parts(mut value: Value, convert: fn(Value) -> Value) -> Value {
+    let replace = |part: &mut Value| *part = convert(std::mem::take(part));
+    match &mut value {
+        Value::List(items) => items.iter_mut().for_each(replace),
+        Value::Map(map) => map.values_mut().for_each(replace),
+        _ => {}
+    }
+    value
 }
 
 /// Ends the interpreters. The next task loads its module anew, as it must once a library that it
