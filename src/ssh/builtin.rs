@@ -13,11 +13,11 @@ use tokio::sync::mpsc::Sender;
 use super::config::Settings;
 use super::forward::Forward;
 use super::handler::{Handler, Seen};
-use super::keys::with_suffix;
 use super::known_hosts::Verdict;
 use super::login::Login;
 use super::route::{Route, Stream};
 use super::{Client, Destination, Output, Remote, Unreachable, pace};
+use crate::sys::unix::paths::with_suffix;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 

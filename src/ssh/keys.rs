@@ -11,6 +11,7 @@ use russh::keys::ssh_key::LineEnding;
 use russh::keys::{Algorithm, PrivateKey, PublicKey, decode_secret_key, load_public_key};
 
 use super::{Client, Echo};
+use crate::sys::unix::paths::with_suffix;
 
 #[derive(Clone)]
 pub enum Loaded {
@@ -76,12 +77,6 @@ fn decode(text: &str, passphrase: Option<&str>) -> Loaded {
         Some(Ok(key)) => Loaded::Key(Arc::new(key)),
         Some(Err(_)) => Loaded::Unusable("the passphrase is wrong".into()),
     }
-}
-
-pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }
 
 /// The public half of a key, where that can be had without a passphrase. `path` may itself be a

@@ -16,8 +16,9 @@ use tokio::net::UnixStream;
 
 use super::config::{Settings, USE_OPENSSH};
 use super::handler::Handler;
-use super::keys::{Loaded, public_half, with_suffix};
+use super::keys::{Loaded, public_half};
 use super::{Client, Destination, Echo};
+use crate::sys::unix::paths::with_suffix;
 
 /// sshd hangs up after six failures, so keys must leave room for a password.
 const KEYS_BEFORE_A_PASSWORD: usize = 4;

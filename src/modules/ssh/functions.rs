@@ -75,7 +75,15 @@ exec! {
     }),
     /// The same for a file of keys.
     #[positions(3, "saltenv fingerprint_hash_type")]
-    "ssh.rm_auth_key_from_file" strict => rm_auth_key_from_file(FromFile),
+    "ssh.rm_auth_key_from_file" strict => rm_auth_key_from_file(RemoveFromFile {
+        /// The account.
+        user: String,
+        /// A file of keys.
+        source: String,
+        file: Authorized,
+        /// The environment of a `salt://` source.
+        saltenv: Option<String>,
+    }),
     /// The host's own keys, by type.
     "ssh.host_keys" strict => host_keys(HostKeys {
         /// Where they are.
@@ -293,13 +301,12 @@ fn rm_auth_key(RemoveKey { user, key, file }: RemoveKey, live: &Live) -> Result<
 }
 
 fn rm_auth_key_from_file(
-    FromFile {
+    RemoveFromFile {
         user,
         source,
         file,
         saltenv,
-        ..
-    }: FromFile,
+    }: RemoveFromFile,
     live: &Live,
 ) -> Result<&'static str> {
     let live = &live.in_saltenv(saltenv.as_deref());

@@ -7,6 +7,7 @@ use crate::runtime::fields::{one_line, one_word};
 use crate::runtime::prelude::*;
 use crate::runtime::tools::{plain_name, unlines, words};
 use crate::sys::unix::accounts::User;
+use crate::sys::unix::paths;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Key {
@@ -335,7 +336,7 @@ impl KeyFile {
         let said = live.must(keygen.arg(&copy).merge_stderr())?;
         let after = live.read(&copy)?.context("ssh-keygen left no file")?;
         if after != before {
-            let backup = self.path.with_added_extension("old");
+            let backup = paths::with_suffix(&self.path, ".old");
             ensure!(
                 live.entry(&backup)? != Entry::Folder,
                 "{name}.old is a folder"
