@@ -13,7 +13,7 @@ mod cli;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod compile;
 mod data;
-#[allow(clippy::disallowed_types)]
+#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod fetch;
 #[cfg(feature = "controller")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]

@@ -12,8 +12,9 @@
 mod data;
 #[allow(dead_code, reason = "the thin reads the answers")]
 #[expect(
+    clippy::disallowed_methods,
     clippy::disallowed_types,
-    reason = "it opens the archives that it is told to"
+    reason = "it reads the files that it is told to"
 )]
 #[path = "../fetch/mod.rs"]
 mod fetch;

@@ -24,6 +24,15 @@ mod tests {
     use crate::data::yaml;
 
     #[test]
+    fn a_private_key_is_a_secret_and_the_path_of_one_is_not() {
+        let chunk = Chunk {
+            args: crate::data::map! {"signing_private_key" => "/pki/ca.key", "private_key" => "/Ab+/c="},
+            ..Chunk::default()
+        };
+        assert_eq!(named_in(&chunk), [&Value::from("/Ab+/c=")]);
+    }
+
+    #[test]
     fn a_functions_name_does_not_make_its_arguments_secret() {
         let calls = "{shadow.set_password: [ops, {password: hash}], token: word}";
         let chunk = Chunk {

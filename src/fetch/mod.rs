@@ -7,6 +7,7 @@ pub mod http;
 mod query;
 mod toml;
 pub mod unpack;
+pub mod x509;
 
 use std::io::Write;
 
@@ -25,6 +26,7 @@ pub fn serve(verb: &str, question: &[u8], into: &mut dyn Write) -> Result<()> {
         "unbzip2" => unpack::bzip2(read(question)?, into),
         "unxz" => unpack::xz(read(question)?, into),
         "unzip" => unpack::zip(read(question)?, into),
+        "x509" => write(x509::answer(read(question)?)?, into),
         _ => bail!("brine-fetch cannot {verb}"),
     }
 }

@@ -21,13 +21,6 @@ exec! {
         /// Only the one that is mounted here.
         args: Option<String>,
     }),
-    /// The labels, IDs and types of block devices.
-    "disk.blkid" strict => blkid(Blkid {
-        /// Only this device.
-        device: Option<AbsPath>,
-        /// Only those with this `NAME=VALUE`.
-        token: Option<String>,
-    }),
     /// The bytes that file systems have, and have free.
     "status.diskusage" strict => diskusage(DiskUsage {
         /// Paths, or patterns for types of file system; by default all.
@@ -115,27 +108,6 @@ fn percent(Percent { args }: Percent, host: &Host) -> Result<Value> {
         Some(place) => all.remove(&place).unwrap_or(Map::new().into()),
         None => all.into(),
     })
-}
-
-fn blkid(Blkid { device, token }: Blkid, host: &Host) -> Result<Map> {
-    let listing = host.look_up(
-        Query::new("blkid")
-            .option("-t", token)
-            .args(device.as_deref()),
-        &[2],
-    )?;
-    let tags = |tags| {
-        shlex::split(tags)
-            .iter()
-            .flatten()
-            .filter_map(|tag| tag.split_once('='))
-            .collect::<Map>()
-    };
-    Ok(listing
-        .lines()
-        .filter_map(|line| line.split_once(": "))
-        .map(|(device, rest)| (device, tags(rest)))
-        .collect())
 }
 
 fn diskusage(DiskUsage { args }: DiskUsage, host: &Host) -> Result<Map> {

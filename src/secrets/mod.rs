@@ -43,7 +43,12 @@ fn named_in(map: &Map) -> Vec<&Value> {
 
 /// The whole value if its key names a secret, and else the secrets in it.
 pub fn named_by<'a>(key: &Value, value: &'a Value) -> Vec<&'a Value> {
-    if key.as_str().is_some_and(names_a_secret) {
+    // `x509` takes a key or its file. Base64 may start with a slash too, but has no dot.
+    let is_file =
+        |text: &str| text.starts_with('/') && text.contains('.') && !text.contains([' ', '\n']);
+    let names_key_file = key.as_str().is_some_and(|key| key.ends_with("private_key"))
+        && value.as_str().is_some_and(is_file);
+    if key.as_str().is_some_and(names_a_secret) && !names_key_file {
         vec![value]
     } else {
         named_below(value)

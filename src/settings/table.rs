@@ -412,8 +412,9 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
                 options: "proxy_host ca_bundle ca_bundle_url verify_ssl=True \
                      http_connect_timeout=20.0 http_request_timeout=3600.0 \
                      http_max_body=107374182400",
-                master: Meaningless(
-                    "They govern the master's own downloads, and a job makes none there.",
+                master: Honoured(
+                    "They govern `http.query` in pillar and orchestrations. A body has at most \
+                     32 MiB, and nothing is fetched from `ca_bundle_url`.",
                 ),
                 minion: Refused(
                     "Downloads use the `https_proxy` of the login's environment, the host's own \
@@ -422,8 +423,8 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
             },
             Row {
                 options: "proxy_port proxy_username proxy_password no_proxy",
-                master: Meaningless("They serve only `proxy_host`."),
-                minion: Same,
+                master: Honoured("They serve `proxy_host`."),
+                minion: Meaningless("They serve only `proxy_host`."),
             },
             Row {
                 options: "use_os_truststore",

@@ -16,6 +16,7 @@ from sandbox import ENVIRONMENT, PROGRAM, Disk, disk, shell
 BOOKKEEPING = ["/var/log", "/var/cache", "/var/backups", "/etc/*-", "/etc/.pwd.lock", "/root/.cache", "*/__pycache__",
                "/var/lib/dpkg", "/var/lib/apt/extended_states", "/var/lib/postgresql", "/var/lib/apache2", "/var/lib/mysql",
                "/var/lib/dnf", "/root/.rpmdb", "/root/.local", "/var/tmp", "/var/spool/cron/crontabs/root"]
+STAND_INS = Path(__file__).resolve().parents[1] / "lab/stand-ins"
 ROOTS = "cachedir: /run/cache, file_roots: {base: [/run/config/tree]}"
 READ_ONLY = ["unshare", "-m", "sh", "-ec", 'mount -o remount,bind,ro /; exec "$@"', "sh"]
 
@@ -34,6 +35,11 @@ class Sample:
     through: str = ""
     others: str = ""
     command: str = "--local state.apply"
+    stand_ins: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        """The sandbox cannot see the lab's folder."""
+        self.files = self.files | {name: (STAND_INS / name).read_text() for name in self.stand_ins}
 
     @property
     def function(self) -> str:
@@ -46,6 +52,8 @@ class Sample:
             path = Path("/run/config", name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
+        for name in self.stand_ins:
+            shell(f"mkdir -p /srv/state; install /run/config/tree/{name} /usr/sbin; {name} link")
         shell(self.setup)
 
     def look(self) -> Disk:

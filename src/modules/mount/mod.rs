@@ -1,5 +1,6 @@
 //! Mounts, swap and fstab.
 
+mod fstab_states;
 mod functions;
 #[cfg(any(test, fuzzing))]
 mod fuzz;

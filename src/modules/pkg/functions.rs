@@ -1,7 +1,7 @@
 //! The functions of `pkg`, but for those about repositories.
 
 use super::packages::version::without_epoch;
-use super::packages::{Options, Targets, Versions};
+use super::packages::{Detail, Options, Targets, Versions};
 use crate::data::pattern::fnmatch;
 use crate::runtime::prelude::*;
 use crate::runtime::tools::plain_name;
@@ -30,6 +30,12 @@ arguments! {
 }
 
 exec! {
+    /// What dpkg or rpm records of installed packages, by name.
+    "pkg.info_installed" strict => info_installed(InfoInstalled {
+        /// The packages; by default all.
+        names: Varargs,
+        detail: Detail,
+    }),
     /// Install packages, and return the old and new version of each that changed.
     #[positions(5, "pkgs")]
     "pkg.install" => install(Install {
@@ -168,6 +174,14 @@ fn names(given: &Varargs) -> Result<Vec<String>> {
         .iter()
         .map(|name| plain_name(name).map(String::from))
         .collect()
+}
+
+fn info_installed(InfoInstalled { names, detail }: InfoInstalled, host: &Host) -> Result<Map> {
+    let names = names.texts();
+    names
+        .iter()
+        .try_for_each(|name| plain_name(name).map(drop))?;
+    host.packages()?.manager.details(host, &names, &detail)
 }
 
 /// Salt answers about one thing with a value, and about several with a dict.

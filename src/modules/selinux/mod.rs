@@ -1,5 +1,6 @@
 //! SELinux's mode and file contexts.
 
+mod booleans;
 mod functions;
 mod policy;
 mod states;

@@ -19,8 +19,9 @@ use self::attempt::{Attempt, Report};
 use self::graph::{Graph, Step};
 use self::limits::{Limits, Seats};
 use self::requisites::{Ending, Verdict};
+use super::plan::Outcome;
 use super::scope::Scope;
-use crate::data::{Map, locked};
+use crate::data::{Map, Value, locked};
 use crate::wire::{Chunk, Return, StateRun};
 
 const PARALLEL_STACK: usize = 64 << 20;
@@ -287,7 +288,39 @@ impl Engine<'_> {
                 self.failed_hard.store(true, Ordering::Relaxed);
             }
         }
+        let inner = report.outcome.extra.remove("sub_state_run");
         self.observer.ended(chunk.tag(), report.into_result(chunk));
+        for run in inner.unwrap_or_default().items() {
+            self.publish_inner(chunk, run);
+        }
+    }
+
+    /// A state that another ran for itself has a result of its own, which no requisite sees.
+    fn publish_inner(&self, outer: &Chunk, run: &Value) {
+        let low = |key| run.get("low").and_then(|low| low.get(key));
+        let text = |value: Option<&Value>| value.map(Value::to_string).unwrap_or_default();
+        let chunk = Chunk {
+            state: text(low("state")),
+            fun: text(low("fun")),
+            name: low("name").unwrap_or(&outer.name).clone(),
+            ..outer.clone()
+        };
+        if self.chunks.iter().any(|own| own.tag() == chunk.tag()) {
+            return;
+        }
+        let changes = run.get("changes").and_then(Value::as_map);
+        let outcome = Outcome::new(
+            run.get("result").and_then(Value::as_bool),
+            text(run.get("comment")),
+        )
+        .with_changes(changes.cloned().unwrap_or_default())
+        .with_extra("__state_ran__", true)
+        // Salt counts before it numbers these, so the next state has the same number.
+        .with_extra(
+            "__run_num__",
+            self.numbered.fetch_add(1, Ordering::Relaxed) + 1,
+        );
+        self.publish(&chunk, Report::instant(outcome));
     }
 
     /// As in Salt, this happens even after a hard failure.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::apt_lists::tool;
 use super::version::Scheme;
-use super::{Action, Inventory, Manager, Newest, Options, Versions};
+use super::{Action, Detail, Inventory, Manager, Newest, Options, Versions, details};
 use crate::runtime::prelude::*;
 use crate::runtime::tools::words;
 
@@ -284,6 +284,10 @@ impl Manager for Apt {
                 .arg("Version"),
         )
         .map(Some)
+    }
+
+    fn details(&self, host: &Host, names: &[String], detail: &Detail) -> Result<Map> {
+        details::of_dpkg(host, names, detail)
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {

@@ -7,6 +7,7 @@ pub mod apt_repos;
 mod apt_sources;
 mod arguments;
 mod change;
+mod details;
 mod names;
 mod rpm;
 mod small;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use arguments::{Options, Targets};
+pub use details::Detail;
 use version::Scheme;
 
 use crate::runtime::prelude::*;
@@ -144,6 +146,11 @@ pub trait Manager: Sync {
     /// The version in a package file, if the manager can tell without installing it.
     fn version_in_file(&self, _: &Host, _: &Path) -> Result<Option<String>> {
         Ok(None)
+    }
+
+    /// What is recorded of these installed packages, or of all.
+    fn details(&self, _: &Host, _names: &[String], _: &Detail) -> Result<Map> {
+        bail!("`info_installed` function is not implemented for the package manager.")
     }
 
     /// Empty if no package owns the file.

@@ -1,7 +1,9 @@
 //! dnf, yum and zypper, which all keep what is installed in rpm's database.
 
 use super::version::{Scheme, without_epoch};
-use super::{Action, Inventory, Manager, Options, Versions, read_patiently, version_table};
+use super::{
+    Action, Detail, Inventory, Manager, Options, Versions, details, read_patiently, version_table,
+};
 use crate::runtime::prelude::*;
 use crate::runtime::tools::words;
 
@@ -222,6 +224,10 @@ impl Manager for Dnf {
         version_in_file(host, file)
     }
 
+    fn details(&self, host: &Host, names: &[String], detail: &Detail) -> Result<Map> {
+        details::of_rpm(host, names, detail)
+    }
+
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
         owner(host, path)
     }
@@ -337,6 +343,10 @@ impl Manager for Zypper {
 
     fn version_in_file(&self, host: &Host, file: &Path) -> Result<Option<String>> {
         version_in_file(host, file)
+    }
+
+    fn details(&self, host: &Host, names: &[String], detail: &Detail) -> Result<Map> {
+        details::of_rpm(host, names, detail)
     }
 
     fn owner(&self, host: &Host, path: &str) -> Result<String> {
