@@ -262,7 +262,9 @@ class Salt:
             file.flush()
             names = {"salt": bridge.SHARED["__salt__"], "pillar": dict(bridge.PILLAR), "grains": self.grains}
             names.update(request["kwargs"], context=request["args"][1], opts=self.opts, saltenv=request["saltenv"])
-            done = TEMPLATE_REGISTRY[request["name"]](file.name, to_str=True, **names)
+            # Without it, the answer is the name of a file.
+            names["string" if request["name"] == "py" else "to_str"] = True
+            done = TEMPLATE_REGISTRY[request["name"]](file.name, **names)
         if not done["result"]:
             raise bridge.SaltException(done["data"])
         return done["data"]

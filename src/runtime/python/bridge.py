@@ -266,7 +266,7 @@ def run_state(function: Function, request: Dict[str, Any]) -> Any:
 
 def collect_grains(urls: List[str], known: Dict[str, Any]) -> Dict[str, Any]:
     found: Dict[str, Any] = {}
-    shared = {name: SHARED[name] for name in ("__opts__", "__context__", "__utils__") if name in SHARED}
+    shared: Dict[str, Any] = {name: SHARED[name] for name in ("__opts__", "__context__", "__utils__") if name in SHARED}
     for url in urls:
         for function in load(url, shared).values():
             try:
