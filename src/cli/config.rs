@@ -22,6 +22,8 @@ pub fn gather(mut flags: Map) -> Result<Map> {
     let mut opts = with_includes(&folder, "master")?;
     opts.extend(given);
     let sources = || format!("{}, its includes or the Saltfile", master.display());
+    opts.insert("config_dir", folder.display().to_string());
+    let opts = crate::runtime::sdb::resolve_config(opts).with_context(sources)?;
     let mut opts = settings::read(opts, Side::Master).with_context(sources)?;
     settings::read(Fields(&opts).map("ssh_minion_opts")?, Side::Minion)
         .context("ssh_minion_opts")?;
@@ -44,7 +46,6 @@ pub fn gather(mut flags: Map) -> Result<Map> {
         let path = under_root(Fields(&opts), key, default)?;
         opts.insert(key, path.display().to_string());
     }
-    opts.insert("config_dir", folder.display().to_string());
     opts.insert("conf_file", master.display().to_string());
     Ok(opts)
 }

@@ -29,7 +29,7 @@ pub fn run(flags: Map, words: &[String]) -> Result<u8> {
     let opts = gather(flags)?;
     let fields = Fields(&opts);
     terminal::start_logging(fields)?;
-    crate::secrets::mark_named(&opts);
+    crate::secrets::mark_config(&opts);
     let [function, rest @ ..] = words else {
         bail!("name a function, as in: brine --local test.ping");
     };
@@ -96,6 +96,7 @@ fn gather(flags: Map) -> Result<Map> {
     }
     let file = folder.join("minion");
     let sources = || format!("{}, its includes or the Saltfile", file.display());
+    let mut opts = crate::runtime::sdb::resolve_config(opts).with_context(sources)?;
     let own = settings::read(opts.clone(), Side::Minion).with_context(sources)?;
     opts.extend(given);
     let mut opts = settings::read(opts, Side::Master).with_context(sources)?;

@@ -102,7 +102,7 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
         let ask = terminal::asker().context("--askpass needs a terminal")?;
         opts.insert("ssh_passwd", ask("Password: ", Echo::Hidden)?);
     }
-    secrets::mark_named(&opts);
+    secrets::mark_config(&opts);
     if only.is_none()
         && !["list_hosts", "check", "preview_target"]
             .iter()

@@ -21,8 +21,8 @@ use crate::wire::{Call, FileInfo, FileRef, Level, Listing, Return, StateRun};
 /// Salt's exit status for a pillar that does not render.
 pub const PILLAR_FAILURE: i32 = 5;
 /// Modules whose functions are answered here, unless they need the host.
-const ANSWERED_HERE: [&str; 8] = [
-    "pillar", "config", "defaults", "slsutil", "match", "cp", "sys", "jinja",
+const ANSWERED_HERE: [&str; 10] = [
+    "pillar", "config", "defaults", "slsutil", "match", "cp", "sys", "jinja", "vault", "sdb",
 ];
 
 /// The way to the host's thin. It is used only when something must be asked.

@@ -1,15 +1,14 @@
 //! One host in one job: its session, what is known of it, and the way of a function from its name
 //! to its return.
 
-use std::collections::HashMap;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, RwLock, Weak};
+use std::sync::{Arc, Mutex, RwLock, Weak};
 
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::session::{Pending, Session};
-use super::{Fleet, Task, mine, raw_report, states};
+use super::{Fleet, Task, mine, raw_report, states, vouch};
 use crate::compile::{Link, Minion, PillarCost, Work};
 use crate::data::matcher::{Matcher, Subject};
 use crate::data::{Arguments, Map, Value};
@@ -24,11 +23,12 @@ use crate::wire::{self, Call, FileInfo, FileRef, Level, Listing, Return, ToThin}
 pub struct Host {
     pub target: Arc<Target>,
     pub(super) fleet: Arc<Fleet>,
-    minion: Minion,
+    pub(super) minion: Minion,
     session: Mutex<Option<Arc<Session>>>,
     /// Read while another host's `mine.get` uses the session, so that it is not closed meanwhile.
     pub(super) in_use: RwLock<()>,
-    pub(super) mined: Mutex<HashMap<String, Arc<OnceLock<Option<Value>>>>>,
+    pub(super) mined: mine::Mined,
+    pub(super) templated: vouch::Templated,
     grains: Mutex<Option<Map>>,
     /// Whether to ask for the grains along with a call, so that its record costs no round trip.
     greets_early: AtomicBool,
@@ -53,7 +53,8 @@ impl Host {
             fleet: fleet.clone(),
             session: Mutex::default(),
             in_use: RwLock::default(),
-            mined: Mutex::default(),
+            mined: mine::Mined::default(),
+            templated: vouch::Templated::default(),
             grains: Mutex::default(),
             greets_early: AtomicBool::default(),
             greeting: Mutex::default(),
@@ -239,7 +240,7 @@ impl Host {
                 mine::Asker::Operator
             };
             return Ok(Return {
-                value: Ok(mine::get(&self.fleet, arguments, asker)?),
+                value: Ok(mine::get(self, arguments, asker, &|| Ok(()))?),
                 retcode: 0,
             });
         }
@@ -257,6 +258,7 @@ impl Host {
     }
 
     pub(super) fn run_states(self: &Arc<Self>, run: wire::StateRun) -> Result<Return> {
+        self.templated.note(&run);
         states::run(&*self.session()?, &self.target.id, run, &self.fleet.printer)
     }
 }
@@ -284,7 +286,7 @@ impl runtime::Remote for Asks {
 }
 
 /// Answers what a host's thin asks.
-struct Answers(Weak<Host>);
+pub(super) struct Answers(pub Weak<Host>);
 
 impl Answers {
     fn host(&self) -> Result<Arc<Host>> {
@@ -330,10 +332,15 @@ impl Controller for Answers {
     }
 
     fn call(&self, call: Call) -> Result<Value> {
+        let host = self.host()?;
+        let vouch = || vouch::vouch(&host, &call);
         if call.function == mine::GET {
-            return mine::get(&self.host()?.fleet, call.arguments, mine::Asker::Host);
+            return mine::get(&host, call.arguments.clone(), mine::Asker::Host, &vouch);
+        } else if vouch::OF_SECRETS.contains(&call.function.as_str()) {
+            return vouch().and_then(|()| vouch::read_secret(&host, &call));
         }
-        self.host()?.minion.call(call)
+        mine::own_business(&host, &call.function, &call.arguments.positional)
+            .unwrap_or_else(|| host.minion.call(call))
     }
 
     fn log(&self, level: Level, message: String) {

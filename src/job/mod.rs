@@ -14,6 +14,7 @@ mod session;
 mod states;
 mod this_machine;
 mod vet;
+mod vouch;
 
 use std::sync::Arc;
 use std::time::Duration;

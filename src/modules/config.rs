@@ -3,6 +3,7 @@
 use crate::data::merge::Strategy;
 use crate::data::pattern::fnmatch;
 use crate::runtime::prelude::*;
+use crate::runtime::sdb::{self, Reader};
 
 arguments! {
     pub struct Omit {
@@ -65,7 +66,7 @@ exec! {
         /// The mode.
         mode: Option<Mode>,
     }),
-    /// A value from a profile whose `driver` is `env`: one of the environment's variables.
+    /// A value from a profile whose `driver` is `env`, `yaml` or `vault`.
     "sdb.get" strict => sdb_get(SdbGet {
         /// `sdb://PROFILE/NAME`. Anything else is returned as it is.
         uri: Value,
@@ -120,7 +121,30 @@ fn get(args: Get, scope: &Scope) -> Result<Value> {
     let found = sources
         .iter()
         .find_map(|source| source.traverse(&args.key, &args.delimiter));
-    found.map_or(Ok(args.default), |value| look_up(value.clone(), scope))
+    let Some(found) = found else {
+        return Ok(args.default);
+    };
+    ensure!(
+        !is_sealed(found),
+        "{} is encrypted by ansible-vault, which brine cannot read; move it to pillar",
+        args.key
+    );
+    // A host chooses its own grains, and must not choose what the controller looks up.
+    let is_in = |grain: Value| crate::secrets::texts_in(&grain).contains(&found.to_string());
+    ensure!(
+        sdb::parts(found).is_none()
+            || !scope.is_for_another_machine()
+            || !scope.grain(name)?.is_some_and(is_in),
+        "{} is a grain, and the controller does not look up an sdb:// of the host's choosing; \
+         move it to pillar",
+        args.key
+    );
+    sdb::look_up(found.clone(), scope, Reader::Controller)
+}
+
+/// How an Ansible inventory gives an encrypted value.
+fn is_sealed(value: &Value) -> bool {
+    value.get(crate::data::yaml::ANSIBLE_VAULT).is_some()
 }
 
 fn option(args: Named, scope: &Scope) -> Result<Value> {
@@ -195,46 +219,10 @@ fn manage_mode(ManageMode { mode }: ManageMode, _: &Scope) -> Result<Option<Stri
     Ok(mode.map(|Mode(bits)| format!("{bits:04o}")))
 }
 
-/// It takes a `Host` so that an SLS file reads the host's environment, and a pillar file the
-/// controller's.
-fn sdb_get(SdbGet { uri, strict }: SdbGet, host: &Host) -> Result<Value> {
+fn sdb_get(SdbGet { uri, strict }: SdbGet, scope: &Scope) -> Result<Value> {
     ensure!(
         !strict || uri.to_string().starts_with("sdb://"),
         "SDB uri must start with \"sdb://\""
     );
-    look_up(uri, host)
-}
-
-/// Salt gives the URI back when it lacks the profile. That would end up as a password, so it is an
-/// error here.
-fn look_up(value: Value, scope: &Scope) -> Result<Value> {
-    let Some((name, variable)) = value
-        .as_str()
-        .and_then(|uri| uri.strip_prefix("sdb://")?.split_once('/'))
-    else {
-        return Ok(value);
-    };
-    let (opts, pillar) = (scope.opts(), scope.pillar()?);
-    let profile = opts.get(name).or(pillar.get(name)).or(opts
-        .get("__master_opts__")
-        .and_then(|master| master.get(name)));
-    match profile
-        .and_then(|profile| profile.get("driver"))
-        .and_then(Value::as_str)
-    {
-        Some("env") => {
-            let value = std::env::var_os(variable)
-                .map(|text| text.to_string_lossy().into_owned())
-                .into();
-            crate::secrets::mark(&value);
-            Ok(value)
-        }
-        Some(other) => bail!(
-            "the sdb profile '{name}' has the driver {other}, but brine has only env; use an \
-             ext_pillar of kind cmd_json"
-        ),
-        None => bail!(
-            "there is no sdb profile '{name}'; add `{name}: {{driver: env}}` to the master config"
-        ),
-    }
+    sdb::look_up(uri, scope, Reader::Host)
 }

@@ -57,4 +57,5 @@ mod sysrc;
 mod system;
 mod test;
 mod user;
+pub mod vault;
 mod x509;

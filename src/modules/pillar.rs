@@ -175,14 +175,9 @@ fn filter_by(args: FilterBy, scope: &Scope) -> Result<Value> {
 }
 
 fn file_exists(FileExists { path, saltenv }: FileExists, scope: &Scope) -> Result<bool> {
-    let opts = scope.opts();
-    let is_controller = opts.contains_key("__master_opts__")
-        || opts.get_str("__role") == Some("master")
-        || opts.contains_key("pillar_roots");
-    ensure!(
-        is_controller,
-        "No pillar_roots found. Call pillar.file_exists from a pillar or SLS file"
-    );
+    let opts = scope
+        .masters_opts()
+        .context("No pillar_roots found. Call pillar.file_exists from a pillar or SLS file")?;
     let usual = map! {"base" => "/srv/pillar"};
     let roots = opts.get("pillar_roots").and_then(Value::as_map);
     let roots = roots.unwrap_or(&usual);

@@ -5,6 +5,7 @@ mod fields;
 mod scan;
 mod target;
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::net::ToSocketAddrs;
 use std::os::unix::fs::OpenOptionsExt;
@@ -15,6 +16,7 @@ use indexmap::IndexMap;
 
 use crate::data::matcher::{Matcher, Subject};
 use crate::data::{Map, Value, map, pattern, yaml};
+use crate::runtime::sdb;
 use crate::ssh::{ConfigFiles, expand_home};
 pub use fields::Fields;
 pub use target::Target;
@@ -34,6 +36,8 @@ pub struct Roster {
     /// The file or folder that was read.
     pub source: PathBuf,
     entries: IndexMap<String, Map>,
+    /// What an Ansible inventory left unclear, which counts only for a host that is used.
+    doubts: HashMap<String, ansible::Doubts>,
     groups: Map,
     opts: Map,
 }
@@ -49,6 +53,7 @@ impl Roster {
         let mut source = path("roster_file", config_dir.join("roster"))?;
         let mut groups = master.map("nodegroups")?;
         groups.extend(master.map("ssh_list_nodegroups")?);
+        let mut doubts = HashMap::new();
         let entries = match master.text("roster")?.as_deref().unwrap_or("flat") {
             // A host that is named outright needs no roster.
             "flat" if !source.exists() && master.text("roster_file")?.is_none() => IndexMap::new(),
@@ -64,7 +69,12 @@ impl Roster {
             "ansible" => {
                 let inventory = ansible::Inventory::read(&source)?;
                 groups.extend(inventory.groups());
-                inventory.entries()
+                let entries = inventory.entries().into_iter();
+                let entries = entries.map(|(id, (entry, unclear))| {
+                    doubts.insert(id.clone(), unclear);
+                    (id, entry)
+                });
+                entries.collect()
             }
             "scan" => {
                 source = "the scan".into();
@@ -77,6 +87,7 @@ impl Roster {
         Ok(Self {
             source,
             entries,
+            doubts,
             groups,
             opts: opts.clone(),
         })
@@ -87,6 +98,7 @@ impl Roster {
         Self {
             source: "--local".into(),
             entries: IndexMap::from([(id.to_owned(), Map::new())]),
+            doubts: HashMap::new(),
             groups: Map::new(),
             opts: opts.clone(),
         }
@@ -118,7 +130,26 @@ impl Roster {
                 place()
             );
         }
-        Target::new(id, entry, &self.opts).with_context(place)
+        let doubts = self.doubts.get(id);
+        doubts.map_or(Ok(()), |it| it.raise()).with_context(place)?;
+        let entry = self.looked_up(entry.clone()).with_context(place)?;
+        Target::new(id, &entry, &self.opts).with_context(place)
+    }
+
+    /// With the value of each `sdb://`. One in `minion_opts` may name a profile of the host's own.
+    fn looked_up(&self, mut entry: Map) -> Result<Map> {
+        // `--check` logs in nowhere.
+        for (key, value) in entry.iter_mut().filter(|_| !self.opts.is_set("check")) {
+            let unknown = |profile: &str| match key.as_str() {
+                Some(key) if ["host", "user", "passwd", "priv", "priv_passwd"].contains(&key) => {
+                    bail!("the master config has no sdb profile '{profile}' of env, yaml or vault")
+                }
+                _ => Ok(()),
+            };
+            sdb::resolve(value, &self.opts, &["env", "yaml", "vault"], &unknown)
+                .with_context(|| format!("`{key}`"))?;
+        }
+        Ok(entry)
     }
 
     pub fn matcher(&self, Expression { kind, text }: &Expression) -> Result<Matcher> {

@@ -21,14 +21,18 @@ pub mod registry;
 mod rendering;
 pub mod restrictions;
 pub mod scope;
+pub mod sdb;
 pub mod served;
+mod sops;
 pub mod source;
 mod stand_in;
 mod standalone;
 pub mod templates;
 pub mod tools;
 pub mod user_command;
+#[cfg(feature = "controller")]
+pub mod vault;
 pub mod verify;
 
-pub use scope::{Controller, INERT, Lack, Remote, Scope, Setup};
+pub use scope::{ASKING_STATE, Controller, INERT, Lack, REPLAY, Remote, Scope, Setup};
 pub use standalone::standalone_scope;

@@ -9,12 +9,17 @@ use anyhow::{Context, Result, anyhow};
 
 use super::grains;
 use super::host::Invocation;
-use crate::data::{Map, Value, locked};
+use crate::data::{Arguments, Map, Value, locked};
 use crate::wire::{Call, FileInfo, FileRef, Level, Listing, Return};
 
 /// Set in the options of a rendering that nobody asked for: it may start no program, ask no host
 /// and log nothing.
 pub const INERT: &str = "__inert__";
+/// Set in the options where the controller renders a host's file template, only to see what it
+/// asks. The template must not reach the controller's own machine.
+pub const REPLAY: &str = "__replay__";
+/// The keyword that gives the controller the tag of the state that asks.
+pub const ASKING_STATE: &str = "__pub_state";
 
 /// The controller as a job sees it: over the wire on a host, directly while rendering. See
 /// `wire::Ask`.
@@ -170,6 +175,35 @@ impl Scope {
 
     pub fn controller(&self) -> &dyn Controller {
         &*self.shared.setup.controller
+    }
+
+    pub fn ask_controller(&self, function: &str, mut arguments: Arguments) -> Result<Value> {
+        if let Some(chunk) = &self.invocation.chunk {
+            arguments.keywords.insert(ASKING_STATE, chunk.tag());
+        }
+        self.controller().call(Call {
+            function: function.into(),
+            arguments,
+            saltenv: None,
+        })
+    }
+
+    /// The master's options, where the controller renders its own files. Under `--local` a minion's
+    /// stand for them.
+    pub fn masters_opts(&self) -> Option<&Map> {
+        let is_own = self.opts.get_str("__role") == Some("master")
+            || self.shared.setup.remote.is_some() && !self.opts.is_set(REPLAY);
+        let apart = self.opts.get("__master_opts__").and_then(Value::as_map);
+        apart.or(is_own.then_some(&self.opts))
+    }
+
+    /// Whether this is the controller, at work for a host that is not trusted.
+    pub fn is_for_another_machine(&self) -> bool {
+        // Of a job under `--local`, the options of pillar say so, and those of states lack a master.
+        let is_over_ssh = self.opts.is_set(REPLAY)
+            || self.opts.contains_key("__master_opts__")
+            || self.opts.get_str("__role") == Some("master") && !self.opts.is_set("__local__");
+        self.shared.setup.remote.is_some() && is_over_ssh
     }
 
     /// Fetched from the controller when first read.

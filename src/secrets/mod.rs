@@ -35,6 +35,17 @@ pub fn mark_named(map: &Map) {
     named_in(map).into_iter().for_each(mark);
 }
 
+/// The same for the master config. In two parts of its `vault`, `token` and `secret` only head
+/// settings, such as the name of a role.
+#[cfg(feature = "controller")]
+pub fn mark_config(opts: &Map) {
+    let mut opts = opts.clone();
+    if let Some(vault) = opts.get_mut("vault").and_then(Value::as_map_mut) {
+        vault.retain(|part, _| part != "issue" && part != "metadata");
+    }
+    mark_named(&opts);
+}
+
 fn named_in(map: &Map) -> Vec<&Value> {
     map.iter()
         .flat_map(|(key, value)| named_by(key, value))

@@ -262,6 +262,11 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
                 minion: MASTERS,
             },
             Row {
+                options: "vault sops_args sops_env sops_timeout",
+                master: Honoured("See [Vault, sdb and sops](secret-stores.md)."),
+                minion: MASTERS,
+            },
+            Row {
                 options: "pillar={} ssh_merge_pillar=True",
                 master: Honoured(
                     "Data under every other source of pillar, unless `ssh_merge_pillar` is off. \

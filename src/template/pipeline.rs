@@ -75,7 +75,18 @@ pub fn read(
         line: 1,
         source: text.as_str().into(),
     };
-    let shebang = text
+    let unsealed = |text: &str, place: &Place| {
+        let plain = surroundings.decrypt_file(text);
+        plain.map_err(|error| Failure::at(place.clone(), format!("{error:#}")))
+    };
+    // Unless it is told otherwise, sops encrypts the `#!sops` line too, as any comment.
+    let is_sealed = text.starts_with("#ENC[AES256_GCM,")
+        && forbidding_option(surroundings.opts(), "sops").is_none();
+    let plain = is_sealed.then(|| unsealed(&text, &start)).transpose()?;
+    let shebang = plain
+        .as_ref()
+        .filter(|plain| plain.starts_with("#!sops"))
+        .unwrap_or(&text)
         .lines()
         .next()
         .and_then(|line| line.strip_prefix("#!"))
@@ -125,10 +136,11 @@ pub fn read(
                 let body = if body.trim().is_empty() { "{}" } else { body };
                 json::load(body).map_err(|mistake| document.failure("JSON", mistake, &text))?
             }
+            ("sops", Value::Str(text)) => unsealed(&text, &document.start)?.into(),
             ("gpg", value) => surroundings
                 .decrypt(value)
                 .map_err(|error| Failure::at(document.start.clone(), format!("{error:#}")))?,
-            ("jinja" | "yaml" | "json" | "py", value) if value.as_str().is_none() => {
+            ("jinja" | "yaml" | "json" | "py" | "sops", value) if value.as_str().is_none() => {
                 bail!(Failure::at(
                     document.start,
                     format!("{stage} needs text, so it must come earlier")

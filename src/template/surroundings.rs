@@ -41,8 +41,11 @@ pub trait Surroundings: Send + Sync {
     ) -> Result<Value>;
     /// Salt's `gpg` renderer.
     fn decrypt(&self, value: Value) -> Result<Value>;
+    /// The `sops` renderer.
+    fn decrypt_file(&self, text: &str) -> Result<String>;
 
-    fn machine(&self) -> &'static dyn Machine;
+    /// `None` where the template is not meant for this machine.
+    fn machine(&self) -> Option<&'static dyn Machine>;
 }
 
 /// The machine that renders: the controller for an SLS file, the host for a file template.

@@ -217,3 +217,41 @@ fn a_thin_that_falls_silent_is_given_up() {
         "{returns}"
     );
 }
+
+#[test]
+fn a_host_is_answered_about_pillar_and_secrets_only_what_its_template_asks() {
+    let (site, heard) = site_with(|liar| {
+        liar.pose_as_db();
+        let state = json!({"__pub_state": "file_|-/etc/page_|-/etc/page_|-managed"});
+        for (function, arguments) in [
+            ("sdb.get", json!(["sdb://filed/own"])),
+            ("sdb.get", json!(["sdb://filed/other"])),
+            ("mine.get", json!(["word:s*", "hint", "pillar"])),
+        ] {
+            liar.ask(json!({"Call": [function, [arguments, state], null]}));
+        }
+        liar.give(1, Value::Null);
+    });
+    site.write("words", "{own: own-word, other: secret-word}");
+    site.write(
+        "master.d/stores.conf",
+        &format!(
+            "filed: {{driver: yaml, files: [{}]}}\n\
+             mine_functions: {{hint: {{mine_function: test.echo, text: secret-match}}}}",
+            site.path("words").display()
+        ),
+    );
+    site.write(
+        "salt/web/init.sls",
+        "/etc/page: {file.managed: [{source: 'salt://web/page'}, {template: jinja}]}",
+    );
+    site.write(
+        "salt/web/page",
+        "{{ salt['sdb.get']('sdb://filed/' ~ ('other' if grains.id == 'db' else 'own')) }}",
+    );
+    site.json("liar state.apply", 0);
+    let heard = heard();
+    assert!(heard.contains("own-word"), "{heard}");
+    assert_eq!(heard.matches("only for a salt:// template").count(), 2);
+    assert!(!heard.contains("secret-"), "{heard}");
+}

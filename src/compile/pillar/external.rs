@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indexmap::IndexMap;
 
-use super::{Compiler, file_tree, stack};
+use super::{Compiler, file_tree, stack, vault};
 use crate::compile::custom::Side;
 use crate::compile::{Master, discreetly};
 use crate::data::{Map, Mistake, Value, json, yaml};
@@ -25,6 +25,7 @@ enum Kind {
     Git(Vec<Remote>),
     Stack(Value),
     FileTree(Value),
+    Vault(Value),
     /// The operator's own, or one of Salt's.
     Python(Value),
 }
@@ -54,6 +55,7 @@ fn sources(master: &Master) -> Result<Vec<Source>> {
                         .collect::<Result<_>>()?,
                 ),
                 "stack" => Kind::Stack(settings.clone()),
+                "vault" => Kind::Vault(settings.clone()),
                 "file_tree" => Kind::FileTree(settings.clone()),
                 _ => Kind::Python(settings.clone()),
             };
@@ -79,6 +81,7 @@ impl Compiler<'_> {
                 Kind::Command(line, parse) => from_command(line, scope.id(), *parse),
                 Kind::Git(remotes) => self.read_git(remotes),
                 Kind::Stack(settings) => stack::read(settings, &scope),
+                Kind::Vault(settings) => vault::read(settings, &scope),
                 Kind::FileTree(settings) => file_tree::read(settings, master, &scope),
                 Kind::Python(settings) => {
                     python::plugins::pillar(&scope, name, settings, pillar).map_err(without_values)

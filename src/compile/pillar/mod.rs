@@ -4,6 +4,7 @@ mod external;
 mod file_tree;
 mod files;
 mod stack;
+mod vault;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

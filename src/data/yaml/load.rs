@@ -46,11 +46,19 @@ pub fn load(text: &str) -> Result<Value, Mistake> {
 type ReadPlain<'a> = &'a mut dyn FnMut(&str) -> Option<Value>;
 
 pub fn load_with(text: &str, read_plain: ReadPlain) -> Result<Value, Mistake> {
-    Ok(load_document(text, read_plain)?.0)
+    Ok(load_document(text, read_plain, false)?.0)
+}
+
+/// The one key of the dict that stands for a `!vault` value, as `ansible-inventory` prints it.
+pub const ANSIBLE_VAULT: &str = "__ansible_vault";
+
+/// Also takes `!vault` and `!unsafe`, and a key that is written twice.
+pub fn load_as_ansible(text: &str) -> Result<Value, Mistake> {
+    Ok(load_document(text, &mut |_| None, true)?.0)
 }
 
 pub fn load_outlined(text: &str) -> Result<(Value, Outline), Mistake> {
-    load_document(text, &mut |_| None).map_err(|mut mistake| {
+    load_document(text, &mut |_| None, false).map_err(|mut mistake| {
         // It looks like a space but is text to YAML, and the parser may stumble only a few lines
         // later.
         let mut nearby = text
@@ -68,7 +76,11 @@ pub fn load_outlined(text: &str) -> Result<(Value, Outline), Mistake> {
     })
 }
 
-fn load_document(text: &str, read_plain: ReadPlain) -> Result<(Value, Outline), Mistake> {
+fn load_document(
+    text: &str,
+    read_plain: ReadPlain,
+    is_ansibles: bool,
+) -> Result<(Value, Outline), Mistake> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     if let Some(at) = text.find(is_forbidden) {
         let line = text[..at].matches('\n').count() + 1;
@@ -83,6 +95,7 @@ fn load_document(text: &str, read_plain: ReadPlain) -> Result<(Value, Outline), 
         anchors: HashMap::new(),
         alias_weight: 0,
         read_plain,
+        is_ansibles,
     };
     let mut document = None;
     loop {
@@ -136,6 +149,7 @@ struct Loader<'text, 'a> {
     anchors: HashMap<String, Node>,
     alias_weight: usize,
     read_plain: ReadPlain<'a>,
+    is_ansibles: bool,
 }
 
 impl Loader<'_, '_> {
@@ -162,9 +176,14 @@ impl Loader<'_, '_> {
                 is_plain,
             } => {
                 let weight = 1 + value.len() / 64;
-                let own = (tag.is_none() && is_plain)
-                    .then(|| (self.read_plain)(&value))
-                    .flatten();
+                let own = match tag.as_deref() {
+                    None if is_plain => (self.read_plain)(&value),
+                    Some("!vault") if self.is_ansibles => {
+                        Some(Value::Map(Map::from_iter([(ANSIBLE_VAULT, &value)])))
+                    }
+                    Some("!unsafe") if self.is_ansibles => Some(value.as_str().into()),
+                    _ => None,
+                };
                 let value = own.map_or_else(|| typed(value, tag.as_deref(), is_plain), Ok);
                 let value = value.map_err(|message| mistake(mark, message))?;
                 (
@@ -270,7 +289,7 @@ impl Loader<'_, '_> {
                     mark,
                     "a list or mapping cannot be a key; is a {{ }} left unrendered?",
                 ));
-            } else if (*own).contains_key(&key.value) {
+            } else if (*own).contains_key(&key.value) && !self.is_ansibles {
                 return Err(mistake(
                     mark,
                     format!("found conflicting ID '{}'", key.value),

@@ -8,7 +8,7 @@ mod load;
 mod scalar;
 
 pub use dump::{Flow, Style, double_quoted, dump, dump_with, scalar_text};
-pub use load::{Outline, load, load_outlined, load_with};
+pub use load::{ANSIBLE_VAULT, Outline, load, load_as_ansible, load_outlined, load_with};
 pub use scalar::{needs_quotes, resolve};
 
 use super::Value;

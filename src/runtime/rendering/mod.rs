@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 
-use super::{Scope, gpg, grains, python};
+use super::{REPLAY, Scope, gpg, grains, python, sops};
 use crate::data::hash::Algorithm;
 use crate::data::{Arguments, Map, Value};
 use crate::sys::unix::accounts::{User, find_line};
@@ -16,6 +16,28 @@ use crate::sys::unix::process;
 use crate::sys::{READER, names};
 use crate::template::{Machine, Surroundings};
 use crate::wire::FileRef;
+
+/// These read nothing of the machine that they run on. In a replay the host answers all others.
+const REPLAYED_HERE: [&str; 14] = [
+    "config.",
+    "defaults.",
+    "grains.",
+    "hashutil.",
+    "jinja.",
+    "log.",
+    "match.",
+    "mine.get",
+    "pillar.",
+    "random.",
+    "sdb.",
+    "slsutil.merge",
+    "slsutil.update",
+    "vault.",
+];
+
+fn is_replay(scope: &Scope) -> bool {
+    cfg!(feature = "controller") && scope.opts().is_set(REPLAY)
+}
 
 impl Surroundings for Scope {
     fn share(&self) -> Arc<dyn Surroundings> {
@@ -62,10 +84,15 @@ impl Surroundings for Scope {
     }
 
     fn call(&self, function: &str, arguments: Arguments) -> Result<Value> {
+        let is_harmless = || REPLAYED_HERE.iter().any(|it| function.starts_with(it));
+        if is_replay(self) && !is_harmless() {
+            return self.on_host(function, arguments, |_| bail!("there is no host"));
+        }
         Scope::call(self, function, arguments)
     }
 
     fn call_here(&self, function: &str, arguments: Arguments) -> Result<Value> {
+        ensure!(!is_replay(self), "{function} is not replayed");
         let call = || Scope::call(&self.with_calls_here(), function, arguments);
         self.make_up(super::Lack::Function(function))
             .map_or_else(call, Ok)
@@ -89,8 +116,12 @@ impl Surroundings for Scope {
         gpg::decrypt(value, self)
     }
 
-    fn machine(&self) -> &'static dyn Machine {
-        &ThisMachine
+    fn decrypt_file(&self, text: &str) -> Result<String> {
+        sops::decrypt(text, self)
+    }
+
+    fn machine(&self) -> Option<&'static dyn Machine> {
+        (!is_replay(self)).then_some(&ThisMachine)
     }
 }
 

@@ -24,7 +24,8 @@ pub fn surroundings() -> Result<Arc<dyn Surroundings>> {
 }
 
 pub fn machine() -> Result<&'static dyn Machine> {
-    Ok(surroundings()?.machine())
+    let machine = surroundings()?.machine();
+    machine.context("the template is not meant for this machine")
 }
 
 pub const FILTERS: &[(&str, Method)] = &[

@@ -1,12 +1,16 @@
 //! An Ansible inventory as a roster: INI, YAML, or a script that prints JSON.
 
+mod variables;
+
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::{IndexMap, IndexSet};
 
+pub use self::variables::Doubts;
+use self::variables::Variables;
 use crate::data::{Map, Value, json, yaml};
 
 /// Ansible's variables, less `ansible_` or `ansible_ssh_`, with the roster key that each stands
@@ -23,6 +27,9 @@ const RENAMED: [(&str, &str); 10] = [
     ("become_user", "sudo_user"),
     ("timeout", "timeout"),
 ];
+/// The groups that every inventory has.
+const IMPLICIT: [&str; 2] = ["all", "ungrouped"];
+const PRIORITY: &str = "ansible_group_priority";
 const LONGEST_RANGE: usize = 100_000;
 
 #[derive(Default)]
@@ -34,6 +41,8 @@ struct Group {
 
 #[derive(Default)]
 pub struct Inventory {
+    /// Where `group_vars` and `host_vars` would be.
+    folder: PathBuf,
     hosts: IndexMap<String, Map>,
     groups: IndexMap<String, Group>,
 }
@@ -43,7 +52,10 @@ impl Inventory {
         let shown = path.display();
         let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {shown}"))?;
         let text = text.trim_start_matches('\u{feff}');
-        let mut inventory = Self::default();
+        let mut inventory = Self {
+            folder: path.parent().unwrap_or(path).into(),
+            ..Self::default()
+        };
         let is_yaml = path
             .extension()
             .is_some_and(|end| ["yml", "yaml", "json"].iter().any(|known| end == *known));
@@ -56,7 +68,7 @@ impl Inventory {
             json::load(&String::from_utf8_lossy(&listed.stdout))
                 .with_context(|| format!("{shown} --list"))?
         } else if is_yaml || text.starts_with("---") || text.starts_with("all:") {
-            yaml::load(text).with_context(|| shown.to_string())?
+            yaml::load_as_ansible(text).with_context(|| shown.to_string())?
         } else {
             let mut section = ("ungrouped".to_owned(), String::new());
             for (index, line) in text.lines().enumerate() {
@@ -190,6 +202,17 @@ impl Inventory {
     fn members(&self, group: &str) -> IndexSet<&String> {
         if group == "all" {
             return self.hosts.keys().collect();
+        } else if group == "ungrouped" {
+            let own = self
+                .groups
+                .iter()
+                .filter(|it| !IMPLICIT.contains(&it.0.as_str()));
+            let grouped: IndexSet<_> = own.flat_map(|(_, group)| &group.hosts).collect();
+            return self
+                .hosts
+                .keys()
+                .filter(|it| !grouped.contains(it))
+                .collect();
         }
         self.family(group)
             .iter()
@@ -210,33 +233,64 @@ impl Inventory {
             .collect()
     }
 
-    /// A host's own variables win over its groups', and a group's over its parents'.
-    pub fn entries(&self) -> IndexMap<String, Map> {
-        let mut groups: Vec<_> = self
-            .groups
-            .iter()
-            .map(|(name, group)| (name, group, self.members(name)))
-            .collect();
-        groups.sort_by_cached_key(|(name, ..)| {
-            let ancestors = self
-                .groups
-                .keys()
-                .filter(|other| self.family(other).contains(name.as_str()))
-                .count();
-            (*name != "all", ancestors, (*name).clone())
+    /// The longest way down from `all`. The count of rounds ends a circle.
+    fn depths(&self) -> IndexMap<&str, usize> {
+        let names = self.groups.keys().map(String::as_str).chain(IMPLICIT);
+        let mut depths: IndexMap<_, _> = names.map(|it| (it, usize::from(it != "all"))).collect();
+        for _ in 0..self.groups.len() {
+            let mut is_settled = true;
+            for (name, group) in &self.groups {
+                let below = depths[name.as_str()] + 1;
+                for child in &group.children {
+                    if let Some(depth) = depths.get_mut(child.as_str()).filter(|it| **it < below) {
+                        (*depth, is_settled) = (below, false);
+                    }
+                }
+            }
+            if is_settled {
+                break;
+            }
+        }
+        depths
+    }
+
+    /// In Ansible's order, each over the last: the inventory's variables of groups, `group_vars`,
+    /// the inventory's of the host, and `host_vars`. A group wins over those above it.
+    pub fn entries(&self) -> IndexMap<String, (Map, Doubts)> {
+        let inline = |name: &str| self.groups.get(name).map(|group| &group.variables);
+        let mut order = Vec::from_iter(self.depths());
+        order.sort_by_cached_key(|&(name, depth)| {
+            let priority = inline(name).and_then(|it| it.get(PRIORITY)?.to_string().parse().ok());
+            (depth, priority.unwrap_or(1), name)
         });
+        let filed = |kind: &str, name: &str| Variables::read(&self.folder.join(kind), name);
+        let groups = order
+            .iter()
+            .map(|(name, _)| (self.members(name), inline(name), filed("group_vars", name)));
+        let groups = Vec::from_iter(groups);
         let entry = |(host, own): (&String, &Map)| {
-            let inherited = groups.iter().filter(|(.., members)| members.contains(host));
-            (
-                host.clone(),
-                roster_entry(
-                    inherited
-                        .flat_map(|(_, group, _)| &group.variables)
-                        .chain(own),
-                ),
-            )
+            let inherited = groups.iter().filter(|it| it.0.contains(host));
+            let mut all = Variables::default();
+            inherited
+                .clone()
+                .filter_map(|it| it.1)
+                .for_each(|it| all.set(it));
+            inherited.for_each(|it| all.add(&it.2));
+            all.set(own);
+            all.add(&filed("host_vars", host));
+            let (values, doubts) = all.for_login(host);
+            (host.clone(), (roster_entry(values.iter()), doubts))
         };
         self.hosts.iter().map(entry).collect()
+    }
+}
+
+/// The roster key that one of Ansible's own variables stands for.
+fn roster_key(variable: &str) -> Option<&'static str> {
+    let short = variable.strip_prefix("ansible_")?;
+    match short.strip_prefix("ssh_").unwrap_or(short) {
+        "common_args" | "extra_args" => Some("ssh_options"),
+        short => Some(RENAMED.iter().find(|(known, _)| *known == short)?.1),
     }
 }
 
@@ -245,17 +299,10 @@ fn roster_entry<'a>(variables: impl Iterator<Item = (&'a Value, &'a Value)>) -> 
     let mut entry = Map::new();
     for (name, value) in variables {
         let name = name.to_string();
-        match name
-            .strip_prefix("ansible_ssh_")
-            .or(name.strip_prefix("ansible_"))
-        {
-            Some("common_args" | "extra_args") => {
-                entry.insert("ssh_options", options_among(&value.to_string()))
-            }
-            Some(short) => RENAMED
-                .iter()
-                .find(|(known, _)| *known == short)
-                .and_then(|(_, key)| entry.insert(*key, value.clone())),
+        match roster_key(&name) {
+            Some(key @ "ssh_options") => entry.insert(key, options_among(&value.to_string())),
+            Some(key) => entry.insert(key, value.clone()),
+            None if name.starts_with("ansible_") => None,
             None => entry.child("minion_opts").insert(name, value.clone()),
         };
     }
@@ -343,11 +390,84 @@ mod tests {
             read("hosts", ini).unwrap(),
             read("hosts.yml", yaml).unwrap(),
         ] {
-            assert_eq!(Value::from(inventory.entries()["w09"].clone()), wanted);
+            assert_eq!(Value::from(inventory.entries()["w09"].0.clone()), wanted);
             assert_eq!(
                 inventory.groups().get("live"),
                 Some(&Value::from(vec!["w08", "w09"]))
             );
+        }
+    }
+
+    fn entries(files: &[(&str, &str)]) -> IndexMap<String, (Map, Doubts)> {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            let path = folder.path().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, text).unwrap();
+        }
+        let inventory = Inventory::read(&folder.path().join("hosts")).unwrap();
+        inventory.entries()
+    }
+
+    /// The values are those that `ansible-inventory` gives.
+    #[test]
+    fn files_of_variables_have_ansibles_precedence() {
+        let entries = entries(&[
+            (
+                "hosts",
+                "alone\n[web]\nw e=own f=own\n[app]\nw\n[live:children]\nweb\napp\n\
+                [web:vars]\na=inline\n[app:vars]\nansible_group_priority=2\n",
+            ),
+            ("group_vars/all.yml", "\u{feff}a: all\r\nb: all\r\n"),
+            ("group_vars/ungrouped", "b: first\nb: ungrouped"),
+            ("group_vars/live.json", r#"{"b": "live", "c": "live"}"#),
+            ("group_vars/web/1.yml", "{c: one, d: web, g: {x: 1}}"),
+            ("group_vars/web/2/x", "{c: two, e: web, g: {y: !unsafe z}}"),
+            ("group_vars/web/3.txt", "c: unread"),
+            ("group_vars/web.yml", "c: unread"),
+            ("group_vars/app.yaml", "d: app"),
+            ("host_vars/w.yml", "f: file"),
+        ]);
+        for (host, wanted) in [
+            (
+                "w",
+                "{a: all, b: live, c: two, d: app, e: own, f: file, g: {y: z}}",
+            ),
+            ("alone", "{a: all, b: ungrouped}"),
+        ] {
+            let found = entries[host].0.get("minion_opts").unwrap();
+            assert_eq!(found, &yaml::load(wanted).unwrap());
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_read_stops_only_a_host_that_needs_it_to_log_in() {
+        let entries = entries(&[
+            ("hosts", "fine\nsealed\ncircle\nbroken\n"),
+            (
+                "group_vars/all/vault.yml",
+                "$ANSIBLE_VAULT;1.1;AES256\n3132",
+            ),
+            (
+                "group_vars/all/vars.yml",
+                "word: !vault |\n  3132\nansible_password: '{{ word }}'\n\
+                domain: example.org\nansible_host: '{{inventory_hostname}}.{{ domain }}'",
+            ),
+            ("host_vars/sealed", "ansible_user: '{{ word }}'"),
+            ("host_vars/circle", "ansible_user: '{{ ansible_user }}'"),
+            ("host_vars/broken", "a: 1\nb: c: d"),
+        ]);
+        let (fine, doubts) = &entries["fine"];
+        doubts.raise().unwrap();
+        assert_eq!(fine.get_str("host"), Some("fine.example.org"));
+        assert_eq!(fine.get("passwd"), None);
+        for (host, complaint) in [
+            ("sealed", "`ansible_user`: it is encrypted by ansible-vault"),
+            ("circle", "stands for itself"),
+            ("broken", "host_vars/broken:2: "),
+        ] {
+            let error = entries[host].1.raise().unwrap_err().to_string();
+            assert!(error.contains(complaint), "{error}");
         }
     }
 
