@@ -8,6 +8,7 @@
     unused_macros,
     reason = "the thin uses the rest"
 )]
+#[cfg_attr(test, allow(clippy::disallowed_methods, clippy::disallowed_types))]
 #[path = "../data/mod.rs"]
 mod data;
 #[allow(dead_code, reason = "the thin reads the answers")]

@@ -21,12 +21,12 @@ fn named_in(chunk: &Chunk) -> Vec<&Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::yaml;
+    use crate::data::{map, yaml};
 
     #[test]
     fn a_private_key_is_a_secret_and_the_path_of_one_is_not() {
         let chunk = Chunk {
-            args: crate::data::map! {"signing_private_key" => "/pki/ca.key", "private_key" => "/Ab+/c="},
+            args: map! {"signing_private_key" => "/pki/ca.key", "private_key" => "/Ab+/c="},
             ..Chunk::default()
         };
         assert_eq!(named_in(&chunk), [&Value::from("/Ab+/c=")]);

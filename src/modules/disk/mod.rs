@@ -43,9 +43,9 @@ pub fn identify(device: Option<&str>, token: Option<&str>, host: &Host) -> Resul
         .collect())
 }
 
-/// Fails if the device holds a file system, a partition table or any other signature, or if that
-/// cannot be told. `blkid` would not do: it says the same of a blank device and an unreadable one.
-pub fn ensure_blank(device: &str, host: &Host) -> Result<()> {
+/// The file systems, partition tables and other signatures on a device. `blkid` would not do: it
+/// says the same of a blank device and an unreadable one.
+pub fn signatures(device: &str, host: &Host) -> Result<Option<String>> {
     let listing = host
         .ask(Query::new("wipefs").args(["--no-act", "--parsable", plain_name(device)?]))
         .with_context(|| format!("cannot tell whether {device} is blank, so it was left alone"))?;
@@ -54,12 +54,16 @@ pub fn ensure_blank(device: &str, host: &Host) -> Result<()> {
         .filter(|row| !row.is_empty() && !row.starts_with('#'));
     let mut kinds: Vec<_> = rows.filter_map(|row| row.rsplit(',').next()).collect();
     kinds.dedup();
-    ensure!(
-        kinds.is_empty(),
-        "{device} already holds {}, so it was left alone. To destroy that, set `force: True`",
-        kinds.join(" and ")
-    );
-    Ok(())
+    Ok((!kinds.is_empty()).then(|| kinds.join(" and ")))
+}
+
+pub fn ensure_blank(device: &str, host: &Host) -> Result<()> {
+    signatures(device, host)?.map_or(Ok(()), |kinds| {
+        bail!(
+            "{device} already holds {kinds}, so it was left alone. To destroy that, set \
+             `force: True`"
+        )
+    })
 }
 
 impl Making {

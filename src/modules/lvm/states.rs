@@ -6,6 +6,7 @@ use super::functions::{
 };
 use super::reports::{GROUPS, group_of, logical_volume};
 use crate::function::CommaList;
+use crate::modules::disk;
 use crate::runtime::prelude::*;
 
 const SECTOR: f64 = 512.0;
@@ -51,8 +52,10 @@ state! {
     }),
 }
 
+type Work = Box<dyn FnOnce(&Live) -> Result<Value>>;
+
 /// A change in the words that all of these states share. The verb ends in `e`.
-fn change(verb: &'static str, what: String, work: Box<dyn FnOnce(&Live) -> Result<Value>>) -> Plan {
+fn change(verb: &'static str, what: String, work: Work) -> Plan {
     let predicted = format!("{what} is set to be {verb}d");
     Plan::change(predicted, Map::new(), move |live| {
         let report = work(live).with_context(|| format!("Failed to {verb} {what}"))?;
@@ -229,8 +232,16 @@ fn lv_present(wanted: LvPresent, host: &Host) -> Result<Plan> {
         wants > has || volume.force,
         "To reduce a Logical Volume option 'force' must be True."
     );
+    let lvpath = format!("/dev/{}/{name}", volume.group());
+    // `force` is often there only to get the volume made, and it may have been enlarged since.
+    if wants < has
+        && !resizefs
+        && let Some(kinds) = disk::signatures(&lvpath, host)?
+    {
+        bail!("{lvpath} holds {kinds}, which would be cut short; set `resizefs`, or a larger size");
+    }
     let asked = Resize {
-        lvpath: format!("/dev/{}/{name}", volume.group()),
+        lvpath,
         size: volume.size,
         extents: volume.extents,
         force: volume.force,
