@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Colour {
     Red,
     LightRed,

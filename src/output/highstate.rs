@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::state::State;
 use crate::data::nested::nested;
 use crate::data::terminal::{Colour, Palette};
 use crate::data::{Map, Value};
@@ -32,72 +33,6 @@ pub struct Highstate {
     is_tabular: bool,
     terse_results: Vec<String>,
     excluded_results: Vec<String>,
-}
-
-/// One state's return.
-pub struct State<'a> {
-    /// Module, ID, name and function.
-    tag: [&'a str; 4],
-    fields: &'a Map,
-}
-
-impl<'a> State<'a> {
-    /// In the order in which they ran. Nothing, if `value` is not the return of a state run.
-    pub fn all(value: &'a Value) -> Vec<Self> {
-        let state = |(tag, fields): (&'a Value, &'a Value)| {
-            let (rest, function) = tag.as_str()?.rsplit_once("_|-")?;
-            let mut parts = rest.splitn(3, "_|-");
-            let fields = fields
-                .as_map()
-                .filter(|fields| fields.contains_key("result"))?;
-            Some(Self {
-                tag: [parts.next()?, parts.next()?, parts.next()?, function],
-                fields,
-            })
-        };
-        let states = value
-            .as_map()
-            .and_then(|states| states.iter().map(state).collect::<Option<Vec<_>>>());
-        let mut states = states.unwrap_or_default();
-        states.sort_by_key(|state| state.fields.get("__run_num__").and_then(Value::as_int));
-        states
-    }
-
-    fn result(&self) -> Option<bool> {
-        self.fields
-            .get("result")
-            .filter(|result| !result.is_null())
-            .map(Value::is_truthy)
-    }
-
-    fn is_changed(&self) -> bool {
-        self.fields.is_set("changes")
-    }
-
-    /// It changed something, or would have.
-    pub fn has_drifted(&self) -> bool {
-        self.is_changed() || self.result().is_none()
-    }
-
-    fn text(&self, key: &str) -> String {
-        self.fields
-            .get(key)
-            .map(Value::to_string)
-            .unwrap_or_default()
-    }
-
-    fn warnings(&self) -> Vec<String> {
-        Fields(self.fields).list("warnings")
-    }
-
-    fn colour(&self) -> Colour {
-        match self.result() {
-            Some(false) => Colour::Red,
-            None => Colour::Yellow,
-            Some(true) if self.is_changed() => Colour::Cyan,
-            Some(true) => Colour::Green,
-        }
-    }
 }
 
 impl Highstate {
@@ -234,7 +169,7 @@ impl Highstate {
                 .fields
                 .get("changes")
                 .filter(|changes| changes.is_truthy())
-                .map(|changes| self.changes(changes)),
+                .map(|changes| self.changes(state, changes)),
         );
         if !state.warnings().is_empty() {
             let wrapped = wrap(&state.warnings().join(" "), 80 - MARGIN).join(&new_line);
@@ -247,13 +182,8 @@ impl Highstate {
     }
 
     /// A step of an orchestration holds whole state runs.
-    fn changes(&self, changes: &Value) -> String {
-        let holds_runs = changes.get("out").is_some_and(|out| out == "highstate");
-        let Some(runs) = changes
-            .get("ret")
-            .and_then(Value::as_map)
-            .filter(|_| holds_runs)
-        else {
+    fn changes(&self, state: &State, changes: &Value) -> String {
+        let Some(runs) = state.inner_runs() else {
             return nested(changes, MARGIN, self.palette);
         };
         let shown = runs.iter().map(|(host, run)| match State::all(run) {

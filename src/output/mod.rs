@@ -1,7 +1,11 @@
 //! Prints what hosts return, in each of the formats of `--out`.
 
+mod details;
 mod highstate;
+mod host_names;
 pub mod progress;
+mod state;
+mod summary;
 #[cfg(test)]
 mod tests;
 
@@ -19,7 +23,9 @@ use crate::data::terminal::{Colour, Palette, escape_json};
 use crate::data::{Map, Value, json, map, yaml};
 use crate::roster::Fields;
 use crate::secrets;
-use highstate::{Highstate, State};
+use highstate::Highstate;
+use state::State;
+pub use summary::summary;
 
 /// Fields of a return that differ between hosts without making their results distinct.
 const INCIDENTAL: [&str; 3] = ["start_time", "duration", "pid"];
@@ -67,6 +73,7 @@ enum Format {
     Raw,
     Quiet,
     Grouped,
+    Summary,
     Events,
 }
 
@@ -111,6 +118,7 @@ impl Printer {
             Some("raw") => Format::Raw,
             Some("quiet") => Format::Quiet,
             Some("grouped") => Format::Grouped,
+            Some("summary") => Format::Summary,
             Some("events") => Format::Events,
             Some(other) => {
                 bail!(
@@ -140,7 +148,8 @@ impl Printer {
         };
         let mut highstate = Highstate::new(opts, palette)?;
         highstate.shows_times &= format != Format::Grouped;
-        let waits = format == Format::Grouped || opts.is_on("static")? && format != Format::Events;
+        let waits = matches!(format, Format::Grouped | Format::Summary)
+            || opts.is_on("static")? && format != Format::Events;
         Ok(Self {
             format,
             palette,
@@ -163,7 +172,9 @@ impl Printer {
     /// programs.
     pub fn note(&self, text: &str) {
         match self.format {
-            Format::Fitting | Format::Nested | Format::Grouped => self.write(&escape(text)),
+            Format::Fitting | Format::Nested | Format::Grouped | Format::Summary => {
+                self.write(&escape(text))
+            }
             _ => progress::aside(|| drop(writeln!(io::stderr(), "{}", escape(text)))),
         }
     }
@@ -241,6 +252,9 @@ impl Printer {
     }
 
     fn format_reports(&self, reports: Vec<Report>) -> String {
+        if self.format == Format::Summary {
+            return summary(&reports, self.palette);
+        }
         let reports = if self.format == Format::Grouped {
             group(reports)
         } else {
@@ -273,7 +287,9 @@ impl Printer {
     fn format_value(&self, value: &Value) -> String {
         let indent = self.indent.map(|indent| indent.min(64));
         match self.format {
-            Format::Fitting | Format::Nested | Format::Grouped => nested(value, 0, self.palette),
+            Format::Fitting | Format::Nested | Format::Grouped | Format::Summary => {
+                nested(value, 0, self.palette)
+            }
             Format::Json => {
                 let indent = indent.unwrap_or(4).try_into().ok();
                 escape_json(&json::dump(
