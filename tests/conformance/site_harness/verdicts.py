@@ -1,0 +1,106 @@
+"""Holds a program's answer against Salt's."""
+
+import difflib
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from .allowances import Pair, allowance
+from .cases import Case
+from .description import Site
+
+VOLATILE = {"start_time", "duration", "pid", "__run_num__"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    word: str
+    """"pass", "fail", or "skip" if Salt does not compile the role."""
+    summary: str
+    details: list[str] = field(default_factory=list)
+
+
+def diff(salt: Any, got: Any) -> list[str]:
+    def lines(value: Any) -> list[str]:
+        return json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False).splitlines()
+
+    return list(difflib.unified_diff(lines(salt), lines(got), lineterm="", n=2))[2:]
+
+
+def without(value: Any, keys: set[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: without(inner, keys) for key, inner in value.items() if key not in keys}
+    return value
+
+
+def compiled(answer: dict[str, Any]) -> bool:
+    """Errors are a text, or a list of texts. States are a list or table of tables."""
+    states = answer["return"].values() if isinstance(answer["return"], dict) else answer["return"]
+    return all(isinstance(state, dict) for state in states)
+
+
+def reason(answer: dict[str, Any]) -> str:
+    return json.dumps(answer["return"])[:300]
+
+
+def judge_low(salt: list[dict[str, Any]], got: list[dict[str, Any]]) -> Verdict:
+    details = diff(salt, got)
+    return Verdict("fail" if details else "pass", f"{len(salt)} states", details)
+
+
+def judge_results(salt_answer: dict[str, Any], answer: dict[str, Any]) -> Verdict:
+    salt, got = salt_answer["return"], answer["return"]
+    tally: Counter[str] = Counter()
+    details = []
+    orders = [sorted(results, key=lambda key: results[key]["__run_num__"]) for results in (salt, got)]
+    if orders[0] != orders[1]:
+        details += ["the states, or their order:", *diff(*orders)]
+    allowed: dict[str, str] = {}
+    for key in (key for key in orders[0] if key in got):
+        pair = Pair(key, without(salt[key], VOLATILE), without(got[key], VOLATILE))
+        if pair.salt == pair.got:
+            tally["the same"] += 1
+        elif without(pair.salt, {"comment"}) == without(pair.got, {"comment"}):
+            tally["in other words"] += 1
+        elif rule := allowance(pair, allowed):
+            allowed[key] = rule
+            tally[f"allowed as {rule}"] += 1
+        else:
+            tally["DIFFERENT"] += 1
+            details += [key, *diff(pair.salt, pair.got)]
+    failures = [any(state["result"] is False for state in results.values()) for results in (salt, got)]
+    if failures[0] == failures[1] and salt_answer["exit"] != answer["exit"]:
+        details.append(f"exit status {answer['exit']}, and Salt's is {salt_answer['exit']}")
+    counts = ", ".join(f"{count} {what}" for what, count in tally.most_common())
+    return Verdict("fail" if details else "pass", f"{len(salt)} results: {counts}", details)
+
+
+def judge_apply(case: Case, salt: dict[str, Any], answer: dict[str, Any]) -> Verdict:
+    results = judge_results(salt, answer)
+    details = list(results.details)
+    for path in sorted(salt["etc"] | answer["etc"]):
+        if lines := diff(salt["etc"].get(path), answer["etc"].get(path)):
+            details += [path, *lines]
+    if compiled(answer["again"]):
+        details += [f"the second run has not converged: {key}: {state['comment']}"
+                    for key, state in answer["again"]["return"].items() if state["changes"] or not state["result"]]
+    else:
+        details.append(f"the second run: {reason(answer['again'])}")
+    return Verdict("fail" if details else "pass", f"{results.summary}; {len(salt['etc'])} paths in /etc", details)
+
+
+def judge(site: Site, case: Case, salt: dict[str, Any], answer: dict[str, Any]) -> Verdict:
+    if not compiled(salt):
+        return Verdict("skip", f"Salt says {reason(salt)}")
+    if not compiled(answer):
+        return Verdict("fail", reason(answer), [answer["log"]])
+    match case.kind:
+        case "low":
+            return judge_low(salt["low"], answer["return"])
+        case "sls":
+            return judge_low(salt["return"], answer["return"])
+        case "dry":
+            return judge_results(salt, answer)
+        case _:
+            return judge_apply(case, salt, answer)
