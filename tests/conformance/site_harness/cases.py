@@ -1,8 +1,10 @@
 """The kinds of case, and what each asks of a program."""
 
 import hashlib
+import json
 import re
 import stat
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +12,7 @@ from typing import Any
 
 from .description import Role, Site
 from .lab import Lab
+from .stand_ins import write
 
 # The host's own name for itself, and a cache whose order follows the disk's.
 NOT_COMPARED = {"machine-id", "ld.so.cache"}
@@ -61,6 +64,15 @@ def snapshot(etc: Path) -> dict[str, list[str]]:
     return {f"/etc/{path.relative_to(etc)}": entry(path) for path in sorted(etc.rglob("*")) if path.name not in NOT_COMPARED}
 
 
+def states_at_hand(lab: Lab) -> dict[str, Any]:
+    """The state functions that the program has built in, and the state modules that the site has of its own."""
+    with tempfile.TemporaryDirectory() as config:
+        write(Path(config, "master"), {"borrow_salt": False, "file_roots": {"base": [config]}})
+        built_in = lab.must(lab.program, "-c", config, "--local", "--out=json", "sys.list_state_functions")
+    own = lab.must("find", *lab.site.master["file_roots"]["base"], "-maxdepth", "2", "-path", "*/_states/*.py")
+    return {"built_in": json.loads(built_in)["local"], "own_modules": [Path(file).stem for file in own.split()]}
+
+
 def observe(case: Case, lab: Lab, options: dict[str, Any]) -> dict[str, Any]:
     role = case.role
     named = [role.sls] if role.sls else []
@@ -72,7 +84,7 @@ def observe(case: Case, lab: Lab, options: dict[str, Any]) -> dict[str, Any]:
         case "dry":
             return lab.ask(role, options, role.id, "state.apply", *named, "test=True")
         case "check":
-            return lab.ask(role, options | {"borrow_salt": False}, "--check", role.id, *named)
+            return lab.ask(role, options | {"borrow_salt": False}, "--check", role.id, *named) | states_at_hand(lab)
         case _:
             first = lab.ask(role, options, role.id, "state.apply", *named)
             etc = snapshot(lab.host_root / "etc")

@@ -20,6 +20,7 @@ class Role:
     """What to apply, on a site that has no top file."""
     applied: bool = False
     serves: list[str] = field(default_factory=list)
+    needs_salt_for: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Site:
     empty_packages: list[str] = field(default_factory=list)
     prepare: str = ""
     before: str = ""
-    borrows: list[str] = field(default_factory=list)
+    needs_salt_for: list[str] = field(default_factory=list)
 
     @property
     def cache(self) -> Path:

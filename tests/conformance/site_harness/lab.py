@@ -54,8 +54,8 @@ class Lab:
         return self.fleet_folder / "hosts" / self.host / "root"
 
     @property
-    def config(self) -> str:
-        return f"/srv/config/{self.host}"
+    def config(self) -> Path:
+        return self.fleet_folder / f"config-{self.host}"
 
     @property
     def low_state(self) -> Path:
@@ -68,22 +68,25 @@ class Lab:
         return subprocess.run([FLEET, "run", self.fleet, *enter, *argv], env=env, capture_output=True, text=True,
                               errors="replace", stdin=subprocess.DEVNULL, timeout=JOB_SECONDS, check=False)
 
-    def must(self, *argv: str | Path) -> None:
+    def must(self, *argv: str | Path) -> str:
         if (done := self.on_controller(*argv)).returncode:
             raise RuntimeError(f"{argv[0]} failed on the controller: {(done.stdout + done.stderr)[-1500:]}")
+        return done.stdout
 
     def configure(self, role: Role, options: dict[str, Any]) -> None:
         master = {"root_dir": "/srv", "cachedir": f"state/{self.program.name}",
                   "ssh_options": [f"UserKnownHostsFile={self.fleet_folder}/known_hosts"]}
-        write(self.srv / "config" / self.host / "master", master | self.site.master | options)
+        write(self.config / "master", master | self.site.master | options)
         target = {"host": f"{self.host}.test", "user": self.site.login, "sudo": self.site.login != "root",
                   "priv": f"{self.fleet_folder}/id", "grains": self.site.grains | role.grains}
-        write(self.srv / "config" / self.host / "roster", {role.id: target})
+        write(self.config / "roster", {role.id: target})
 
     def ask(self, role: Role, options: dict[str, Any], *args: str) -> dict[str, Any]:
         """Run the program with a roster in which the host stands for `role`."""
         self.configure(role, options)
         self.low_state.unlink(missing_ok=True)
+        for cached in self.host_root.glob("var/tmp/.*_salt/running_data/**/grains.cache.p"):  # It holds the last role's ID.
+            cached.unlink()
         began = time.monotonic()
         done = self.on_controller(self.program, "-c", self.config, "--out=json", "--static", *args)
         try:
@@ -114,8 +117,11 @@ def host_lines(site: Site) -> str:
 
 def prepare_controller(lab: Lab) -> None:
     site = lab.site
-    for folder in (site.mounted_as, "formulas", "home", f"state/{lab.program.name}/proc"):
+    for folder in (site.mounted_as, "formulas", "home", "state/salt-ssh/proc"):
         (lab.srv / folder).mkdir(parents=True, exist_ok=True)
+    if not (thin := lab.srv / "state/salt-ssh/thin").is_symlink():  # Salt takes many seconds to pack its thin anew.
+        (shared := site.cache.parent / f"thin-of-{site.judge}").mkdir(exist_ok=True)
+        thin.symlink_to(shared)
     stand_ins.write_files(site, lab.srv / "stand-ins")
     stand_ins.write_web(site, lab.tree, lab.srv / "web")
     append(Path(f"/etc/netns/{lab.fleet}-ctl/hosts"), host_lines(site))
@@ -132,20 +138,22 @@ def prepare_host(lab: Lab) -> None:
     stand_ins.offer_packages(lab.site, lab.host_root)
     append(lab.host_root / "etc/hosts", host_lines(lab.site))
     append(lab.host_root / TRUST.lstrip("/"), authority.read_text())
+    append(lab.host_root / "etc/environment", f"REQUESTS_CA_BUNDLE={TRUST}\n")
     shutil.copy(authority, lab.host_root / "usr/local/share/ca-certificates/lab.crt")
     run(FLEET, "sh", lab.fleet, lab.host, f"set -e; export DEBIAN_FRONTEND=noninteractive; apt-get update -qq\n{lab.site.before}")
 
 
 @contextmanager
 def set_up(site: Site, tree: Path, program: Path, hosts: int) -> Iterator[list[Lab]]:
-    """Gives one Lab for each host. Those that will be used still need `prepare_host`."""
+    """Gives one Lab for each host. With none, it gives one that has only its controller."""
     fetch_formulas(site)
     fleet = f"site{os.getpid()}"
     with SYSTEMD_LOCK.open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # Fleets that boot systemd share one control group.
+        if hosts:  # Fleets that boot systemd share one control group.
+            fcntl.flock(lock, fcntl.LOCK_EX)
         try:
             folder = Path(run(FLEET, "up", fleet, str(hosts), "systemd").strip())
-            labs = [Lab(site, tree, program, fleet, folder, f"h{number + 1}") for number in range(hosts)]
+            labs = [Lab(site, tree, program, fleet, folder, f"h{number + 1}") for number in range(hosts or 1)]
             prepare_controller(labs[0])
             yield labs
         finally:

@@ -37,7 +37,7 @@ def without(value: Any, keys: set[str]) -> Any:
 def compiled(answer: dict[str, Any]) -> bool:
     """Errors are a text, or a list of texts. States are a list or table of tables."""
     states = answer["return"].values() if isinstance(answer["return"], dict) else answer["return"]
-    return all(isinstance(state, dict) for state in states)
+    return bool(states) and all(isinstance(state, dict) for state in states)
 
 
 def reason(answer: dict[str, Any]) -> str:
@@ -90,9 +90,26 @@ def judge_apply(case: Case, salt: dict[str, Any], answer: dict[str, Any]) -> Ver
     return Verdict("fail" if details else "pass", f"{results.summary}; {len(salt['etc'])} paths in /etc", details)
 
 
+def judge_check(site: Site, case: Case, salt: dict[str, Any], answer: dict[str, Any]) -> Verdict:
+    """Salt's list gives the states that are missing. The site's description gives the calls and imports."""
+    report = answer["return"]
+    if "missing" not in report or isinstance(report, str):
+        return Verdict("fail", reason(answer), [answer["log"]])
+    states = {f"{state['state']}.{state['fun']}" for state in salt["low"] if state["state"] not in answer["own_modules"]}
+    missing = (states - set(answer["built_in"])) | {*site.needs_salt_for, *case.role.needs_salt_for}
+    details = [f"it does not name {name}" for name in sorted(missing - set(report["missing"]))]
+    details += [f"it names {name}, which is not missing" for name in sorted(set(report["missing"]) - missing)]
+    details += [f"an error that names nothing missing: {error['finding']}" for error in report["errors"] if not error.get("name")]
+    if answer["exit"] != (20 if missing else 0):
+        details.append(f"exit status {answer['exit']}")
+    return Verdict("fail" if details else "pass", f"missing: {', '.join(sorted(missing)) or 'nothing'}", details)
+
+
 def judge(site: Site, case: Case, salt: dict[str, Any], answer: dict[str, Any]) -> Verdict:
     if not compiled(salt):
         return Verdict("skip", f"Salt says {reason(salt)}")
+    if case.kind == "check":
+        return judge_check(site, case, salt, answer)
     if not compiled(answer):
         return Verdict("fail", reason(answer), [answer["log"]])
     match case.kind:
