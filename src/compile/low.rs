@@ -138,6 +138,21 @@ pub fn sort(chunks: &[Chunk]) -> Result<graph::Graph, Vec<Complaint>> {
     graph::sort(chunks).map_err(|errors| errors.into_iter().map(complaint).collect())
 }
 
+/// As salt-ssh sends them: sorted, each with its final `order`. The host sorts them again, and may
+/// come to another order, since a state borrows its place from those that need it as they are met.
+pub fn presorted(chunks: Vec<Chunk>, graph: &graph::Graph) -> Vec<Chunk> {
+    let mut waiting: Vec<_> = chunks.into_iter().map(Some).collect();
+    let take = |&step: &usize| {
+        let index = graph.steps[step].chunk;
+        let mut chunk = waiting[index].take()?;
+        if std::mem::take(&mut chunk.name_order) != 0 {
+            chunk.args.insert("order", &graph.orders[index]);
+        }
+        Some(chunk)
+    };
+    graph.sequence.iter().filter_map(take).collect()
+}
+
 /// As `state.show_lowstate` has them: in running order, each with its final `order`, and the target
 /// of a `prereq` once more for its dry run.
 pub fn shown(chunks: &[Chunk]) -> Result<Value, Vec<Complaint>> {
