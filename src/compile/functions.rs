@@ -459,7 +459,12 @@ impl<'a> Job<'a> {
         let chunks: Vec<Chunk> = chunks.into_iter().map(low::for_host).collect();
         chunks.iter().for_each(super::secret_arguments::mark);
         let graph = low::sort(&chunks).map_err(Errors)?;
-        let chunks = if self.minion.master.opts.is_set(crate::settings::LOCAL_FOLDER) {
+        let chunks = if self
+            .minion
+            .master
+            .opts
+            .is_set(crate::settings::LOCAL_FOLDER)
+        {
             chunks
         } else {
             low::presorted(chunks, &graph)

@@ -90,6 +90,27 @@ impl Plan {
         Plan::Change(prediction, Box::new(work))
     }
 
+    /// Gives the state's return a further key, whatever becomes of the plan.
+    pub fn with_extra(self, key: &'static str, value: impl Into<Value>) -> Plan {
+        let value = value.into();
+        let add = move |outcome: Outcome| outcome.with_extra(key, value);
+        let after = |work: Work| -> Work {
+            let add = add.clone();
+            Box::new(move |live| work(live).map(add))
+        };
+        match self {
+            Plan::Settled(outcome) => Plan::Settled(add(outcome)),
+            Plan::Change(outcome, work) => Plan::Change(add.clone()(outcome), after(work)),
+            Plan::Deferred(predict, work) => {
+                let work = after(work);
+                Plan::Deferred(Box::new(move |host| predict(host).map(add)), work)
+            }
+            Plan::UsersRehearsal(rehearse, work) => {
+                Plan::UsersRehearsal(after(rehearse), after(work))
+            }
+        }
+    }
+
     /// The engine's dry run.
     pub(super) fn rehearse(self, live: &Live) -> Result<Outcome> {
         match self {

@@ -15,6 +15,24 @@ state! {
 }
 
 fn install(wanted: Registration, host: &Host) -> Result<Plan> {
+    let (link, path, priority) = (wanted.link.clone(), wanted.path.clone(), wanted.priority);
+    let plan = register(wanted, host)?.with_extra("link", link);
+    Ok(plan
+        .with_extra("path", path)
+        .with_extra("priority", priority))
+}
+
+fn remove(choice: Choice, host: &Host) -> Result<Plan> {
+    let path = choice.path.clone();
+    Ok(withdraw(choice, host)?.with_extra("path", path))
+}
+
+fn set(choice: Choice, host: &Host) -> Result<Plan> {
+    let path = choice.path.clone();
+    Ok(choose(choice, host)?.with_extra("path", path))
+}
+
+fn register(wanted: Registration, host: &Host) -> Result<Plan> {
     let Registration {
         group: group @ Group { name },
         path,
@@ -55,7 +73,7 @@ fn install(wanted: Registration, host: &Host) -> Result<Plan> {
     ))
 }
 
-fn remove(Choice { group, path }: Choice, host: &Host) -> Result<Plan> {
+fn withdraw(Choice { group, path }: Choice, host: &Host) -> Result<Plan> {
     let name = group.name.clone();
     if !group.offers(host, &path)? {
         return Ok(Plan::already_right(match group.current(host)? {
@@ -83,7 +101,7 @@ fn remove(Choice { group, path }: Choice, host: &Host) -> Result<Plan> {
     ))
 }
 
-fn set(Choice { group, path }: Choice, host: &Host) -> Result<Plan> {
+fn choose(Choice { group, path }: Choice, host: &Host) -> Result<Plan> {
     let subject = format!("Alternative for {}", group.name);
     if group.current(host)?.as_ref() == Some(&path) {
         return Ok(Plan::already_right(format!(

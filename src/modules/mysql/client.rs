@@ -47,6 +47,14 @@ fn unescape(cell: &str) -> String {
         .join("\\")
 }
 
+pub fn has_client(host: &Host) -> Result<()> {
+    ensure!(
+        host.has_program("mariadb") || host.has_program("mysql"),
+        "mysql module could not be loaded: install the client, `mariadb` or `mysql`"
+    );
+    Ok(())
+}
+
 impl Server {
     /// What is not given comes from the settings `mysql.host` and so on.
     fn client(&self, host: &Host, sql: &str) -> Result<Command> {

@@ -2,7 +2,7 @@
 
 use sha1::{Digest, Sha1};
 
-use super::client::{Server, account, identifier, literal};
+use super::client::{Server, account, has_client, identifier, literal};
 use crate::runtime::prelude::*;
 use crate::runtime::tools::words;
 
@@ -69,16 +69,22 @@ arguments! {
 
 state! {
     /// Keep a database.
+    #[needs(has_client)]
     "mysql_database.present" => database(Database),
     /// Keep a database off the server.
+    #[needs(has_client)]
     "mysql_database.absent" => no_database(Database),
     /// Keep a user, with a password.
+    #[needs(has_client)]
     "mysql_user.present" => user(User),
     /// Keep a user off the server.
+    #[needs(has_client)]
     "mysql_user.absent" => no_user(User),
     /// Keep privileges granted to a user.
+    #[needs(has_client)]
     "mysql_grants.present" => grant(NamedGrant),
     /// Keep privileges from a user.
+    #[needs(has_client)]
     "mysql_grants.absent" => no_grant(NamedGrant),
 }
 

@@ -49,6 +49,12 @@ def judge_low(salt: list[dict[str, Any]], got: list[dict[str, Any]]) -> Verdict:
     return Verdict("fail" if details else "pass", f"{len(salt)} states", details)
 
 
+def failed_requisites(result: dict[str, Any]) -> set[str]:
+    """Each as SLS.ID."""
+    start, _, names = str(result["comment"]).partition(": ")
+    return set(names.split(", ")) if start == "One or more requisite failed" else set()
+
+
 def judge_results(salt_answer: dict[str, Any], answer: dict[str, Any]) -> Verdict:
     salt, got = salt_answer["return"], answer["return"]
     tally: Counter[str] = Counter()
@@ -56,15 +62,16 @@ def judge_results(salt_answer: dict[str, Any], answer: dict[str, Any]) -> Verdic
     orders = [sorted(results, key=lambda key: results[key]["__run_num__"]) for results in (salt, got)]
     if orders[0] != orders[1]:
         details += ["the states, or their order:", *diff(*orders)]
-    allowed: dict[str, str] = {}
+    allowed: set[str] = set()
     for key in (key for key in orders[0] if key in got):
-        pair = Pair(key, without(salt[key], VOLATILE), without(got[key], VOLATILE))
+        causes = failed_requisites(salt[key]) ^ failed_requisites(got[key])
+        pair = Pair(key, without(salt[key], VOLATILE), without(got[key], VOLATILE), bool(causes) and causes <= allowed)
         if pair.salt == pair.got:
             tally["the same"] += 1
         elif without(pair.salt, {"comment"}) == without(pair.got, {"comment"}):
             tally["in other words"] += 1
-        elif rule := allowance(pair, allowed):
-            allowed[key] = rule
+        elif rule := allowance(pair):
+            allowed.add(f"{pair.got.get('__sls__')}.{key.split('_|-')[1]}")
             tally[f"allowed as {rule}"] += 1
         else:
             tally["DIFFERENT"] += 1
