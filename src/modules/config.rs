@@ -75,10 +75,22 @@ exec! {
     }),
 }
 
+/// Formulas ask for these options of a minion, and must not get a pillar key of the same name.
+fn option_or_its_default(name: &str, scope: &Scope) -> Result<Option<Value>> {
+    match (scope.opts().get(name), name) {
+        (None, "user") => scope.grain("username"),
+        (None, "master") => Ok(Some("salt".into())),
+        (given, _) => Ok(given.cloned()),
+    }
+}
+
 impl Omit {
     /// What each source has under a top-level name, the strongest first.
     fn values(&self, name: &str, scope: &Scope) -> Result<Vec<Value>> {
-        let mut found = Vec::from_iter(scope.opts().get(name).filter(|_| !self.omit_opts).cloned());
+        let mut found = Vec::new();
+        if !self.omit_opts {
+            found.extend(option_or_its_default(name, scope)?);
+        }
         if !self.omit_grains {
             found.extend(scope.grain(name)?);
         }
