@@ -6,6 +6,7 @@ mod alias;
 mod alternatives;
 mod apache;
 mod archive;
+mod bringers;
 mod cmd;
 mod config;
 mod cp;

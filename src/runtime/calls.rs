@@ -109,7 +109,15 @@ impl Scope {
                 );
             }
         };
-        let live = Live::new(self.with_invocation(self.invocation.nested()));
+        let mut invocation = self.invocation.nested();
+        if let Some(sight) = invocation
+            .sight
+            .as_mut()
+            .filter(|_| entry.body.changes_host)
+        {
+            sight.foreseen = None;
+        }
+        let live = Live::new(self.with_invocation(invocation));
         let mut binder = Binder::new(function, arguments, |keyword| keyword.starts_with("__pub_"));
         Ok(match (entry.body.run)(entry, &mut binder, &live) {
             Ok(value) => Return {

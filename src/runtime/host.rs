@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::scope::Scope;
 use crate::data::{Map, Value, locked};
 use crate::sys;
+use crate::sys::foreseen::Sight;
 use crate::sys::unix::process::Logins;
 use crate::wire::Chunk;
 
@@ -19,6 +20,8 @@ pub struct Invocation {
     /// For `mod_watch`: the watched states that changed.
     pub triggers: Vec<Arc<Chunk>>,
     pub from_operator: bool,
+    /// In a dry run.
+    pub sight: Option<Sight>,
     pub progress: Mutex<Progress>,
     pub logins: Mutex<Logins>,
 }
@@ -37,6 +40,7 @@ impl Invocation {
             umask,
             chunk,
             from_operator,
+            sight,
             ..
         } = self;
         Invocation {
@@ -44,6 +48,7 @@ impl Invocation {
             umask: *umask,
             chunk: chunk.clone(),
             from_operator: *from_operator,
+            sight: sight.clone(),
             ..Invocation::default()
         }
     }
@@ -72,6 +77,10 @@ impl sys::Caller for Scope {
 
     fn shared<T: Default + Send + 'static, R>(&self, using: impl FnOnce(&mut T) -> R) -> R {
         self.memo(using)
+    }
+
+    fn own_sight(&self) -> Option<Sight> {
+        self.invocation.sight.clone()
     }
 
     fn before_command(&self) {

@@ -15,6 +15,7 @@ pub use crate::function::{
     AbsPath, FromValue, Mode, Needless, NoArguments, Rest, Unsupported, Varargs,
 };
 pub use crate::sys::Query;
+pub use crate::sys::foreseen::Thing;
 pub use crate::sys::unix::files::{Attributes, Entry};
 pub use crate::sys::unix::metadata::Metadata;
 pub use crate::sys::unix::process::{Command, Output};

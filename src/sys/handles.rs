@@ -4,6 +4,7 @@
 use std::ops::Deref;
 use std::sync::Mutex;
 
+use super::foreseen::Sight;
 use super::unix::process::Logins;
 
 /// What the machine needs to know of the state or function that it acts for.
@@ -16,18 +17,35 @@ pub trait Caller {
     fn logins(&self) -> &Mutex<Logins>;
     /// Lends out the job's one value of a type.
     fn shared<T: Default + Send + 'static, R>(&self, using: impl FnOnce(&mut T) -> R) -> R;
+    /// Only in a dry run.
+    fn own_sight(&self) -> Option<Sight> {
+        None
+    }
     /// A command may cut the link, as a reboot does.
     fn before_command(&self);
     /// A removal has failed after these went.
     fn partly_removed(&self, paths: Vec<std::path::PathBuf>);
 }
 
-pub struct Host<C>(C);
+pub struct Host<C>(C, Option<Sight>);
 
 pub struct Live<C>(Host<C>);
 
 /// For reading files outside any call, as grains do.
-pub const READER: Host<()> = Host(());
+pub const READER: Host<()> = Host((), None);
+
+impl<C> Host<C> {
+    pub(super) fn sight(&self) -> Option<&Sight> {
+        self.1.as_ref()
+    }
+}
+
+#[cfg(test)]
+impl Host<()> {
+    pub fn seeing(sight: Sight) -> Host<()> {
+        Host((), Some(sight))
+    }
+}
 
 impl<C> Deref for Host<C> {
     type Target = C;
@@ -47,6 +65,7 @@ impl<C> Deref for Live<C> {
 
 impl<C: Caller> Live<C> {
     pub fn permitted(caller: C, _: C::Permit) -> Live<C> {
-        Live(Host(caller))
+        let sight = caller.own_sight();
+        Live(Host(caller, sight))
     }
 }

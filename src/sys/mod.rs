@@ -3,6 +3,7 @@
 
 #[cfg(test)]
 mod bare;
+pub mod foreseen;
 mod handles;
 pub mod names;
 mod query;

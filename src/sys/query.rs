@@ -78,7 +78,16 @@ impl Output {
 impl<C: Caller> Host<C> {
     /// Runs a query. The caller judges its exit status.
     pub fn probe(&self, query: &Query) -> Result<Output> {
-        self.start_and_wait(&query.0)
+        let output = self.start_and_wait(&query.0);
+        if !output.as_ref().is_ok_and(Output::succeeded) {
+            let program = query
+                .0
+                .argv
+                .first()
+                .map(|word| word.to_string_lossy().into_owned());
+            self.note(|notes| notes.refused.extend(program));
+        }
+        output
     }
 
     /// The output of a query that must succeed.

@@ -69,6 +69,8 @@ pub struct StateRun {
     pub chunks: Vec<Chunk>,
     pub pillar: Map,
     pub test: bool,
+    /// A dry run whose results also have `basis::KEY`.
+    pub is_for_plan: bool,
     pub failhard: bool,
     /// Wait for another run's lock instead of failing.
     pub queue: bool,

@@ -247,9 +247,12 @@ fn disabled(AtBoot { name, .. }: AtBoot, host: &Host) -> Result<Plan> {
     let service = host.service(&name, None)?;
     match service.status(host)?.available {
         true => plan_boot(host, &service, false, "in the desired state"),
-        false => Ok(Plan::already_right(format!(
-            "The named service {name} is not available"
-        ))),
+        false => {
+            host.missed(&name);
+            Ok(Plan::already_right(format!(
+                "The named service {name} is not available"
+            )))
+        }
     }
 }
 

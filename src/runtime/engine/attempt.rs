@@ -1,13 +1,15 @@
 //! One state's turn: its guards, its plan, `check_cmd`, and `retry` around them all.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use super::foresight::{Foresight, Turn};
 use super::limits::Limits;
 use super::retry::Retry;
-use super::{guards, keywords, slots};
+use super::{basis, guards, keywords, slots};
 use crate::data::{Map, Value, map};
 use crate::function::{Binder, Field, FromValue, Mode};
 use crate::runtime::host::{Invocation, Live};
@@ -26,6 +28,11 @@ pub struct Attempt<'a> {
     /// A dry run, before changes that would have been made by its real turn.
     pub is_early: bool,
     pub triggers: Vec<Arc<Chunk>>,
+    /// In a dry run, but not in the trial of a `prereq` before a real one.
+    pub foresight: Option<&'a Foresight>,
+    /// The states that its requisites lead to.
+    pub needs: &'a dyn Fn() -> HashSet<*const Chunk>,
+    pub is_for_plan: bool,
 }
 
 pub struct Report {
@@ -88,21 +95,38 @@ impl Attempt<'_> {
             return Report::instant(outcome);
         }
         let (started, clock) = (jiff::ZonedDateTime::now(), Instant::now());
-        let outcome = match self.prepare() {
+        let turn = self.foresight.map(|it| it.turn(&self.chunk, self.needs));
+        let mut outcome = match self.prepare(turn.as_ref()) {
             Err(error) => {
-                return Report {
-                    is_refusal: true,
-                    ..Report::instant(Outcome::failed(format!("{error:#}")))
-                };
+                let reason = format!("{error:#}");
+                let lack = reason
+                    .split_once("Reason: ")
+                    .filter(|_| is_about_host(&reason));
+                match lack.and_then(|(_, lack)| turn.as_ref()?.despite_lack(lack)) {
+                    Some(outcome) => outcome,
+                    None => {
+                        return Report {
+                            is_refusal: true,
+                            ..Report::instant(Outcome::failed(reason))
+                        };
+                    }
+                }
             }
             Ok((entry, live)) => {
-                let mut outcome = self.guarded(entry, &live);
+                let mut outcome = self.guarded(entry, &live, turn.as_ref());
                 let mut changes = live.recorded();
                 changes.extend(outcome.changes);
                 outcome.changes = changes;
                 outcome
             }
         };
+        let is_python = registry::find_state(&self.chunk.function()).is_none();
+        let made = turn.map(|turn| turn.end(&outcome, is_python));
+        if let Some(made) = made.filter(|_| self.is_for_plan && outcome.result.is_none()) {
+            outcome
+                .extra
+                .insert(basis::KEY, basis::of(&self.chunk, &made));
+        }
         self.reload_after(&outcome);
         Report {
             outcome,
@@ -124,7 +148,7 @@ impl Attempt<'_> {
         }
     }
 
-    fn prepare(&self) -> Result<(&'static StateEntry, Live)> {
+    fn prepare(&self, turn: Option<&Turn>) -> Result<(&'static StateEntry, Live)> {
         let (chunk, function) = (&self.chunk, self.chunk.function());
         if chunk.name.is_truthy() && chunk.name.as_str().is_none() {
             let (name, kind) = (&chunk.name, chunk.name.type_name());
@@ -153,6 +177,7 @@ impl Attempt<'_> {
             umask,
             chunk: Some(chunk.clone()),
             triggers: self.triggers.clone(),
+            sight: turn.map(|turn| turn.sight.clone()),
             ..Invocation::default()
         };
         let saltenv = given("saltenv").map_or_else(|| chunk.saltenv.clone(), Value::to_string);
@@ -172,12 +197,22 @@ impl Attempt<'_> {
         Ok((entry, live))
     }
 
-    fn guarded(&self, entry: &StateEntry, live: &Live) -> Outcome {
+    fn guarded(&self, entry: &StateEntry, live: &Live, turn: Option<&Turn>) -> Outcome {
         let mut outcome = match guards::veto(&self.chunk, live) {
-            Ok(Some(comment)) => Outcome::ok(comment).with_extra("skip_watch", true),
-            Ok(None) => self
-                .plan_and_act(entry, live)
-                .unwrap_or_else(|error| Outcome::failed(format!("{error:#}"))),
+            Ok(Some(veto)) => {
+                let anyway = turn.and_then(|turn| turn.despite_guards(&veto));
+                anyway
+                    .unwrap_or(Outcome::ok(veto))
+                    .with_extra("skip_watch", true)
+            }
+            Ok(None) => {
+                let done = self.plan_and_act(entry, live);
+                let outcome = done.unwrap_or_else(|error| Outcome::failed(format!("{error:#}")));
+                match turn {
+                    Some(turn) => turn.judge(outcome),
+                    None => outcome,
+                }
+            }
             Err(error) => return self.unanswered(error, live).with_extra("skip_watch", true),
         };
         let checks_itself = || {
@@ -239,6 +274,11 @@ impl Attempt<'_> {
         outcome.extra.entry("name".into()).or_insert(name);
         Ok(outcome)
     }
+}
+
+/// Whether a module is there, but will not load on the host as it is.
+fn is_about_host(reason: &str) -> bool {
+    reason.contains("__virtual__ returned False") || reason.contains(" did not load: ")
 }
 
 fn host_suits(entry: &StateEntry, module: &str, live: &Live) -> Result<()> {

@@ -5,7 +5,6 @@ use crate::function::Binder;
 use crate::runtime::prelude::*;
 use crate::runtime::restrictions;
 use crate::runtime::user_command::Options;
-use crate::sys::READER;
 use crate::wire::Chunk;
 
 /// The comment for a state that its guards hold back. Fails if one of them gives no answer.
@@ -33,8 +32,9 @@ pub fn veto(chunk: &Chunk, live: &Live) -> Result<Option<String>> {
             format!("{keyword} condition is {all_hold}"),
         ));
     }
-    let exists =
-        |path: &Value| is_there(&path.to_string()).with_context(|| could_not_run("creates", chunk));
+    let exists = |path: &Value| {
+        is_there(&path.to_string(), live).with_context(|| could_not_run("creates", chunk))
+    };
     match chunk.args.get("creates") {
         None => {}
         Some(path @ Value::Str(_)) if exists(path)? => {
@@ -60,8 +60,8 @@ fn could_not_run(keyword: &str, chunk: &Chunk) -> String {
 }
 
 /// A folder that may not be entered could hold it.
-fn is_there(path: &str) -> Result<bool> {
-    Ok(READER
+fn is_there(path: &str, host: &Host) -> Result<bool> {
+    Ok(host
         .metadata(path)
         .with_context(|| format!("cannot look for {path}"))?
         .is_some())

@@ -2,6 +2,8 @@
 //! `attempt` runs it.
 
 mod attempt;
+pub mod basis;
+pub mod foresight;
 pub mod graph;
 mod guards;
 pub mod keywords;
@@ -12,10 +14,12 @@ mod requisites;
 mod retry;
 mod slots;
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use self::attempt::{Attempt, Report};
+use self::foresight::Foresight;
 use self::graph::{Graph, Step};
 use self::limits::{Limits, Seats};
 use self::requisites::{Ending, Verdict};
@@ -68,6 +72,8 @@ pub fn run(mut run: StateRun, scope: &Scope, observer: &dyn Observer) -> Result<
         scope,
         observer,
         test: run.test,
+        foresight: run.test.then(Foresight::default),
+        is_for_plan: run.is_for_plan,
         failhard: run.failhard,
         numbered: AtomicUsize::new(0),
         has_pending: AtomicBool::new(false),
@@ -128,6 +134,8 @@ struct Engine<'a> {
     scope: Scope,
     observer: &'a dyn Observer,
     test: bool,
+    foresight: Option<Foresight>,
+    is_for_plan: bool,
     failhard: bool,
     numbered: AtomicUsize,
     /// A state has predicted a change, so the host is not as later states would find it.
@@ -173,7 +181,21 @@ impl Engine<'_> {
             test: self.test,
             is_early,
             triggers: Vec::new(),
+            foresight: self.foresight.as_ref(),
+            needs: &HashSet::new,
+            is_for_plan: self.is_for_plan,
         }
+    }
+
+    /// All the states that a step's requisites lead to.
+    fn needs_of(&self, step: &Step) -> HashSet<*const Chunk> {
+        let (mut seen, mut waiting) = (HashSet::new(), vec![step]);
+        while let Some(step) = waiting.pop() {
+            let new = step.needs.iter().filter(|(_, other)| seen.insert(*other));
+            waiting.extend(new.map(|(_, other)| &self.graph.steps[*other]));
+        }
+        let address = |step: usize| Arc::as_ptr(&self.chunks[self.graph.steps[step].chunk]);
+        seen.into_iter().map(address).collect()
     }
 
     /// The dry run of a `prereq`'s target, which comes before the state that names it.
@@ -186,6 +208,7 @@ impl Engine<'_> {
                 scope,
                 test: true,
                 is_early: true,
+                foresight: None,
                 ..attempt
             }
             .once()
@@ -223,7 +246,10 @@ impl Engine<'_> {
         if self.failed_hard.load(Ordering::Relaxed) || !self.may_start() {
             return None;
         }
-        let attempt = self.attempt(chunk.clone());
+        let attempt = Attempt {
+            needs: &|| self.needs_of(step),
+            ..self.attempt(chunk.clone())
+        };
         let (report, ran) = match requisites::judge(&needs) {
             Verdict::Hold(outcome) => (
                 self.numbered(Report::instant(outcome.with_extra("__state_ran__", false))),
@@ -233,7 +259,10 @@ impl Engine<'_> {
             Verdict::Run => (self.run_state(&attempt), true),
             Verdict::RunOrReact(triggers) => {
                 let report = self.run_state(&attempt);
+                // A prediction of its own says more than a reaction to changes that are only guessed.
+                let is_sure = |need: &(_, _, Ending)| need.2.changed;
                 if report.outcome.changes.is_empty()
+                    && (report.outcome.result.is_some() || needs.iter().any(is_sure))
                     && !report.outcome.extra.is_set("skip_watch")
                     && super::python::reacts(&self.scope, chunk)
                 {
@@ -251,7 +280,10 @@ impl Engine<'_> {
             }
         };
         // The failure is its own, so it sets off an `onfail`.
-        let ending = Ending::of(&report.outcome, ran || has_failed_trial);
+        let ending = Ending {
+            may_change: self.test && report.outcome.result.is_none(),
+            ..Ending::of(&report.outcome, ran || has_failed_trial)
+        };
         self.publish(chunk, report);
         Some(ending)
     }
@@ -330,7 +362,7 @@ impl Engine<'_> {
                 .get()
                 .copied()
                 .flatten()
-                .is_some_and(|ending| ending.changed)
+                .is_some_and(|ending| ending.changed || ending.may_change)
         };
         let (listeners, mistakes) = listen::listeners(&self.chunks, &self.graph, &changed);
         self.failed_hard.store(false, Ordering::Relaxed);

@@ -13,6 +13,8 @@ use crate::wire::Chunk;
 pub struct Ending {
     pub result: Option<bool>,
     pub changed: bool,
+    /// In a dry run: it would change something, though it may not say what.
+    pub may_change: bool,
     /// False if its requisites held it back.
     pub ran: bool,
     /// Its changes are too slight to set others off.
@@ -24,6 +26,7 @@ impl Ending {
         Ending {
             result: outcome.result,
             changed: !outcome.changes.is_empty(),
+            may_change: false,
             ran,
             muted: outcome.extra.is_set("skip_req"),
         }
@@ -96,11 +99,11 @@ pub fn judge(needs: &[(Kind, &Arc<Chunk>, Ending)]) -> Verdict {
         || of(Kind::OnfailAll).any(succeeded);
     let onchanges_met = of(Kind::Onchanges)
         .chain(of(Kind::OnchangesAny))
-        .any(|ending| ending.changed && !ending.failed());
+        .any(|ending| (ending.changed || ending.may_change) && !ending.failed());
     let triggers: Vec<_> = (needs.iter())
         .filter(|(kind, _, ending)| {
             matches!(kind, Kind::Watch | Kind::WatchAny)
-                && ending.changed
+                && (ending.changed || ending.may_change)
                 && !ending.failed()
                 && !ending.muted
         })

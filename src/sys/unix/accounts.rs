@@ -122,11 +122,15 @@ pub fn find_line(database: &str, column: usize, key: &str) -> Option<String> {
 /// answer.
 impl<C: Caller> Host<C> {
     pub fn find_user(&self, name: &str) -> Result<Option<User>> {
-        find_entry("passwd", 0, name, User::parse)
+        let found = find_entry("passwd", 0, name, User::parse)?;
+        found.is_none().then(|| self.missed(name));
+        Ok(found)
     }
 
     pub fn find_group(&self, name: &str) -> Result<Option<Group>> {
-        find_entry("group", 0, name, Group::parse)
+        let found = find_entry("group", 0, name, Group::parse)?;
+        found.is_none().then(|| self.missed(name));
+        Ok(found)
     }
 
     pub fn find_group_by_gid(&self, gid: u32) -> Result<Option<Group>> {

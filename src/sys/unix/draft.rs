@@ -153,7 +153,7 @@ impl io::Write for Draft {
 
 impl Draft {
     pub fn metadata(&self) -> io::Result<Metadata> {
-        self.file.metadata().map(Metadata)
+        self.file.metadata().map(Metadata::from)
     }
 
     pub fn beside(path: &Path, live: &Live<impl Caller>) -> io::Result<Draft> {

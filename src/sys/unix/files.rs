@@ -8,10 +8,13 @@ use anyhow::{Context, Result};
 use nix::sys::statvfs::{Statvfs, statvfs};
 use nix::unistd::AccessFlags;
 
-use super::metadata::{Metadata, Opened};
+use super::metadata::{Held, Metadata, Opened};
 pub use super::write::Attributes;
 use crate::data::hash::Algorithm;
+use crate::sys::foreseen::{Node, Place, Thing};
 use crate::sys::{Caller, Host};
+
+pub const NOT_YET_KNOWN: &str = "its content is known only once an earlier state has run";
 
 /// What is at a path, without following a link there.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,48 +43,113 @@ impl<C> Host<C> {
         let path = path.as_ref();
         Ok(match self.link_metadata(path)? {
             None => Entry::Missing,
-            Some(found) if found.is_symlink() => Entry::Link(fs::read_link(path)?),
+            Some(found) if found.is_symlink() => Entry::Link(match self.place(path, false) {
+                Place::Memory(Node {
+                    thing: Thing::Link(target),
+                    ..
+                }) => target,
+                Place::Memory(_) => PathBuf::new(),
+                Place::Disk(path) => fs::read_link(path)?,
+            }),
             Some(found) if found.is_dir() => Entry::Folder,
             Some(found) if found.is_file() => Entry::File,
             Some(_) => Entry::Special,
         })
     }
 
+    fn describe(&self, path: &Path, follow: bool) -> Result<Option<Metadata>> {
+        let found = match self.place(path, follow) {
+            Place::Memory(node) => Metadata::foreseen(&node),
+            Place::Disk(real) => {
+                let found = if follow {
+                    real.metadata()
+                } else {
+                    real.symlink_metadata()
+                };
+                unless_missing(found.map(Metadata::from), path)?
+            }
+        };
+        Ok(self.noting_absence(found, path))
+    }
+
+    fn noting_absence<T>(&self, found: Option<T>, path: &Path) -> Option<T> {
+        if found.is_none() {
+            self.missed(path.display());
+        }
+        found
+    }
+
     /// Follows links.
     pub fn metadata(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
-        unless_missing(fs::metadata(&path).map(Metadata), path.as_ref())
+        self.describe(path.as_ref(), true)
     }
 
     /// Describes a link itself.
     pub fn link_metadata(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
-        unless_missing(fs::symlink_metadata(&path).map(Metadata), path.as_ref())
+        self.describe(path.as_ref(), false)
+    }
+
+    fn is(&self, path: &Path, follow: bool, test: fn(&Metadata) -> bool) -> bool {
+        self.describe(path, follow)
+            .is_ok_and(|found| found.as_ref().is_some_and(test))
     }
 
     pub fn exists(&self, path: impl AsRef<Path>) -> bool {
-        path.as_ref().exists()
+        self.is(path.as_ref(), true, |_| true)
     }
 
     pub fn is_file(&self, path: impl AsRef<Path>) -> bool {
-        path.as_ref().is_file()
+        self.is(path.as_ref(), true, Metadata::is_file)
     }
 
     pub fn is_folder(&self, path: impl AsRef<Path>) -> bool {
-        path.as_ref().is_dir()
+        self.is(path.as_ref(), true, Metadata::is_dir)
     }
 
     pub fn is_link(&self, path: impl AsRef<Path>) -> bool {
-        path.as_ref().is_symlink()
+        self.is(path.as_ref(), false, Metadata::is_symlink)
+    }
+
+    fn try_to_open(&self, path: &Path) -> io::Result<Opened> {
+        let node = match self.place(path, true) {
+            Place::Disk(real) => return Ok(Opened(Held::File(File::open(real)?))),
+            Place::Memory(node) => node,
+        };
+        match node.thing {
+            Thing::File(Some(content)) => Ok(Opened(Held::Foreseen(io::Cursor::new(content)))),
+            Thing::File(None) => Err(io::Error::other(NOT_YET_KNOWN)),
+            Thing::Folder => Err(ErrorKind::IsADirectory.into()),
+            Thing::Link(_) | Thing::Gone => Err(ErrorKind::NotFound.into()),
+        }
     }
 
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Option<Opened>> {
-        unless_missing(File::open(&path).map(Opened), path.as_ref())
+        let path = path.as_ref();
+        Ok(self.noting_absence(unless_missing(self.try_to_open(path), path)?, path))
     }
 
     /// For a file that must be there.
     pub fn open_existing(&self, path: &Path) -> Result<Opened> {
-        File::open(path)
-            .map(Opened)
-            .with_context(|| format!("cannot read {}", path.display()))
+        let opened = self
+            .try_to_open(path)
+            .inspect_err(|_| self.missed(path.display()));
+        opened.with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn read_with<T: Default>(
+        &self,
+        path: &Path,
+        read: fn(&mut dyn Read, &mut T) -> io::Result<usize>,
+    ) -> Result<Option<T>> {
+        let mut content = T::default();
+        // A `File` knows its size, and so reads it at once.
+        let done = self.try_to_open(path).and_then(|opened| match opened.0 {
+            Held::File(mut file) => read(&mut file, &mut content),
+            Held::Foreseen(mut bytes) => read(&mut bytes, &mut content),
+        });
+        Ok(self
+            .noting_absence(unless_missing(done, path)?, path)
+            .map(|_| content))
     }
 
     pub fn digest(&self, algorithm: Algorithm, path: &Path) -> Result<String> {
@@ -116,12 +184,12 @@ impl<C> Host<C> {
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
-        unless_missing(fs::read(&path), path.as_ref())
+        self.read_with(path.as_ref(), |file, into| file.read_to_end(into))
     }
 
     /// Fails on bytes that are not UTF-8, so that writing the text back loses nothing.
     pub fn read_text(&self, path: impl AsRef<Path>) -> Result<Option<String>> {
-        unless_missing(fs::read_to_string(&path), path.as_ref())
+        self.read_with(path.as_ref(), |file, into| file.read_to_string(into))
     }
 
     /// The whole paths of what is in a folder, sorted. Empty if there is no such folder.
@@ -130,6 +198,7 @@ impl<C> Host<C> {
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<PathBuf> = unless_missing(listed, folder.as_ref())?.unwrap_or_default();
         paths.sort();
+        self.amend_listing(folder.as_ref(), 1, &mut paths);
         Ok(paths)
     }
 
@@ -139,7 +208,7 @@ impl<C> Host<C> {
         folder: impl AsRef<Path>,
         follow_links: bool,
     ) -> Result<Vec<PathBuf>> {
-        let walk = walkdir::WalkDir::new(folder)
+        let walk = walkdir::WalkDir::new(&folder)
             .min_depth(1)
             .follow_links(follow_links)
             .sort_by_file_name();
@@ -158,6 +227,7 @@ impl<C> Host<C> {
                 Err(error) => return Err(error.into()),
             }
         }
+        self.amend_listing(folder.as_ref(), usize::MAX, &mut paths);
         Ok(paths)
     }
 
@@ -176,7 +246,9 @@ impl<C> Host<C> {
     /// Where a path leads once links are followed, even if nothing is there yet: Python's
     /// `os.path.realpath`.
     pub fn real_path(&self, path: impl AsRef<Path>) -> PathBuf {
-        real_path(path.as_ref(), 40)
+        let path = path.as_ref();
+        self.foreseen_real_path(path)
+            .unwrap_or_else(|| real_path(path, 40))
     }
 }
 

@@ -274,7 +274,7 @@ impl<C: Caller> Host<C> {
         });
         let user = user.transpose()?;
         let cwd = match &command.cwd {
-            Some(cwd) if cwd.is_absolute() && cwd.is_dir() => cwd.clone(),
+            Some(cwd) if cwd.is_absolute() && self.is_folder(cwd) => cwd.clone(),
             Some(cwd) => bail!(
                 "Specified cwd '{}' either not absolute or does not exist",
                 cwd.display()
@@ -303,7 +303,9 @@ impl<C: Caller> Host<C> {
     }
 
     pub fn which(&self, program: &str) -> Option<PathBuf> {
-        find_program(program, self.environment().get(OsStr::new("PATH"))?)
+        let found = find_program(program, self.environment().get(OsStr::new("PATH"))?);
+        found.is_none().then(|| self.missed(program));
+        found
     }
 
     /// The environment that the job's commands start from.

@@ -248,7 +248,7 @@ impl<C: Caller> Host<C> {
         {
             if routes
                 .0
-                .contains(&Identity::of_folder(&Metadata(below?.metadata()?)))
+                .contains(&Identity::of_folder(&Metadata::from(below?.metadata()?)))
             {
                 return Ok(true);
             }

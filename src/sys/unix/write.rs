@@ -282,7 +282,7 @@ fn pour(from: &mut File, into: &mut File) -> io::Result<()> {
 /// Gives a draft its owner, the extended attributes of the file that it replaces, and its mode, in
 /// the order in which none undoes another.
 fn dress(draft: &File, replaced: Option<&Path>, attributes: Attributes) -> Result<()> {
-    let current = Attributes::of(&Metadata(draft.metadata()?));
+    let current = Attributes::of(&Metadata::from(draft.metadata()?));
     let differing = |wanted: Option<u32>, current| wanted.filter(|_| wanted != current);
     let (uid, gid) = (
         differing(attributes.uid, current.uid),

@@ -140,6 +140,17 @@ impl Edit {
         self.new.insert_str(0, &self.ended(lines));
     }
 
+    /// Tells the later states of a dry run of the new text.
+    pub fn foresee(&self, host: &Host) {
+        if host.foresees() {
+            let content = self
+                .encoding
+                .is_none()
+                .then(|| self.bytes_of(&self.new).into());
+            host.foresee(&self.path, Thing::File(content), Attributes::default());
+        }
+    }
+
     /// Writes the file if it changes or is missing, first copying it to its name plus `backup`.
     pub fn commit(&self, backup: Option<&str>, live: &Live) -> Result<()> {
         let exists = live.exists(&self.path);

@@ -1,5 +1,6 @@
 //! Copying and moving what is already on the host.
 
+use super::placement::MOST_FORESEEN;
 use crate::modules::file::ownership::{Owner, Wanted};
 use crate::runtime::prelude::*;
 
@@ -92,6 +93,7 @@ fn copy(args: CopyPath, host: &Host) -> Result<Plan> {
     {
         comment += " - files are identical but force flag is set";
     }
+    foresee_copy(&real_source, &target, wanted.attributes(), host);
     Ok(Plan::change(
         format!(
             "File \"{source}\" is set to be copied to \"{}\"",
@@ -121,6 +123,23 @@ fn copy(args: CopyPath, host: &Host) -> Result<Plan> {
     ))
 }
 
+/// Whether it could: of a folder, later states can only guess what it will hold.
+fn foresee_copy(source: &Path, target: &Path, attributes: Attributes, host: &Host) -> bool {
+    let found = host
+        .foresees()
+        .then(|| host.link_metadata(source).ok()?)
+        .flatten();
+    let Some(found) = found.filter(Metadata::is_file) else {
+        return false;
+    };
+    let content = (found.len() <= MOST_FORESEEN)
+        .then(|| host.read(source).ok()?)
+        .flatten();
+    let attributes = attributes.or(Attributes::of(&found));
+    host.foresee(target, Thing::File(content.map(Into::into)), attributes);
+    true
+}
+
 fn rename(
     Rename {
         name,
@@ -142,6 +161,9 @@ fn rename(
         return Ok(is_kept(&target));
     }
     let _checked = host.removal([&target], &[&source_path])?;
+    if foresee_copy(&source_path, &target, Attributes::default(), host) {
+        host.foresee(&source_path, Thing::Gone, Attributes::default());
+    }
     Ok(Plan::change(
         format!("File \"{source}\" is set to be moved to \"{name}\""),
         Map::new(),

@@ -145,6 +145,7 @@ fn directory(args: Directory, host: &Host) -> Result<Plan> {
 impl Folder {
     fn plan_clearing(self, force: bool, backup: Option<PathBuf>, host: &Host) -> Result<Plan> {
         let (name, is_file) = (self.path.display().to_string(), host.is_file(&self.path));
+        host.foresee(&self.path, Thing::Folder, self.wanted.attributes());
         let (kind, mut predicted) = (if is_file { "File" } else { "Symlink" }, Map::new());
         let Some(backup) = backup.map(|backup| self.path.with_file_name("").join(backup)) else {
             ensure!(
@@ -199,6 +200,7 @@ impl Folder {
 
     pub fn plan(self, host: &Host) -> Result<Plan> {
         if !host.is_folder(&self.path) {
+            host.foresee(&self.path, Thing::Folder, self.wanted.attributes());
             let predicted = map! {&self.path => map! {"directory" => "new"}};
             return Ok(Plan::change(
                 list_changes(&predicted),
@@ -246,6 +248,9 @@ impl Folder {
             .as_ref()
             .map(|spared| clean::unaccounted(&self.path, Vec::new(), spared, host));
         let doomed = doomed.transpose()?.unwrap_or_default();
+        for path in doomed.paths() {
+            host.foresee(path, Thing::Gone, Attributes::default());
+        }
         predicted.extend(doomed.paths().iter().map(|path| {
             (
                 path.into(),

@@ -67,10 +67,17 @@ fn existing(name: &str, host: &Host) -> Result<PathBuf> {
     Ok(path)
 }
 
-fn plan_edit(edit: Edit, forecast: &str, show_changes: bool, backup: Option<String>) -> Plan {
+fn plan_edit(
+    edit: Edit,
+    forecast: &str,
+    show_changes: bool,
+    backup: Option<String>,
+    host: &Host,
+) -> Plan {
     if !edit.changes() {
         return Plan::already_right(NOTHING_TO_DO);
     }
+    edit.foresee(host);
     let changes = map! {"diff" => edit.report(show_changes)};
     Plan::change(forecast, changes.clone(), move |live| {
         edit.commit(backup.as_deref(), live)?;
@@ -88,6 +95,7 @@ fn replace(Replace { name, replacement }: Replace, host: &Host) -> Result<Plan> 
         "Changes would have been made",
         replacement.show_changes,
         backup_suffix(&replacement.backup),
+        host,
     ))
 }
 
@@ -114,9 +122,10 @@ fn line(
         "Changes would be made",
         change.show_changes,
         change.backup_suffix().filter(|_| !is_new),
+        host,
     );
     let prediction = match &plan {
-        _ if is_new => Outcome::failed(format!("{name}: file not found")),
+        _ if is_new => super::presence::predict_creation(&path),
         Plan::Change(prediction, _) => prediction.clone(),
         _ => Outcome::ok(NOTHING_TO_DO),
     };
@@ -154,6 +163,7 @@ fn blockreplace(
         "Changes would be made",
         block.show_changes,
         backup_suffix(&block.backup),
+        host,
     ))
 }
 
@@ -169,6 +179,7 @@ fn comment(
     let commented = start.after(&format!(r"{mark}[ \t]*"));
     edit.set_commented(&marking.regex, &marking.char, true)?;
     if edit.changes() {
+        edit.foresee(host);
         return Ok(plan_marking(edit, marking, true, true));
     } else if edit.holds(&commented)? {
         return Ok(Plan::already_right("Pattern already commented"));
@@ -192,6 +203,7 @@ fn uncomment(marking: Marking, host: &Host) -> Result<Plan> {
     edit.set_commented(&marking.regex, &marking.char, false)?;
     let is_active = edit.holds(&start.after(r"^[ \t]*"))?;
     if edit.changes() {
+        edit.foresee(host);
         return Ok(plan_marking(edit, marking, false, is_active));
     } else if is_active {
         return Ok(Plan::already_right("Pattern already uncommented"));

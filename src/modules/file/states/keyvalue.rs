@@ -164,6 +164,7 @@ fn keyvalue(mut args: KeyValue, host: &Host) -> Result<Plan> {
         forecast += &format!("\nPredicted diff:\n\r\t\t{}", lines.join("\r\t\t"));
         changes.insert("diff", lines.concat());
     }
+    edit.foresee(host);
     Ok(Plan::change(forecast, changes.clone(), move |live| {
         edit.commit(None, live)?;
         Ok(

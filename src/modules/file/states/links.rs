@@ -140,6 +140,11 @@ impl Link {
         let parent = self.path.parent().unwrap_or(&self.path).to_owned();
         if prediction.result.is_none() {
             self.check_nothing_is_lost(&entry, &parent.join(&self.target), host)?;
+            host.foresee(
+                &self.path,
+                Thing::Link(self.target.clone()),
+                self.wanted.attributes(),
+            );
         }
         let orphaned = format!("Directory {} for symlink is not present", parent.display());
         if !host.is_folder(&parent) {

@@ -1,6 +1,8 @@
 //! Putting content at a path: what `file.managed`, `file.serialize` and `file.recurse` have in
 //! common.
 
+use std::sync::Arc;
+
 use super::manner::Manner;
 use crate::data::diff;
 use crate::modules::file::ownership::Wanted;
@@ -8,6 +10,14 @@ use crate::runtime::prelude::*;
 use crate::runtime::source::Content;
 
 const HIDDEN_DIFF: &str = "<show_changes=False>";
+
+/// Of a larger file, a dry run remembers only that it will be there.
+pub const MOST_FORESEEN: u64 = 1 << 20;
+/// How much of its new files' content one dry run shows.
+const MOST_PREVIEWED: usize = 4 << 20;
+
+#[derive(Default)]
+struct Previewed(usize);
 
 pub struct Placement {
     pub path: PathBuf,
@@ -61,14 +71,50 @@ impl Placement {
         } else {
             let note =
                 "Note: No changes made, actual changes may\nbe different due to other states.";
-            self.muted(
-                &found,
-                Outcome::pending(format!("The file {name} is set to be changed\n{note}"))
-                    .with_changes(predicted),
-            )
+            let preview = self.foresee(&found, host)?;
+            let comment = format!("The file {name} is set to be changed\n{note}{preview}");
+            self.muted(&found, Outcome::pending(comment).with_changes(predicted))
         };
         Ok(Plan::predict(prediction, move |live| {
             self.carry_out(found, check, live)
+        }))
+    }
+
+    /// Tells the later states of a dry run of the content. Returns a new file's, for the comment:
+    /// `changes` keep Salt's form, which scripts read.
+    fn foresee(&self, found: &Found, host: &Host) -> Result<String> {
+        if !host.foresees() {
+            return Ok(String::new());
+        }
+        let content = match (&self.content, found) {
+            (None, Found::Nothing) => Some([].into()),
+            (None, _) => return Ok(String::new()),
+            (Some(content), _) if content.size()? > MOST_FORESEEN => None,
+            (Some(content), _) => content.bytes(host).ok(),
+        };
+        let path = match self.manner.follow_symlinks {
+            true => host.real_path(&self.path),
+            false => self.path.clone(),
+        };
+        host.foresee(
+            &path,
+            Thing::File(content.clone()),
+            self.wanted.attributes(),
+        );
+        let is_private = self.wanted.mode.is_some_and(|Mode(mode)| mode & 0o044 == 0);
+        let is_wanted = self.manner.shows_changes() && !self.manner.new_file_diff && !is_private;
+        let shown = content.filter(|it| is_wanted && !it.is_empty() && !diff::is_binary(it));
+        let fits = |content: &Arc<[u8]>| {
+            host.memo(|Previewed(size)| {
+                *size += content.len();
+                *size <= MOST_PREVIEWED
+            })
+        };
+        let shown = shown
+            .filter(|_| matches!(found, Found::Nothing))
+            .filter(fits);
+        Ok(shown.map_or_else(String::new, |it| {
+            format!("\n{}", diff::describe(&[], &it).trim_end())
         }))
     }
 

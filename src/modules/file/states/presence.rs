@@ -57,7 +57,8 @@ fn absent(AtPath { name }: AtPath, host: &Host) -> Result<Plan> {
         Entry::Folder => "Directory",
         _ => "File",
     };
-    let removal = host.removal([path], &[])?;
+    let removal = host.removal([&path], &[])?;
+    host.foresee(&path, Thing::Gone, Attributes::default());
     Ok(Plan::change(
         format!("{kind} {name} is set for removal"),
         map! {"removed" => &name},
@@ -102,6 +103,9 @@ fn touch(
     host: &Host,
 ) -> Result<Plan> {
     let path = host.state_path(&name)?;
+    if host.foresees() && !host.exists(&path) {
+        host.foresee(&path, Thing::File(Some([].into())), Attributes::default());
+    }
     let (prediction, outcome) = match host.metadata(&path)? {
         None => (
             predict_creation(&path),

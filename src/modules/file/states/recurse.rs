@@ -334,11 +334,13 @@ impl Summary {
 
 impl Copying {
     fn predict(&self, host: &Host) -> Result<Outcome> {
+        self.prefetch_new(host);
         let mut summary = self.visit(host, &|plan| plan.prediction(host));
         let doomed: Vec<_> = self
             .doomed(host)?
             .paths()
             .iter()
+            .inspect(|path| host.foresee(path, Thing::Gone, Attributes::default()))
             .map(|path| path.display().to_string())
             .collect();
         if !doomed.is_empty() {
@@ -356,14 +358,7 @@ impl Copying {
         // place.
         let _checked = self.doomed(live)?;
         live.create_folders(&self.root, self.wanted.attributes())?;
-        live.prefetch_served(
-            self.tree
-                .files
-                .iter()
-                .filter(|(path, _)| !live.exists(path))
-                .map(|(_, file)| file)
-                .collect(),
-        );
+        self.prefetch_new(live);
         let mut summary = self.visit(live, &|plan| plan.carry_out(live));
         // What is to go may be all that is left of a file that did not arrive.
         let is_complete = summary.outcome.result != Some(false);
@@ -376,6 +371,15 @@ impl Copying {
             summary.outcome.changes.insert("removed", removed);
         }
         Ok(summary.finish(&self.root))
+    }
+
+    fn prefetch_new(&self, host: &Host) {
+        let new = self
+            .tree
+            .files
+            .iter()
+            .filter(|(path, _)| !host.exists(path));
+        host.prefetch_served(new.map(|(_, file)| file).collect());
     }
 
     fn doomed(&self, host: &Host) -> Result<Removal> {

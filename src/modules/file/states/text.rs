@@ -153,6 +153,7 @@ fn plan_addition(
         )));
     }
     let diff = for_display(&add(&mut edit, &lines));
+    edit.foresee(host);
     let changes = map! {"diff" => if show_changes { &diff } else { "<show_changes=False>" }};
     let prediction = match is_new {
         true => predict_creation(Path::new(&name)),
