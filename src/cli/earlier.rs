@@ -120,11 +120,7 @@ impl Retry {
                  after --retry-failed"
             );
         }
-        for flag in PATH_FLAGS {
-            if let Some(path) = Fields(&given_flags).text(flag)? {
-                given_flags.insert(flag, std::path::absolute(expand_home(&path))?);
-            }
-        }
+        make_paths_absolute(&mut given_flags)?;
         let mut flags = Fields(&record.job).map("flags")?;
         if let Some(saltfile) = record.job.get_str("saltfile_setting") {
             flags.entry("saltfile".into()).or_insert(saltfile.into());
@@ -149,6 +145,15 @@ impl Retry {
             hosts,
         }))
     }
+}
+
+pub fn make_paths_absolute(flags: &mut Map) -> Result<()> {
+    for flag in PATH_FLAGS {
+        if let Some(path) = Fields(flags).text(flag)? {
+            flags.insert(flag, std::path::absolute(expand_home(&path))?);
+        }
+    }
+    Ok(())
 }
 
 fn refuse_relative_paths(flags: &Map) -> Result<()> {

@@ -55,6 +55,10 @@ const SECTIONS: [(&str, &[Flag]); 9] = [
             "Keep connections open for the next command, until idle for this long"),
         ("check", "--check", "",
             "Look for mistakes in the tree without connecting: --check [TARGET [SLS,SLS]]"),
+        ("plan", "--plan", "FILE", "Make a dry run of the states, and save it for --apply-plan"),
+        ("apply_plan", "--apply-plan", "FILE",
+            "Apply a saved plan to each of its hosts that is still as it was reviewed"),
+        ("show_plan", "--show-plan", "FILE", "Print a saved plan"),
         ("grains_from", "--grains-from", "PROFILE|FILE",
             "The grains that --check pretends [default: debian-12]"),
         ("exit_changes", "--exit-changes", "",
@@ -247,12 +251,30 @@ fn argument((option, spellings, value, help): &Flag) -> Arg {
     }
 }
 
+/// The long flag of an option.
+pub fn spelling(option: &str) -> String {
+    let mut flags = SECTIONS.iter().flat_map(|(_, flags)| *flags);
+    let spellings = flags
+        .find(|flag| flag.0 == option)
+        .map_or(option, |flag| flag.1);
+    let long = spellings.split(' ').find(|word| word.starts_with("--"));
+    long.unwrap_or(spellings).into()
+}
+
+/// Whether an option changes only how a command reports.
+pub fn is_about_output(option: &str) -> bool {
+    let of_output = SECTIONS.iter().filter(|(section, _)| *section == OUTPUT);
+    option == "exit_changes"
+        || of_output
+            .flat_map(|(_, flags)| *flags)
+            .any(|it| it.0 == option)
+}
+
 /// Fails for a flag that `--local`, or its absence, would leave without effect.
 pub fn check_mode(given: &Map) -> anyhow::Result<()> {
     for (section, flags) in SECTIONS {
-        for (option, spellings, ..) in flags.iter().filter(|flag| given.contains_key(flag.0)) {
-            let flag = spellings.split(' ').find(|word| word.starts_with("--"));
-            let flag = flag.unwrap_or(spellings);
+        for (option, ..) in flags.iter().filter(|flag| given.contains_key(flag.0)) {
+            let flag = spelling(option);
             if !given.is_set("local") {
                 anyhow::ensure!(section != LOCAL, "{flag} needs --local");
                 continue;

@@ -4,6 +4,7 @@ mod config;
 mod earlier;
 mod flags;
 mod local;
+mod plan;
 mod signals;
 mod terminal;
 
@@ -19,6 +20,7 @@ use crate::compile::Master;
 use crate::compile::check::{Findings, profile};
 use crate::data::{Arguments, Map, Value, map};
 use crate::function::{asks_for_dry_run, keyword};
+use crate::job::plan::{Making, PlanFile, Planning};
 use crate::job::{self, Fleet, Job, ORCHESTRATE, Records, Task, Verdict};
 use crate::output::{Printer, escape, progress};
 use crate::roster::{Expression, Fields, Roster};
@@ -74,8 +76,12 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     if flags.is_set("local") {
         return local::run(flags, &words);
     }
+    plan::vet_flags(&mut flags)?;
     let mut opts = config::gather(flags.clone())?;
     terminal::start_logging(Fields(&opts))?;
+    if let Some(path) = flags.get_str("show_plan") {
+        return plan::show(path, &opts, &words).map(|()| SUCCESS);
+    }
     let runtime = job::runtime()?;
     if earlier::show(&opts, &runtime)? {
         return Ok(SUCCESS);
@@ -86,6 +92,21 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
             return Ok(SUCCESS);
         };
         (flags, words, only) = (retry.flags, retry.words, Some(retry.hosts));
+        opts = config::gather(flags.clone())?;
+    }
+
+    let applied = flags
+        .get_str("apply_plan")
+        .map(|path| PlanFile::load(Path::new(path)));
+    let applied = applied.transpose()?;
+    if let Some(plan) = &applied {
+        // A retry comes with the plan's own words.
+        let own = if only.is_some() {
+            Fields(&plan.command_line).list("words").len()
+        } else {
+            0
+        };
+        (flags, words) = plan::command_line(plan, flags, words.get(own..).unwrap_or_default())?;
         opts = config::gather(flags.clone())?;
     }
 
@@ -134,11 +155,17 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     }
     let mut command_line = task.to_record(&flags, &words);
     command_line.extend(earlier::surroundings());
+    let draft = flags
+        .get_str("plan")
+        .map(|path| plan::Draft::begin(path, &task));
+    let draft = draft.transpose()?;
+    let making = draft.as_ref().map(|_| Making::new().map(Planning::Making));
     let job = Job {
         target,
         only,
         task,
         command_line,
+        planning: making.transpose()?.or(applied.map(Planning::Applying)),
     };
     let fleet = Fleet::new(
         opts.clone(),
@@ -162,6 +189,11 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     // A name that is still being looked up would hold up the exit.
     runtime.shutdown_background();
     let status = status?;
+    if let (Some(draft), Some(Planning::Making(making))) = (draft, &job.planning)
+        && !fleet.is_interrupted()
+    {
+        draft.save(making, job.command_line.clone(), &opts)?;
+    }
     fleet.printer.finish()?;
     Ok(if fleet.is_interrupted() {
         INTERRUPTED

@@ -21,6 +21,7 @@ mod restrictions;
 #[cfg(test)]
 mod sample;
 mod secret_arguments;
+mod sources;
 mod top;
 mod unread_pillar;
 

@@ -203,31 +203,44 @@ impl Host {
     /// Does what the operator could type: any function, `state.*` included, or a raw command. May
     /// be called again.
     pub fn perform(self: &Arc<Self>, task: &Task) -> Report {
-        let id = &self.target.id;
-        progress::doing(id, task.function());
-        let report = match task {
-            Task::Raw(line) => self
-                .fleet
-                .runtime
-                .block_on(self.fleet.dialer.run_raw(&self.target, line))
-                .inspect(|_| self.has_answered.store(true, Ordering::Relaxed))
-                .map(|done| raw_report(id, done)),
+        match task {
+            Task::Raw(line) => self.showing_progress(task.function(), || {
+                let fleet = &self.fleet;
+                let done = fleet
+                    .runtime
+                    .block_on(fleet.dialer.run_raw(&self.target, line))?;
+                self.has_answered.store(true, Ordering::Relaxed);
+                Ok(raw_report(&self.target.id, done))
+            }),
             Task::Function { name, arguments } => {
-                self.run(name, arguments.clone())
-                    .map(|Return { value, retcode }| {
-                        let retcode = if value.is_err() && retcode == 0 {
-                            1
-                        } else {
-                            retcode
-                        };
-                        Report {
-                            id: id.clone(),
-                            value: value.unwrap_or_else(Value::from),
-                            retcode,
-                        }
-                    })
+                self.reporting(name, || self.run(name, arguments.clone()))
             }
-        };
+        }
+    }
+
+    pub(super) fn reporting(
+        &self,
+        function: &str,
+        work: impl FnOnce() -> Result<Return>,
+    ) -> Report {
+        self.showing_progress(function, || {
+            let Return { value, retcode } = work()?;
+            Ok(Report {
+                id: self.target.id.clone(),
+                retcode: if value.is_err() && retcode == 0 {
+                    1
+                } else {
+                    retcode
+                },
+                value: value.unwrap_or_else(Value::from),
+            })
+        })
+    }
+
+    fn showing_progress(&self, function: &str, work: impl FnOnce() -> Result<Report>) -> Report {
+        let id = &self.target.id;
+        progress::doing(id, function);
+        let report = work();
         progress::idle(id);
         report.unwrap_or_else(|error| Report::failure(id, &error))
     }
@@ -259,7 +272,21 @@ impl Host {
 
     pub(super) fn run_states(self: &Arc<Self>, run: wire::StateRun) -> Result<Return> {
         self.templated.note(&run);
-        states::run(&*self.session()?, &self.target.id, run, &self.fleet.printer)
+        states::run(
+            &*self.session()?,
+            &self.target.id,
+            run,
+            Some(&self.fleet.printer),
+        )
+    }
+
+    /// Without an event for each state.
+    pub(super) fn run_states_unheard(self: &Arc<Self>, run: wire::StateRun) -> Result<Return> {
+        let run = wire::StateRun {
+            jid: self.fleet.jid.clone(),
+            ..run
+        };
+        states::run(&*self.session()?, &self.target.id, run, None)
     }
 }
 

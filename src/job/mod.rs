@@ -7,6 +7,7 @@ mod handing_over;
 mod host;
 mod mine;
 mod orchestrate;
+pub mod plan;
 mod record;
 mod redact;
 mod returner;
@@ -28,6 +29,7 @@ pub use fleet::{Fleet, runtime};
 pub use host::Host;
 pub use orchestrate::orchestrate;
 pub use record::{Record, Records};
+pub use vet::named as named_arguments;
 
 /// What a task under `--orchestrate` is called.
 pub const ORCHESTRATE: &str = "state.orchestrate";
@@ -48,6 +50,7 @@ pub struct Job {
     pub task: Task,
     /// What the record keeps of the command line, so that it can be run again.
     pub command_line: Map,
+    pub planning: Option<plan::Planning>,
 }
 
 /// How a job ended on one host.
@@ -93,6 +96,11 @@ impl Job {
     /// The hosts that match, and those that could not be asked. It is an error if there are none of
     /// either.
     pub fn select(&self, fleet: &Arc<Fleet>) -> Result<(Vec<String>, Vec<Report>)> {
+        if let Some(plan::Planning::Applying(plan)) = &self.planning {
+            let ids = plan.hosts.iter().map(|host| host.report.id.clone());
+            let is_wanted = |id: &String| self.only.as_ref().is_none_or(|only| only.contains(id));
+            return Ok((ids.filter(is_wanted).collect(), Vec::new()));
+        }
         let matcher = fleet.roster.matcher(&self.target)?;
         let mut candidates = fleet.roster.candidates(&matcher);
         candidates.retain(|(id, _)| self.only.as_ref().is_none_or(|only| only.contains(id)));
@@ -158,6 +166,9 @@ impl Job {
                     .add(&report, private.as_ref())
                     .unwrap_or_else(unrecorded);
             }
+            self.planning
+                .iter()
+                .for_each(|planning| planning.note(&report));
             returner.iter().for_each(|returner| returner.add(&report));
             let verdict = Verdict::of(&report);
             progress::done(verdict.has_failed);
@@ -187,7 +198,10 @@ impl Job {
                 {
                     host.expect_record();
                 }
-                let report = host.perform(&self.task);
+                let report = match &self.planning {
+                    Some(planning) => planning.perform(host, &self.task),
+                    None => host.perform(&self.task),
+                };
                 if returns_diff(function) && !report.has_failed() {
                     // Rendering marks its secrets. The change is made, so its errors fail nothing.
                     host.pillar().ok();

@@ -36,6 +36,16 @@ pub fn without_pillar(value: &Value, pillar: Option<&Value>) -> Result<Value> {
     Ok(strike(&secrets::job_mask().value(value), &pillar))
 }
 
+/// A dry run gives the content of a new file in its comment.
+fn without_diffs(comment: &str) -> String {
+    let mut is_inside = false;
+    let kept = comment.split_inclusive('\n').filter(|line| {
+        is_inside = line.starts_with("--- ") || is_inside && line.starts_with(['+', '@', '\\']);
+        !is_inside
+    });
+    kept.collect()
+}
+
 fn strike(value: &Value, pillar: &AhoCorasick) -> Value {
     match value {
         Value::Map(map) => Value::Map(Map::from_iter(map.iter().map(|(key, inner)| {
@@ -44,6 +54,9 @@ fn strike(value: &Value, pillar: &AhoCorasick) -> Value {
                 (Some("changes"), Value::Map(changes)) if is_state => {
                     let keys = changes.keys().map(|key| (strike(key, pillar), OMITTED));
                     (key.clone(), Value::Map(keys.collect()))
+                }
+                (Some("comment"), Value::Str(comment)) if is_state => {
+                    (key.clone(), strike(&without_diffs(comment).into(), pillar))
                 }
                 _ if is_state => (key.clone(), strike(inner, pillar)),
                 _ => (strike(key, pillar), strike(inner, pillar)),

@@ -8,7 +8,23 @@ use crate::data::{Map, Value, map};
 use crate::output::{Printer, progress};
 use crate::wire::{FromThin, Return, StateRun, ToThin};
 
-pub fn run(session: &Session, host: &str, run: StateRun, printer: &Printer) -> Result<Return> {
+const UNREPORTED: [&str; 2] = ["Not reported as run", "Started, but never reported"];
+
+/// Whether a result stands for a state that the host never reported.
+pub fn is_unreported(result: &Value) -> bool {
+    let comment = result
+        .get("comment")
+        .and_then(Value::as_str)
+        .unwrap_or_default();
+    UNREPORTED.iter().any(|words| comment.starts_with(words))
+}
+
+pub fn run(
+    session: &Session,
+    host: &str,
+    run: StateRun,
+    printer: Option<&Printer>,
+) -> Result<Return> {
     let planned: Vec<_> = run
         .chunks
         .iter()
@@ -18,17 +34,26 @@ pub fn run(session: &Session, host: &str, run: StateRun, printer: &Printer) -> R
     let returned = session.request(
         |number| ToThin::Run(number, Box::new(run)),
         |message| match message {
-            FromThin::StateStarted { id, function, total: now, .. } => {
+            FromThin::StateStarted {
+                id,
+                function,
+                total: now,
+                ..
+            } => {
                 total = i64::from(now);
-                progress::doing(host, &format!("{}/{total} {function} {id}", results.len() + 1));
+                progress::doing(
+                    host,
+                    &format!("{}/{total} {function} {id}", results.len() + 1),
+                );
                 running.push(id);
             }
             FromThin::StateEnded { tag, result, .. } => {
-                let data = || map! {
-                    "id" => host,
-                    "data" => map! {"ret" => printer.masked(result.clone().into()), "len" => total},
-                };
-                printer.event(&format!("prog/{host}/{}", results.len()), data);
+                if let Some(printer) = printer {
+                    let shown =
+                        || map! {"ret" => printer.masked(result.clone().into()), "len" => total};
+                    let tag = format!("prog/{host}/{}", results.len());
+                    printer.event(&tag, || map! {"id" => host, "data" => shown()});
+                }
                 running.retain(|id| tag.split("_|-").nth(1) != Some(id));
                 results.insert(tag, result);
             }
@@ -72,11 +97,7 @@ pub fn run(session: &Session, host: &str, run: StateRun, printer: &Printer) -> R
     };
     log::error!("{host}: {reason}");
     for (tag, id, name) in planned {
-        let verdict = if running.contains(&id) {
-            "Started, but never reported"
-        } else {
-            "Not reported as run"
-        };
+        let verdict = UNREPORTED[usize::from(running.contains(&id))];
         let unreported = map! {
             "name" => name,
             "result" => false,

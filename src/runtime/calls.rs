@@ -69,13 +69,17 @@ impl Scope {
     /// Like `call`, with the function's exit status. Fails only if the host cannot be asked.
     pub(super) fn call_for_return(&self, function: &str, arguments: Arguments) -> Result<Return> {
         let failure = |error: anyhow::Error| {
-            Ok(Return {
-                retcode: if error.is::<Unavailable>() {
-                    NOT_AVAILABLE
-                } else {
-                    1
+            let is_lacking = error.is::<Unavailable>();
+            let made_up = is_lacking.then(|| self.make_up(super::Lack::Function(function)));
+            Ok(match made_up.flatten() {
+                Some(value) => Return {
+                    value: Ok(value),
+                    retcode: 0,
                 },
-                value: Err(format!("{error:#}")),
+                None => Return {
+                    retcode: if is_lacking { NOT_AVAILABLE } else { 1 },
+                    value: Err(format!("{error:#}")),
+                },
             })
         };
         if let Err(refusal) = super::restrictions::permit_function(self.opts(), function) {
@@ -96,18 +100,7 @@ impl Scope {
         }
         let entry = match python::find_exec(self, function) {
             Ok(entry) => entry,
-            Err(error) => {
-                let made_up = self.make_up(super::Lack::Function(function));
-                return made_up.map_or_else(
-                    || failure(error),
-                    |value| {
-                        Ok(Return {
-                            value: Ok(value),
-                            retcode: 0,
-                        })
-                    },
-                );
-            }
+            Err(error) => return failure(error),
         };
         let mut invocation = self.invocation.nested();
         if let Some(sight) = invocation
@@ -119,16 +112,13 @@ impl Scope {
         }
         let live = Live::new(self.with_invocation(invocation));
         let mut binder = Binder::new(function, arguments, |keyword| keyword.starts_with("__pub_"));
-        Ok(match (entry.body.run)(entry, &mut binder, &live) {
-            Ok(value) => Return {
+        match (entry.body.run)(entry, &mut binder, &live) {
+            Ok(value) => Ok(Return {
                 value: Ok(value),
                 retcode: locked(&live.invocation.progress).retcode,
-            },
-            Err(error) => Return {
-                value: Err(format!("{error:#}")),
-                retcode: 1,
-            },
-        })
+            }),
+            Err(error) => failure(error),
+        }
     }
 
     /// Calls the function that the operator named. Salt also fails it for a dict with a false

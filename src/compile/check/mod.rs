@@ -137,6 +137,10 @@ impl Check<'_> {
         let doubtful: HashSet<_> = trial.notes.iter().map(file_of).collect();
         self.add(trial.notes);
         for Complaint { explained, .. } in &pillar.errors {
+            if let Some(rest) = explained.strip_prefix("Failed to load ext_pillar ") {
+                self.fail_external(rest.split(':').next().unwrap_or(rest), explained);
+                continue;
+            }
             let place = Finding::new(Kind::Error, explained).location(&find);
             let is_doubtful = match &place {
                 Some(place) => doubtful.contains(&Some(place.file.clone())),
@@ -152,6 +156,22 @@ impl Check<'_> {
         }
         self.lacks_pillar.set(!pillar.errors.is_empty());
         Ok(pillar.data.clone())
+    }
+
+    /// Each source sees the pillar so far, so the failure of one may cause that of the next.
+    fn fail_external(&self, source: &str, explained: &str) {
+        let (master, name) = (&self.minion.master, format!("{source}.ext_pillar"));
+        let own = python::sources_of(&master.custom(Side::Master).sources, "pillar", source);
+        let mut lacks = match own.is_some() || explained.contains("is not available") {
+            true => names::judge(master, Side::Master, "pillar", &name),
+            false => Vec::new(),
+        };
+        lacks.retain(|it| it.kind == Kind::Error);
+        if lacks.is_empty() {
+            self.fail(explained.into(), false);
+        }
+        self.add(lacks);
+        self.lacks_pillar.set(true);
     }
 
     /// Returns how many there are.

@@ -135,10 +135,6 @@ pub fn present(mut wanted: Present, host: &Host) -> Result<Plan> {
         values(&old, part).contains(value.as_str())
     });
     let predicted = match known {
-        // Salt's real run takes the key.
-        _ if wanted.key.is_some() && wanted.fingerprint.is_some() => {
-            Outcome::failed(r#"Specify either "key" or "fingerprint", not both."#)
-        }
         true => Outcome::ok(format!("Host {name} is already in {config}")),
         false if old.is_empty() => {
             Outcome::pending(format!("Key for {name} is set to be added to {config}"))

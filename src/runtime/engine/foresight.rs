@@ -191,7 +191,8 @@ impl Turn<'_> {
 
     /// For a state that its guards hold back now. They are commands, and see nothing foreseen.
     pub fn despite_guards(&self, veto: &str) -> Option<Outcome> {
-        let has_vetoed = |(keyword, words): &(&'static str, &str)| veto.contains(words).then_some(*keyword);
+        let has_vetoed =
+            |(keyword, words): &(&'static str, &str)| veto.contains(words).then_some(*keyword);
         let keywords = [
             ("onlyif", "onlyif condition is false"),
             ("unless", "unless condition is true"),

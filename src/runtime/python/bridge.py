@@ -147,6 +147,10 @@ class Fetched(MutableMapping[str, Any]):
         return len(self.value())
 
 
+class Missing(KeyError):
+    """No function has that name."""
+
+
 class Functions:
     """`__salt__` or `__states__`: the tree's own function of a name, or else brine's, or else Salt's."""
 
@@ -161,7 +165,7 @@ class Functions:
                 return lambda *args, **kwargs: ask(self.kind, name, args, kwargs)
             function = LENT[0](self.kind, name) if place else None
         if function is None:
-            raise KeyError(name)
+            raise Missing(name)
         return function
 
     def __contains__(self, name: str) -> bool:
@@ -247,9 +251,14 @@ def describe(error: BaseException) -> str:
         return str(error)
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(("<", "/"))]
     place = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
-    lacks_salt = not LENT and isinstance(error, ImportError) and (error.name or "").startswith("salt")
-    advice = "; brine can borrow that from a Salt on the controller, see `borrow_salt`" if lacks_salt else ""
+    advice = "; brine can borrow that from a Salt on the controller, see `borrow_salt`" if needs_salt(error) else ""
     return f"{place}{type(error).__name__}: {error}{advice}"
+
+
+def needs_salt(error: BaseException) -> bool:
+    if isinstance(error, ImportError):
+        return not LENT and (error.name or "").startswith("salt")
+    return not LENT and isinstance(error, NameError) and any(it in str(error) for it in ("__utils__", "__serializers__"))
 
 
 def run_state(function: Function, request: Dict[str, Any]) -> Any:
@@ -346,7 +355,8 @@ def main() -> None:
                     os.umask(umask)
             send({"value": value, "retcode": SHARED["__context__"].pop("retcode", 0), "complaints": COMPLAINTS})
         except (Exception, SystemExit) as error:
-            send({"error": describe(error), "complaints": COMPLAINTS})
+            lack = error.args[0] if isinstance(error, Missing) else needs_salt(error)
+            send({"error": describe(error), "lack": lack, "complaints": COMPLAINTS})
         del COMPLAINTS[:]
 
 

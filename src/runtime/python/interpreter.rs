@@ -4,9 +4,11 @@ use std::ffi::OsStr;
 
 use super::{answers, loan};
 use crate::data::json;
+use crate::runtime::Lack;
 use crate::runtime::prelude::*;
 use crate::sys::unix::helpers::Dialogue;
 use crate::sys::unix::process::{find_program, search_path};
+use crate::template::Unavailable;
 use crate::wire::Level;
 
 /// For `python -c`: runs the next argument, and imports nothing from the current folder, which
@@ -195,9 +197,25 @@ impl<'a> Task<'a> {
         {
             scope.set_retcode(retcode.try_into().unwrap_or(1));
         }
-        said.get("value")
-            .cloned()
-            .ok_or_else(|| anyhow!("{}", Value::from(said.get("error"))))
+        let error = Value::from(said.get("error"));
+        match (said.get("value"), said.get("lack")) {
+            (Some(value), _) => Ok(value.clone()),
+            (_, Some(Value::Str(lack))) => scope.make_up(Lack::Function(lack)).ok_or_else(|| {
+                let advice = loan::borrow(scope, "function", lack).err().flatten();
+                let reason = super::not_available("function", lack, advice);
+                anyhow!(Unavailable(format!(
+                    "'{}' needs what is missing: {reason}",
+                    self.name
+                )))
+            }),
+            (_, Some(Value::Bool(true))) => {
+                bail!(Unavailable(format!(
+                    "'{}' is not available: {error}",
+                    self.name
+                )))
+            }
+            _ => bail!("{error}"),
+        }
     }
 
     fn interpreter(&self, opts: &Map, scope: &Scope) -> Result<Interpreter> {
