@@ -126,7 +126,7 @@ impl Hosts {
         );
         let master = format!(
             "root_dir: {:?}\nfile_roots: {{base: [{states:?}]}}\npillar_roots: {{base: \
-             [{pillar:?}]}}\nknown_hosts_file: {known_hosts:?}\n",
+             [{pillar:?}]}}\nknown_hosts_file: {known_hosts:?}\nborrow_salt: False\n",
             self.folder
         );
         Ok(std::fs::write(self.folder.join("master"), master)?)

@@ -1,5 +1,7 @@
 //! The command line. A flag's ID is the name of its option in the master config and the Saltfile.
 
+use std::ffi::OsString;
+
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command};
 
@@ -26,6 +28,19 @@ const OUTPUT: &str = "Output";
 const LOCAL: &str = "This machine";
 /// The flags of other sections than those two that mean something without SSH.
 const ALSO_LOCAL: [&str; 5] = ["config_dir", "saltfile", "no_parse", "exit_changes", "jid"];
+
+/// Each flag, and those that it cannot go with.
+const EXCLUSIONS: [(&str, &str); 2] = [
+    (
+        "quiet",
+        "why list_hosts preview_target list_jobs persist_list",
+    ),
+    (
+        "why",
+        "check orchestrate raw_shell handoff_master list_hosts preview_target retry_failed \
+         show_job list_jobs ssh_key_deploy batch exit_changes",
+    ),
+];
 
 #[rustfmt::skip]
 const SECTIONS: [(&str, &[Flag]); 9] = [
@@ -59,10 +74,12 @@ const SECTIONS: [(&str, &[Flag]); 9] = [
         ("apply_plan", "--apply-plan", "FILE",
             "Apply a saved plan to each of its hosts that is still as it was reviewed"),
         ("show_plan", "--show-plan", "FILE", "Print a saved plan"),
+        ("why", "--why", "",
+            "Say where a value or a state comes from: --why TARGET pillar:KEY, or state:ID [SLS]"),
         ("grains_from", "--grains-from", "PROFILE|FILE",
             "The grains that --check pretends [default: debian-12]"),
         ("exit_changes", "--exit-changes", "",
-            "Exit with 2 when a state changed something, or would under test=True"),
+            "Exit with 2 when a state changed something, or would have; a mistake then gives 64"),
         ("ssh_run_pre_flight", "--pre-flight", "",
             "Run the roster's ssh_pre_flight script even on hosts seen before"),
         ("ssh_wipe", "-w --wipe", "", "Leave nothing of brine on the hosts"),
@@ -102,7 +119,9 @@ const SECTIONS: [(&str, &[Flag]); 9] = [
     ]),
     (OUTPUT, &[
         ("output", "--out --output", "FORMAT",
-            "nested, highstate, json, yaml, txt, raw, quiet, grouped or events"),
+            "highstate, nested, json, yaml, txt, raw, quiet, grouped, summary, profile, junit, \
+             html or events; with --check, sarif"),
+        ("quiet", "--quiet", "", "Print only the hosts that failed or changed, or would have"),
         ("output_indent", "--out-indent --output-indent", "COUNT",
             "Indentation of json and yaml; -1 gives one line"),
         ("output_file", "--out-file --output-file", "FILE", "Write the output to this file"),
@@ -190,6 +209,8 @@ const SECTIONS: [(&str, &[Flag]); 9] = [
 const EXAMPLES: &str = "Examples:
   brine '*' test.ping
   brine 'web*' state.apply test=True
+  brine --plan web.plan 'web*' state.apply && brine --apply-plan web.plan
+  brine --why web1 pillar:app:port
   brine -G os:Debian --batch-size 25% --failhard state.apply nginx
   brine ops@db.example.com -r uptime
   brine --local --file-root salt state.apply nginx
@@ -270,8 +291,13 @@ pub fn is_about_output(option: &str) -> bool {
             .any(|it| it.0 == option)
 }
 
-/// Fails for a flag that `--local`, or its absence, would leave without effect.
+/// Fails for a flag that `--local`, its absence or another flag would leave without effect.
 pub fn check_mode(given: &Map) -> anyhow::Result<()> {
+    for (flag, others) in EXCLUSIONS.iter().filter(|it| given.is_set(it.0)) {
+        if let Some(other) = others.split(' ').find(|other| given.is_set(other)) {
+            anyhow::bail!("{} cannot go with {}", spelling(flag), spelling(other));
+        }
+    }
     for (section, flags) in SECTIONS {
         for (option, ..) in flags.iter().filter(|flag| given.contains_key(flag.0)) {
             let flag = spelling(option);
@@ -308,6 +334,21 @@ pub fn given(matches: &ArgMatches) -> (Map, Vec<String>) {
         _ => (*option, texts(option).pop().into()),
     });
     (options.collect(), texts("words"))
+}
+
+/// What can be read of a command line that has a mistake.
+pub fn salvaged(line: &[OsString]) -> Map {
+    let matches = command().ignore_errors(true).try_get_matches_from(line);
+    let mut flags = matches.map(|it| given(&it).0).unwrap_or_default();
+    // clap stops at the mistake.
+    let words = line.iter().filter_map(|word| word.to_str());
+    for word in words.take_while(|word| *word != "--") {
+        let flag = word.split('=').next().unwrap_or(word);
+        if flag.starts_with("--exi") {
+            flags.insert("exit_changes", true);
+        }
+    }
+    flags
 }
 
 #[cfg(test)]

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{CHANGED, INTERRUPTED, config, terminal};
+use super::status::{CHANGED, INTERRUPTED};
+use super::{config, terminal};
 use crate::compile::Master;
 use crate::data::{Arguments, Map, Value, map};
 use crate::job::{self, Fleet, Task};
@@ -67,11 +68,12 @@ pub fn run(flags: Map, words: &[String]) -> Result<u8> {
     runtime.shutdown_background();
 
     let mut report = reports.pop().context("nothing was run")?;
-    report.id = LABEL.into();
+    fleet.printer.rename(&mut report, LABEL);
     let status = match report.retcode {
         _ if fleet.is_interrupted() => INTERRUPTED,
         0 if reports_changes && report.has_drifted() => CHANGED,
         0 => 0,
+        failure if reports_changes && failure == i32::from(CHANGED) => 1,
         // A status that does not fit must not wrap around to success.
         failure if passes_through => u8::try_from(failure).unwrap_or(1),
         _ => 1,

@@ -6,7 +6,9 @@ mod flags;
 mod local;
 mod plan;
 mod signals;
+mod status;
 mod terminal;
+mod why;
 
 use std::io::Write;
 use std::path::Path;
@@ -16,6 +18,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
+use self::status::{CHANGED, HOST_FAILED, INTERRUPTED, SUCCESS};
 use crate::compile::Master;
 use crate::compile::check::{Findings, profile};
 use crate::data::{Arguments, Map, Value, map};
@@ -27,13 +30,6 @@ use crate::roster::{Expression, Fields, Roster};
 use crate::secrets;
 use crate::shim::{Thin, hold};
 use crate::ssh::{self, Client, ConfigFiles, Echo};
-
-const SUCCESS: u8 = 0;
-const MISTAKE: u8 = 2;
-const CHANGED: u8 = 2;
-/// Salt's status for "one of a collection failed".
-const HOST_FAILED: u8 = 20;
-const INTERRUPTED: u8 = 130;
 
 pub fn main() -> ExitCode {
     if let Some(status) = crate::thin::within_controller() {
@@ -48,12 +44,23 @@ pub fn main() -> ExitCode {
     if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
         setrlimit(Resource::RLIMIT_NOFILE, most.min(1 << 16), most).ok();
     }
-    let outcome = match &std::env::args_os().collect::<Vec<_>>()[..] {
+    let (line, mut flags) = (Vec::from_iter(std::env::args_os()), Map::new());
+    let outcome = match &line[..] {
         [_, verb, socket] if verb == hold::VERB => hold::serve(Path::new(socket)).map(|()| SUCCESS),
-        _ => {
-            let (flags, words) = flags::given(&flags::command().get_matches());
-            run(flags, words)
-        }
+        _ => match flags::command().try_get_matches_from(&line) {
+            Ok(matches) => {
+                let words;
+                (flags, words) = flags::given(&matches);
+                run(&mut flags, words)
+            }
+            Err(usage) => {
+                usage.print().ok();
+                Ok(match usage.use_stderr() {
+                    true => status::of_mistake(&flags::salvaged(&line)),
+                    false => SUCCESS,
+                })
+            }
+        },
     };
     progress::stop();
     ExitCode::from(outcome.unwrap_or_else(|error| {
@@ -63,20 +70,21 @@ pub fn main() -> ExitCode {
             escape(&secrets::job_mask().text(&format!("{error:#}")))
         )
         .ok();
-        MISTAKE
+        status::of_mistake(&flags)
     }))
 }
 
-fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
-    if let Some(text) = about(Fields(&flags))? {
+/// `flags` become those of the job that is run, which may be an earlier one.
+fn run(flags: &mut Map, mut words: Vec<String>) -> Result<u8> {
+    if let Some(text) = about(Fields(flags))? {
         std::io::stdout().write_all(&text).ok();
         return Ok(SUCCESS);
     }
-    flags::check_mode(&flags)?;
+    flags::check_mode(flags)?;
     if flags.is_set("local") {
-        return local::run(flags, &words);
+        return local::run(flags.clone(), &words);
     }
-    plan::vet_flags(&mut flags)?;
+    plan::vet_flags(flags)?;
     let mut opts = config::gather(flags.clone())?;
     terminal::start_logging(Fields(&opts))?;
     if let Some(path) = flags.get_str("show_plan") {
@@ -88,10 +96,10 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     }
     let mut only = None;
     if opts.is_set("retry_failed") {
-        let Some(retry) = earlier::Retry::of_last_job(&opts, flags, words)? else {
+        let Some(retry) = earlier::Retry::of_last_job(&opts, flags.clone(), words)? else {
             return Ok(SUCCESS);
         };
-        (flags, words, only) = (retry.flags, retry.words, Some(retry.hosts));
+        (*flags, words, only) = (retry.flags, retry.words, Some(retry.hosts));
         opts = config::gather(flags.clone())?;
     }
 
@@ -106,7 +114,8 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
         } else {
             0
         };
-        (flags, words) = plan::command_line(plan, flags, words.get(own..).unwrap_or_default())?;
+        let added = words.get(own..).unwrap_or_default();
+        (*flags, words) = plan::command_line(plan, flags.clone(), added)?;
         opts = config::gather(flags.clone())?;
     }
 
@@ -125,7 +134,7 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     }
     secrets::mark_config(&opts);
     if only.is_none()
-        && !["list_hosts", "check", "preview_target"]
+        && !["list_hosts", "check", "preview_target", "why"]
             .iter()
             .any(|flag| opts.is_set(flag))
     {
@@ -143,6 +152,8 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     if flags.is_set("check") {
         return check(&opts, &master, &roster, target, &words);
     }
+    let question = flags.is_set("why").then(|| why::question(&words));
+    let question = question.transpose()?;
     let task = task(&words, &opts)?;
     task.mark_secrets();
     task.vet(&master)?;
@@ -153,7 +164,7 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     {
         target.text = id;
     }
-    let mut command_line = task.to_record(&flags, &words);
+    let mut command_line = task.to_record(flags, &words);
     command_line.extend(earlier::surroundings());
     let draft = flags
         .get_str("plan")
@@ -180,6 +191,8 @@ fn run(mut flags: Map, mut words: Vec<String>) -> Result<u8> {
     progress::start();
     let status = if opts.is_set("preview_target") {
         preview(&job, &fleet)
+    } else if let Some(question) = &question {
+        why::answer(question, &job, &fleet)
     } else {
         perform(&job, &fleet)
     };
@@ -240,7 +253,9 @@ fn check(
         "no host in the roster matches '{}'",
         target.text
     );
-    print(opts, secrets::job_mask().value(&findings.shown()))?;
+    let printer = Printer::new(opts, "")?;
+    printer.findings(&secrets::job_mask().value(&findings.shown()))?;
+    printer.finish()?;
     Ok(if findings.has_errors() {
         HOST_FAILED
     } else {
@@ -257,6 +272,7 @@ fn task(words: &[String], opts: &Map) -> Result<Task> {
             arguments: arguments(words),
         },
         [_] if opts.is_set("preview_target") => Task::Raw(String::new()),
+        _ if opts.is_set("why") => Task::Raw(String::new()),
         [] | [_] => bail!(
             "give a target and a function, as in: brine '*' test.ping\nbrine --help says more"
         ),
@@ -293,13 +309,13 @@ fn jid(opts: Fields) -> Result<String> {
 
 fn print(opts: &Map, value: Value) -> Result<u8> {
     let printer = Printer::new(opts, "")?;
-    printer.value(&value);
+    printer.value(&value)?;
     printer.finish().map(|()| SUCCESS)
 }
 
 fn preview(job: &Job, fleet: &Arc<Fleet>) -> Result<u8> {
     let (matched, unknown) = job.select(fleet)?;
-    fleet.printer.value(&matched.into());
+    fleet.printer.value(&matched.into())?;
     unknown
         .iter()
         .for_each(|report| log::error!("{}: {}", report.id, report.value));
@@ -335,7 +351,8 @@ fn perform(job: &Job, fleet: &Arc<Fleet>) -> Result<u8> {
         _ => job.run(fleet)?,
     };
     fleet.printer.finish()?;
-    if wants_summary || fleet.is_interrupted() {
+    let is_well = !verdicts.iter().any(|it| it.has_failed || it.has_drifted);
+    if wants_summary && !(is_well && opts.is_on("quiet")?) || fleet.is_interrupted() {
         fleet.printer.note(&summary(&verdicts));
     }
     Ok(if verdicts.iter().any(|verdict| verdict.has_failed) {

@@ -66,8 +66,8 @@ impl log::Log for Logger {
 }
 
 pub fn start_logging(opts: Fields) -> Result<()> {
-    let level = |key| {
-        Ok(match opts.text(key)?.as_deref().unwrap_or("warning") {
+    let level = |key, usual| {
+        Ok(match opts.text(key)?.as_deref().unwrap_or(usual) {
             "quiet" => LevelFilter::Off,
             "critical" | "error" => LevelFilter::Error,
             "warning" | "warn" => LevelFilter::Warn,
@@ -79,7 +79,9 @@ pub fn start_logging(opts: Fields) -> Result<()> {
             }
         })
     };
-    let (console, in_file) = (level("log_level")?, level("log_level_logfile")?);
+    let is_quiet = opts.is_on("quiet")?;
+    let console = level("log_level", if is_quiet { "error" } else { "warning" })?;
+    let in_file = level("log_level_logfile", "warning")?;
     let open = |path: String| {
         File::options()
             .append(true)

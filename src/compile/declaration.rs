@@ -1,5 +1,7 @@
 //! An ID and its states, as a file declares them and as `state.show_sls` shows them.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 
 use super::complaint::Complaint;
@@ -15,7 +17,11 @@ pub struct Declaration {
     pub saltenv: String,
     /// The files whose includes led here, nearest first.
     pub included_from: Vec<String>,
+    /// Those includes, farthest first.
+    pub included_at: Arc<[Place]>,
     pub place: Place,
+    /// The file's YAML, and the line in it.
+    pub rendered: Option<(Arc<str>, usize)>,
     /// By module.
     pub states: IndexMap<String, State>,
 }
@@ -91,6 +97,8 @@ impl Reader<'_> {
             sls: body.get_str("__sls__").unwrap_or(sls).into(),
             saltenv: body.get_str("__env__").unwrap_or(self.saltenv).into(),
             included_from: Vec::new(),
+            included_at: Arc::default(),
+            rendered: self.document.yaml.clone().map(|yaml| (yaml, outline.line)),
             place: self.document.place(outline.line),
             states: IndexMap::new(),
         };

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::complaint::Complaint;
 use super::high::{High, Loader, Matches, TEMPLATE_STR};
 use super::minion::{Minion, PILLAR_FAILURE, Work};
-use super::{grants, low, restrictions, top};
+use super::pillar::Pillar;
+use super::{explain, grants, low, restrictions, top};
 use crate::data::{Arguments, Map, Value, map, yaml};
 use crate::function::{Binder, Field, FromValue, Needless, Param, Unsupported, arguments, nearest};
 use crate::lender::Offer;
@@ -56,7 +57,7 @@ arguments! {
 }
 
 /// Why there is nothing to run.
-struct Errors(Vec<Complaint>);
+pub struct Errors(pub Vec<Complaint>);
 
 impl From<anyhow::Error> for Errors {
     fn from(error: anyhow::Error) -> Errors {
@@ -131,7 +132,7 @@ pub const FUNCTIONS: &[(&str, &str, Function)] = &[
     (
         "state.show_top",
         "The SLS names that the top file gives the host, by environment.",
-        Function(&[], |job| answer_with(Map::from_iter(job.top_matches()?))),
+        Function(&[], |job| answer_with(Map::from_iter(job.top()?.matches))),
     ),
     (
         "state.show_highstate",
@@ -159,6 +160,16 @@ pub const FUNCTIONS: &[(&str, &str, Function)] = &[
         "state.show_states",
         "The SLS files that a highstate would apply, in order.",
         Function(&[], show_states),
+    ),
+    (
+        "state.graph",
+        "The states and their requisites, in Graphviz's language DOT.",
+        Function(&["mods", "test", "queue"], graph),
+    ),
+    (
+        "state.graph_highstate",
+        "The same for all that the top file gives the host.",
+        Function(&["queue"], graph),
     ),
     (
         "state.sls_exists",
@@ -197,14 +208,7 @@ pub fn answer(
             }));
         }
     };
-    let follows_saltenv = minion.opts.is_set("pillarenv_from_saltenv")
-        || minion.master.opts.is_set("pillarenv_from_saltenv");
-    let pillar = minion.pillar_for(
-        options
-            .pillarenv
-            .clone()
-            .or(options.saltenv.clone().filter(|_| follows_saltenv)),
-    )?;
+    let pillar = pillar_for(minion, &options)?;
     if !pillar.errors.is_empty() && !options.force {
         return Ok(minion.refuse(pillar.complaints(), PILLAR_FAILURE));
     }
@@ -212,6 +216,13 @@ pub fn answer(
         .map_err(Errors::from)
         .and_then(|mut job| body(&mut job));
     Ok(outcome.unwrap_or_else(|Errors(errors)| minion.refuse(errors, COMPILE_FAILURE)))
+}
+
+fn pillar_for(minion: &Minion, options: &Options) -> Result<Arc<Pillar>> {
+    let follows_saltenv = minion.opts.is_set("pillarenv_from_saltenv")
+        || minion.master.opts.is_set("pillarenv_from_saltenv");
+    let of_states = options.saltenv.clone().filter(|_| follows_saltenv);
+    minion.pillar_for(options.pillarenv.clone().or(of_states))
 }
 
 /// What `state.apply` would render, and in which scope.
@@ -283,7 +294,7 @@ pub fn vet_state_call(name: &str, arguments: Arguments) -> Result<Option<Map>> {
 }
 
 /// One call of one of the functions, for one host.
-struct Job<'a> {
+pub struct Job<'a> {
     minion: &'a Minion,
     scope: Scope,
     function: &'a str,
@@ -340,6 +351,36 @@ impl<'a> Job<'a> {
         })
     }
 
+    pub fn of_apply(minion: &'a Minion, arguments: Arguments) -> Outcome<Job<'a>> {
+        let (options, given) = bind("state.apply", &["mods"], arguments)?;
+        let (scope, pillar) = (minion.scope()?, pillar_for(minion, &options)?);
+        if !pillar.errors.is_empty() && !options.force {
+            return Err(Errors(pillar.complaints()));
+        }
+        let pillar = pillar.data.clone();
+        Ok(Job::new(
+            minion,
+            &scope,
+            "state.apply",
+            options,
+            given,
+            pillar,
+        )?)
+    }
+
+    pub fn names_sls(&self) -> bool {
+        self.given.is_set("mods")
+    }
+
+    /// The SLS files that the call names, or else the top file's.
+    pub fn applied(&mut self) -> Outcome<High> {
+        if self.names_sls() {
+            self.named()
+        } else {
+            self.topped()
+        }
+    }
+
     fn take(&mut self, parameter: &str) -> Result<Value> {
         self.given
             .remove(parameter)
@@ -386,7 +427,7 @@ impl<'a> Job<'a> {
         Ok(Matches::from([(self.scope.saltenv().to_owned(), mods)]))
     }
 
-    fn top_matches(&self) -> Result<Matches> {
+    pub fn top(&self) -> Result<top::Given> {
         let master = &self.minion.master;
         let top_file = self
             .given
@@ -394,9 +435,9 @@ impl<'a> Job<'a> {
             .unwrap_or(master.top_file())
             .trim_start_matches("salt://");
         let saltenv = self.options.saltenv.as_deref();
-        let mut matches = top::state_matches(master, &self.scope, top_file, saltenv)?;
-        super::master_tops::add(master, &self.scope, &mut matches)?;
-        Ok(matches)
+        let mut given = top::state_matches(master, &self.scope, top_file, saltenv)?;
+        super::master_tops::add(master, &self.scope, &mut given.matches)?;
+        Ok(given)
     }
 
     /// The SLS files that the top file gives the host.
@@ -406,7 +447,7 @@ impl<'a> Job<'a> {
 
     fn topped_matches(&self) -> Result<Matches> {
         restrictions::permit_highstate(self.function, &self.scope)?;
-        self.top_matches()
+        Ok(self.top()?.matches)
     }
 
     fn resolve(&self, mut high: High) -> Outcome<High> {
@@ -426,7 +467,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn chunks(&self, high: High) -> Outcome<Vec<Chunk>> {
+    pub fn chunks(&self, high: High) -> Outcome<Vec<Chunk>> {
         let mut errors = Vec::new();
         let chunks = low::chunks(self.resolve(high)?, &mut errors);
         if errors.is_empty() {
@@ -542,12 +583,14 @@ fn answer_with(value: impl Into<Value>) -> Outcome {
 }
 
 fn apply(job: &mut Job) -> Outcome {
-    let high = if job.given.is_set("mods") {
-        job.named()?
-    } else {
-        job.topped()?
-    };
-    job.run_high(high)
+    job.applied().and_then(|high| job.run_high(high))
+}
+
+fn graph(job: &mut Job) -> Outcome {
+    let chunks = job.applied().and_then(|high| job.chunks(high))?;
+    chunks.iter().for_each(super::secret_arguments::mark);
+    let graph = low::sort(&chunks).map_err(Errors)?;
+    answer_with(explain::dot(job.scope.id(), &chunks, &graph))
 }
 
 /// As on a minion, the states that the ID needs run too.

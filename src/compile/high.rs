@@ -281,6 +281,7 @@ impl<'a> Loader<'a> {
             .rev()
             .map(|(sls, _)| sls.clone())
             .collect();
+        declaration.included_at = self.chain.iter().map(|(_, place)| place.clone()).collect();
         self.high.declarations.insert(id, declaration);
         Ok(())
     }

@@ -56,7 +56,7 @@ fn manuals() -> Vec<Manual> {
 /// Those that can be given by position, in their order, and then the other options.
 fn fields(function: &str) -> Vec<&'static Field> {
     let positional = state_call_parameters(function);
-    let own = if matches!(function, "state.apply" | "state.test") {
+    let own = if matches!(function, "state.apply" | "state.test" | "state.graph") {
         Apply::FIELDS
     } else {
         Parameters::FIELDS

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use super::borrowing::Asker;
 use super::complaint::Complaint;
 use super::custom::Side;
-use super::pillar::{self, Pillar};
+use super::pillar::{self, Layer, Pillar};
 use super::{Master, functions, grants};
 use crate::data::{Arguments, Map, Value, locked};
 use crate::fileserver::{Access, Tree};
@@ -156,26 +156,34 @@ impl Minion {
         slot.clone().context("the scope was just made")
     }
 
-    /// `None` is the master's `pillarenv`, if it has one.
+    /// The one that is asked for, or else the master's.
+    pub(super) fn pillarenv(&self, asked: Option<String>) -> Option<String> {
+        let opts = self.master.pillar_opts(self.opts.clone());
+        let usual = opts.get("pillarenv").filter(|name| name.is_truthy());
+        asked.or(usual.map(Value::to_string))
+    }
+
     pub(super) fn pillar_for(&self, pillarenv: Option<String>) -> Result<Arc<Pillar>> {
-        let mut opts = self.master.pillar_opts(self.opts.clone());
-        let pillarenv = pillarenv.or(opts
-            .get("pillarenv")
-            .filter(|name| name.is_truthy())
-            .map(Value::to_string));
+        let pillarenv = self.pillarenv(pillarenv);
         if let Some(pillar) = locked(&self.pillars).get(&pillarenv) {
             return Ok(pillar.clone());
         }
+        let (pillar, _) = self.render_pillar(pillarenv.clone())?;
+        Ok(locked(&self.pillars)
+            .entry(pillarenv)
+            .or_insert(Arc::new(pillar))
+            .clone())
+    }
+
+    pub(super) fn render_pillar(&self, pillarenv: Option<String>) -> Result<(Pillar, Vec<Layer>)> {
+        let mut opts = self.master.pillar_opts(self.opts.clone());
         opts.insert("pillarenv", pillarenv.clone());
         let opts = self.master.with_masters_python(opts);
         let scope = self.scope()?.with_opts(opts).with_calls_here();
-        let pillar = Arc::new(pillar::compile(&self.master, &scope, pillarenv.as_deref()));
+        let rendered = pillar::compile(&self.master, &scope, pillarenv.as_deref());
         // Else each host would keep its interpreters until the job ends.
         python::forget_modules(&scope);
-        Ok(locked(&self.pillars)
-            .entry(pillarenv)
-            .or_insert(pillar)
-            .clone())
+        Ok(rendered)
     }
 
     /// The pillar if it has been rendered, and else nothing.

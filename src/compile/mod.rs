@@ -5,6 +5,7 @@ pub mod check;
 mod complaint;
 mod custom;
 mod declaration;
+mod explain;
 mod extend;
 mod functions;
 mod grants;
@@ -29,6 +30,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
+pub use explain::Question;
 pub use functions::{state_call_parameters, vet_state_call};
 pub use minion::{Link, Minion, Work};
 pub use unread_pillar::PillarCost;

@@ -206,6 +206,8 @@ impl Resolver<'_> {
             sls: String::new(),
             saltenv: String::new(),
             included_from: Vec::new(),
+            included_at: Default::default(),
+            rendered: None,
             place: place.clone(),
             states: IndexMap::new(),
         };

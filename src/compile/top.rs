@@ -22,7 +22,7 @@ pub type Top = IndexMap<String, IndexMap<String, Entry>>;
 pub struct Entry {
     /// SLS names, and options such as `match: grain`.
     pub items: Vec<Value>,
-    place: Place,
+    pub place: Place,
 }
 
 impl Entry {
@@ -129,13 +129,36 @@ pub fn read(
     Ok(tops)
 }
 
-/// The SLS names that the states' top files give a host.
+/// What the states' top files give a host.
+#[derive(Default)]
+pub struct Given {
+    pub matches: Matches,
+    pub entries: Vec<Match>,
+}
+
+/// One SLS name or glob under a target that the host matches.
+pub struct Match {
+    pub sls: String,
+    target: String,
+    place: Place,
+}
+
+impl std::fmt::Display for Match {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            out,
+            "{} gives {} to '{}'",
+            self.place, self.sls, self.target
+        )
+    }
+}
+
 pub fn state_matches(
     master: &Master,
     scope: &Scope,
     top_file: &str,
     only: Option<&str>,
-) -> Result<Matches> {
+) -> Result<Given> {
     let (opts, known) = (Fields(&master.opts), master.files.environments()?);
     let environments = match (
         only.map(str::to_owned).or(opts.text("state_top_saltenv")?),
@@ -164,7 +187,7 @@ pub fn state_matches(
         scope,
         nodegroups: master.nodegroups(),
         known,
-        matches: Matches::new(),
+        given: Given::default(),
     };
     for (saltenv, targets) in merge(tops, opts)?
         .iter()
@@ -174,7 +197,7 @@ pub fn state_matches(
             .iter()
             .try_for_each(|(target, entry)| matching.add(saltenv, target, entry))?;
     }
-    Ok(matching.matches)
+    Ok(matching.given)
 }
 
 /// `top_file_merging_strategy`
@@ -224,7 +247,7 @@ struct Matching<'a> {
     scope: &'a Scope,
     nodegroups: Map,
     known: Vec<String>,
-    matches: Matches,
+    given: Given,
 }
 
 impl Matching<'_> {
@@ -232,7 +255,7 @@ impl Matching<'_> {
         if !entry.matches(target, self.scope, &self.nodegroups)? {
             return Ok(());
         }
-        self.matches.entry(saltenv.into()).or_default();
+        self.given.matches.entry(saltenv.into()).or_default();
         for item in &entry.items {
             match argument(item) {
                 Some(("subfilter", Value::Map(targets))) => {
@@ -248,15 +271,25 @@ impl Matching<'_> {
                     }
                 }
                 Some((other, sls)) if self.known.iter().any(|known| known == other) => {
-                    self.matches
-                        .entry(other.into())
-                        .or_default()
-                        .push(sls.to_string());
+                    self.give(other, sls, target, entry)
                 }
                 Some(_) => {}
-                None => self.matches[saltenv].push(item.to_string()),
+                None => self.give(saltenv, item, target, entry),
             }
         }
         Ok(())
+    }
+
+    fn give(&mut self, saltenv: &str, sls: &Value, target: &str, entry: &Entry) {
+        let Given { matches, entries } = &mut self.given;
+        matches
+            .entry(saltenv.into())
+            .or_default()
+            .push(sls.to_string());
+        entries.push(Match {
+            sls: sls.to_string(),
+            target: target.into(),
+            place: entry.place.clone(),
+        });
     }
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::session::{Pending, Session};
 use super::{Fleet, Task, mine, raw_report, states, vouch};
-use crate::compile::{Link, Minion, PillarCost, Work};
+use crate::compile::{Link, Minion, PillarCost, Question, Work};
 use crate::data::matcher::{Matcher, Subject};
 use crate::data::{Arguments, Map, Value};
 use crate::handoff::{self, Mirror};
@@ -139,6 +139,11 @@ impl Host {
 
     pub fn pillar(self: &Arc<Self>) -> Result<Map> {
         self.minion.pillar().inspect(crate::secrets::mark_named)
+    }
+
+    /// What `--why` says.
+    pub fn explain(&self, question: &Question) -> Result<Value> {
+        self.minion.explain(question)
     }
 
     pub(super) fn expect_record(&self) {
@@ -276,7 +281,8 @@ impl Host {
             &*self.session()?,
             &self.target.id,
             run,
-            Some(&self.fleet.printer),
+            &self.fleet.printer,
+            true,
         )
     }
 
@@ -286,7 +292,13 @@ impl Host {
             jid: self.fleet.jid.clone(),
             ..run
         };
-        states::run(&*self.session()?, &self.target.id, run, None)
+        states::run(
+            &*self.session()?,
+            &self.target.id,
+            run,
+            &self.fleet.printer,
+            false,
+        )
     }
 }
 
@@ -302,9 +314,14 @@ impl Link for Asks {
 impl runtime::Remote for Asks {
     fn call(&self, call: Call) -> Result<Return> {
         let host = self.0.upgrade().context("the job has ended")?;
-        let only_compiles = ["state.sls_exists", "state.id_exists", "state.show_"]
-            .iter()
-            .any(|name| call.function.starts_with(name));
+        let only_compiles = [
+            "state.sls_exists",
+            "state.id_exists",
+            "state.show_",
+            "state.graph",
+        ]
+        .iter()
+        .any(|name| call.function.starts_with(name));
         if call.function == mine::GET || only_compiles {
             return host.run(&call.function, call.arguments);
         }

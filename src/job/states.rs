@@ -2,11 +2,12 @@
 //! short.
 
 use anyhow::Result;
+use indexmap::IndexMap;
 
 use super::session::Session;
 use crate::data::{Map, Value, map};
 use crate::output::{Printer, progress};
-use crate::wire::{FromThin, Return, StateRun, ToThin};
+use crate::wire::{Chunk, FromThin, Return, StateRun, ToThin};
 
 const UNREPORTED: [&str; 2] = ["Not reported as run", "Started, but never reported"];
 
@@ -23,13 +24,16 @@ pub fn run(
     session: &Session,
     host: &str,
     run: StateRun,
-    printer: Option<&Printer>,
+    printer: &Printer,
+    has_events: bool,
 ) -> Result<Return> {
-    let planned: Vec<_> = run
-        .chunks
-        .iter()
-        .map(|chunk| (chunk.tag(), chunk.id.clone(), chunk.name.clone()))
-        .collect();
+    let of_chunk = |it: &Chunk| {
+        (
+            it.tag(),
+            (it.id.clone(), it.name.clone(), it.origin.clone()),
+        )
+    };
+    let planned = IndexMap::<_, _>::from_iter(run.chunks.iter().map(of_chunk));
     let (mut results, mut running, mut total) = (Map::new(), Vec::new(), 0);
     let returned = session.request(
         |number| ToThin::Run(number, Box::new(run)),
@@ -48,11 +52,16 @@ pub fn run(
                 running.push(id);
             }
             FromThin::StateEnded { tag, result, .. } => {
-                if let Some(printer) = printer {
+                if has_events {
                     let shown =
                         || map! {"ret" => printer.masked(result.clone().into()), "len" => total};
                     let tag = format!("prog/{host}/{}", results.len());
                     printer.event(&tag, || map! {"id" => host, "data" => shown()});
+                }
+                if result.get("result") == Some(&Value::Bool(false))
+                    && let Some((.., place)) = planned.get(&tag).filter(|it| it.2.line > 0)
+                {
+                    printer.failed_at(host, &tag, &result, place);
                 }
                 running.retain(|id| tag.split("_|-").nth(1) != Some(id));
                 results.insert(tag, result);
@@ -96,7 +105,7 @@ pub fn run(
         Err(error) => format!("{error:#}"),
     };
     log::error!("{host}: {reason}");
-    for (tag, id, name) in planned {
+    for (tag, (id, name, _)) in planned {
         let verdict = UNREPORTED[usize::from(running.contains(&id))];
         let unreported = map! {
             "name" => name,

@@ -1,6 +1,6 @@
 //! What a state says and what it changed, as compact lines in which diffs are marked.
 
-use super::state::{Run, State};
+use super::state::{PLACE, Run, State};
 use crate::data::terminal::Colour;
 use crate::data::{Map, Value};
 
@@ -29,13 +29,15 @@ impl Line {
     }
 }
 
-/// The runs within a step of an orchestration are left to the caller.
-pub fn of_state(state: &State) -> Vec<Line> {
+fn of_state(state: &State) -> Vec<Line> {
     let mut lines = match state.fields.get("comment") {
         Some(Value::Str(comment)) => of_text(&comment.replacen(DISCLAIMER, "", 1)),
         Some(Value::Null) | None => Vec::new(),
         Some(other) => of_value(other),
     };
+    if let Some(place) = state.fields.get_str(PLACE) {
+        lines.insert(0, Line::new(None, format!("at {place}")));
+    }
     if state.is_changed() && state.inner_runs().is_none() {
         lines.extend(state.fields.get("changes").into_iter().flat_map(of_value));
     }
@@ -56,6 +58,33 @@ pub fn of_run(run: &Run) -> Vec<Line> {
         false => return Vec::new(),
     };
     vec![Line::new(None, said)]
+}
+
+/// All of a state, with the runs within a step of an orchestration.
+pub fn with_inner_runs(state: &State) -> Vec<Line> {
+    let mut inner = super::summary::lines(&Run::within(state));
+    inner.retain(|line| !line.text.is_empty());
+    [of_state(state), inner].concat()
+}
+
+pub fn joined(lines: &[Line]) -> String {
+    Vec::from_iter(lines.iter().map(|line| line.text.as_str())).join("\n")
+}
+
+/// With each dict in its own order, and no mark before the items of a list.
+pub fn in_order(value: &Value) -> Vec<Line> {
+    let pair = |(key, inner): (&Value, &Value)| match (inner, &in_order(inner)[..]) {
+        (Value::Str(_), [only]) => vec![Line::new(None, format!("{key}: {}", only.text))],
+        (_, lines) => [Line::new(None, format!("{key}:"))]
+            .into_iter()
+            .chain(lines.iter().map(|line| line.clone().indented(2)))
+            .collect(),
+    };
+    match value {
+        Value::List(items) => items.iter().flat_map(in_order).collect(),
+        Value::Map(map) => map.iter().flat_map(pair).collect(),
+        other => of_text(&other.to_string()),
+    }
 }
 
 fn of_value(value: &Value) -> Vec<Line> {

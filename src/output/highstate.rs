@@ -27,7 +27,7 @@ pub struct Highstate {
     palette: Palette,
     mode: Mode,
     names_by_id: bool,
-    shows_clean: bool,
+    pub shows_clean: bool,
     pub shows_times: bool,
     shows_percentages: bool,
     is_tabular: bool,

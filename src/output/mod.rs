@@ -1,34 +1,42 @@
 //! Prints what hosts return, in each of the formats of `--out`.
 
 mod details;
+mod format;
+mod grouped;
 mod highstate;
 mod host_names;
+mod html;
+mod junit;
+mod markup;
+mod profile;
 pub mod progress;
+mod sarif;
 mod state;
 mod summary;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result, bail};
-use indexmap::IndexMap;
+use anyhow::{Context, Result, ensure};
 
 use crate::data::nested::nested;
 pub use crate::data::terminal::escape;
 use crate::data::terminal::{Colour, Palette, escape_json};
-use crate::data::{Map, Value, json, map, yaml};
+use crate::data::{Map, Value, json, locked, map, yaml};
 use crate::roster::Fields;
 use crate::secrets;
+use crate::wire::Origin;
+use format::Format;
 use highstate::Highstate;
-use state::State;
-pub use summary::summary;
+use state::{Run, State};
 
-/// Fields of a return that differ between hosts without making their results distinct.
-const INCIDENTAL: [&str; 3] = ["start_time", "duration", "pid"];
+/// Their returns are printed bare, for `dot` to read.
+const GRAPHS: [&str; 2] = ["state.graph", "state.graph_highstate"];
 
 /// What came of a job on one host.
 #[derive(Clone)]
@@ -60,21 +68,10 @@ impl Report {
     pub fn has_drifted(&self) -> bool {
         State::all(&self.value).iter().any(State::has_drifted)
     }
-}
 
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    /// Highstate for the results of states, and nested for the rest.
-    Fitting,
-    Nested,
-    Json,
-    Yaml,
-    Txt,
-    Raw,
-    Quiet,
-    Grouped,
-    Summary,
-    Events,
+    fn is_well(&self) -> bool {
+        !self.has_failed() && !self.has_drifted()
+    }
 }
 
 /// Shared by the threads of all hosts.
@@ -85,8 +82,12 @@ pub struct Printer {
     indent: Option<i32>,
     jid: String,
     shows_secrets: bool,
-    /// Reports that wait for the end, under `--static` and `--out=grouped`.
+    is_quiet: bool,
+    fails_on_drift: bool,
+    /// Reports that wait for the end, under `--static` and in the formats that compare hosts.
     held: Option<Mutex<Vec<Report>>>,
+    /// Where each failed state was written: by host, then by tag.
+    places: Mutex<HashMap<String, Map>>,
     file: Option<File>,
     write_error: Mutex<Option<io::Error>>,
 }
@@ -109,24 +110,11 @@ pub fn returns_diff(function: &str) -> bool {
 impl Printer {
     pub fn new(opts: &Map, jid: &str) -> Result<Self> {
         let opts = Fields(opts);
-        let format = match opts.text("output")?.as_deref() {
-            None | Some("highstate") => Format::Fitting,
-            Some("nested") => Format::Nested,
-            Some("json") => Format::Json,
-            Some("yaml") => Format::Yaml,
-            Some("txt" | "text") => Format::Txt,
-            Some("raw") => Format::Raw,
-            Some("quiet") => Format::Quiet,
-            Some("grouped") => Format::Grouped,
-            Some("summary") => Format::Summary,
-            Some("events") => Format::Events,
-            Some(other) => {
-                bail!(
-                    "--out takes nested, highstate, json, yaml, txt, raw, quiet, grouped or \
-                     events, not {other}"
-                )
-            }
-        };
+        let format = Format::named(opts.text("output")?.as_deref())?;
+        ensure!(
+            format != Format::Sarif || opts.is_on("check")?,
+            "--out=sarif needs --check"
+        );
         let appends = opts.is_on("output_file_append")?;
         let open = |path: String| {
             let file = File::options()
@@ -148,7 +136,10 @@ impl Printer {
         };
         let mut highstate = Highstate::new(opts, palette)?;
         highstate.shows_times &= format != Format::Grouped;
-        let waits = matches!(format, Format::Grouped | Format::Summary)
+        let is_quiet = opts.is_on("quiet")?;
+        highstate.shows_clean &= !is_quiet || opts.switch("state_verbose")? == Some(true);
+        let waits = format == Format::Grouped
+            || format.is_overview()
             || opts.is_on("static")? && format != Format::Events;
         Ok(Self {
             format,
@@ -157,39 +148,99 @@ impl Printer {
             indent: opts.number("output_indent")?,
             jid: jid.to_owned(),
             shows_secrets: opts.is_on("show_secrets")?,
+            is_quiet,
+            fails_on_drift: opts.is_on("exit_changes")?,
             held: waits.then(Mutex::default),
+            places: Mutex::default(),
             file,
             write_error: Mutex::default(),
         })
     }
 
     /// Prints a value that is not a host's return, such as the list of hosts.
-    pub fn value(&self, value: &Value) {
+    pub fn value(&self, value: &Value) -> Result<()> {
+        ensure!(
+            self.format.shows_any_value(),
+            "--out={} shows only the results of a job; use --out=json",
+            self.format.name()
+        );
         self.write(&self.format_value(value));
+        Ok(())
+    }
+
+    /// Prints what `--check` has found.
+    pub fn findings(&self, findings: &Value) -> Result<()> {
+        let has = |kind| findings.get(kind).is_some_and(Value::is_truthy);
+        let text = match self.format {
+            _ if self.is_quiet && !has("errors") && !has("warnings") => return Ok(()),
+            Format::Sarif => self.format_value(&sarif::log(findings)),
+            Format::Junit => junit::of_findings(findings),
+            _ => return self.value(findings),
+        };
+        self.write(&text);
+        Ok(())
+    }
+
+    /// Prints an answer of `--why`, whose order is its argument.
+    pub fn explanations(&self, by_host: Map) -> Result<()> {
+        let by_host = self.masked(by_host.into());
+        if self.format != Format::Fitting {
+            return self.value(&by_host);
+        }
+        let lines = details::in_order(&by_host).into_iter();
+        self.write(&Vec::from_iter(lines.map(|line| escape(&line.text))).join("\n"));
+        Ok(())
     }
 
     /// Prints a line for people. It goes to standard error where it would spoil output meant for
     /// programs.
     pub fn note(&self, text: &str) {
-        match self.format {
-            Format::Fitting | Format::Nested | Format::Grouped | Format::Summary => {
-                self.write(&escape(text))
-            }
-            _ => progress::aside(|| drop(writeln!(io::stderr(), "{}", escape(text)))),
+        if self.format.is_for_people() {
+            self.write(&escape(text))
+        } else {
+            progress::aside(|| drop(writeln!(io::stderr(), "{}", escape(text))))
+        }
+    }
+
+    /// Salt's layouts have no room for the place of a failed state, so beside them it is logged.
+    pub fn failed_at(&self, host: &str, tag: &str, result: &Map, place: &Origin) {
+        let only_follows = result
+            .get_str("comment")
+            .is_some_and(|comment| comment.starts_with("One or more requisite failed"));
+        if self.format.is_overview() {
+            let mut places = locked(&self.places);
+            let of_host = places.entry(host.into()).or_default();
+            of_host.insert(tag, place.to_string());
+        } else if let Some(state) = State::new(tag, result).filter(|_| !only_follows) {
+            log::error!("{host}: {place}: {} failed", state.title());
+        }
+    }
+
+    /// Gives a report another ID than its host's.
+    pub fn rename(&self, report: &mut Report, id: &str) {
+        self.add_places(report);
+        report.id = id.into();
+    }
+
+    fn add_places(&self, report: &mut Report) {
+        let places = locked(&self.places).remove(&report.id);
+        for (tag, place) in places.into_iter().flatten() {
+            let states = report.value.as_map_mut();
+            let state = states.and_then(|states| states.get_mut(tag.as_str()?)?.as_map_mut());
+            state.map(|state| state.insert(state::PLACE, place));
         }
     }
 
     /// Under `--out=events`, prints the event `salt/job/JID/TAG`.
     pub fn event(&self, tag: &str, data: impl FnOnce() -> Map) {
-        if self.format == Format::Events {
+        if self.format == Format::Events && (!self.is_quiet || tag.starts_with("ret/")) {
             let mut data = data();
             data.extend(map! {
                 "jid" => self.jid.as_str(),
                 "_stamp" => format!("{:.6}", jiff::Timestamp::now()),
             });
-            self.value(
-                &map! {"tag" => format!("salt/job/{}/{tag}", self.jid), "data" => data}.into(),
-            );
+            let event = map! {"tag" => format!("salt/job/{}/{tag}", self.jid), "data" => data};
+            self.write(&self.format_value(&event.into()));
         }
     }
 
@@ -204,6 +255,10 @@ impl Printer {
     /// The answer of a function that succeeded is what the operator asked for, and is printed as it
     /// is.
     pub fn report(&self, mut report: Report, function: &str) {
+        if self.is_quiet && report.is_well() && !self.format.is_overview() {
+            return;
+        }
+        self.add_places(&mut report);
         let ran_states = |value: &Value| !State::all(value).is_empty();
         let holds_states = report
             .value
@@ -211,6 +266,15 @@ impl Printer {
             .is_some_and(|parts| parts.values().any(ran_states));
         if report.has_failed() || report.is_of_states() || holds_states || returns_diff(function) {
             report.value = self.masked(report.value);
+        }
+        let is_graph =
+            GRAPHS.contains(&function) && matches!(self.format, Format::Fitting | Format::Txt);
+        if let Some(graph) = report
+            .value
+            .as_str()
+            .filter(|_| is_graph && !report.has_failed())
+        {
+            return self.write(&escape(graph));
         }
         match &self.held {
             Some(held) => held.lock().unwrap().push(report),
@@ -239,7 +303,7 @@ impl Printer {
             .as_ref()
             .map(|held| std::mem::take(&mut *held.lock().unwrap()))
             .unwrap_or_default();
-        if !reports.is_empty() {
+        if reports.iter().any(|it| !(self.is_quiet && it.is_well())) {
             reports.sort_by(|a, b| a.id.cmp(&b.id));
             self.write(&self.format_reports(reports));
         }
@@ -252,13 +316,14 @@ impl Printer {
     }
 
     fn format_reports(&self, reports: Vec<Report>) -> String {
-        if self.format == Format::Summary {
-            return summary(&reports, self.palette);
-        }
-        let reports = if self.format == Format::Grouped {
-            group(reports)
-        } else {
-            reports
+        let runs = || Vec::from_iter(reports.iter().map(Run::of));
+        let reports = match self.format {
+            Format::Summary => return summary::summary(&reports, self.palette),
+            Format::Profile => return profile::table(&runs()),
+            Format::Junit => return junit::of_runs(&runs(), &self.jid, self.fails_on_drift),
+            Format::Html => return html::page(&runs(), &self.jid),
+            Format::Grouped => grouped::group(reports),
+            _ => reports,
         };
         if !matches!(self.format, Format::Fitting | Format::Grouped) {
             return self.format_value(
@@ -287,10 +352,7 @@ impl Printer {
     fn format_value(&self, value: &Value) -> String {
         let indent = self.indent.map(|indent| indent.min(64));
         match self.format {
-            Format::Fitting | Format::Nested | Format::Grouped | Format::Summary => {
-                nested(value, 0, self.palette)
-            }
-            Format::Json => {
+            Format::Json | Format::Sarif => {
                 let indent = indent.unwrap_or(4).try_into().ok();
                 escape_json(&json::dump(
                     value,
@@ -314,6 +376,7 @@ impl Printer {
             Format::Txt => escape(&format_txt(value)),
             Format::Raw => escape(&value.repr()),
             Format::Quiet => String::new(),
+            _ => nested(value, 0, self.palette),
         }
     }
 
@@ -341,41 +404,4 @@ fn format_txt(value: &Value) -> String {
             .collect()
     };
     hosts.iter().map(labelled).collect()
-}
-
-/// One report for each distinct result, named for all hosts that gave it. The commonest comes
-/// first.
-fn group(reports: Vec<Report>) -> Vec<Report> {
-    let mut groups: IndexMap<(String, i32), (Vec<String>, Value)> = IndexMap::new();
-    for Report {
-        id,
-        mut value,
-        retcode,
-    } in reports
-    {
-        drop_incidental(&mut value);
-        groups
-            .entry((value.sorted().repr(), retcode))
-            .or_insert((Vec::new(), value))
-            .0
-            .push(id);
-    }
-    groups.sort_by_cached_key(|_, (ids, _)| std::cmp::Reverse(ids.len()));
-    groups
-        .into_iter()
-        .map(|((_, retcode), (ids, value))| Report {
-            id: ids.join(", "),
-            value,
-            retcode,
-        })
-        .collect()
-}
-
-/// Only from the returns of states and commands: elsewhere such a key may be the answer itself.
-fn drop_incidental(value: &mut Value) {
-    let Value::Map(map) = value else { return };
-    if map.contains_key("__run_num__") || map.contains_key("retcode") {
-        map.retain(|key, _| !INCIDENTAL.iter().any(|incidental| key == *incidental));
-    }
-    map.values_mut().for_each(drop_incidental);
 }

@@ -5,6 +5,8 @@ use crate::data::terminal::Colour;
 use crate::data::{Map, Value};
 use crate::roster::Fields;
 
+/// The field that the printer adds for where a failed state was written.
+pub const PLACE: &str = "__place__";
 /// No state takes a year, whatever a host says.
 const LONGEST_SECONDS: f64 = 365.0 * 86_400.0;
 
@@ -45,19 +47,19 @@ pub struct State<'a> {
 }
 
 impl<'a> State<'a> {
+    pub fn new(tag: &'a str, fields: &'a Map) -> Option<Self> {
+        let (rest, function) = tag.rsplit_once("_|-")?;
+        let mut parts = rest.splitn(3, "_|-");
+        let tag = [parts.next()?, parts.next()?, parts.next()?, function];
+        fields
+            .contains_key("result")
+            .then_some(Self { tag, fields })
+    }
+
     /// In the order in which they ran. Nothing, if `value` is not the return of a state run.
     pub fn all(value: &'a Value) -> Vec<Self> {
-        let state = |(tag, fields): (&'a Value, &'a Value)| {
-            let (rest, function) = tag.as_str()?.rsplit_once("_|-")?;
-            let mut parts = rest.splitn(3, "_|-");
-            let fields = fields
-                .as_map()
-                .filter(|fields| fields.contains_key("result"))?;
-            Some(Self {
-                tag: [parts.next()?, parts.next()?, parts.next()?, function],
-                fields,
-            })
-        };
+        let state =
+            |(tag, fields): (&'a Value, &'a Value)| Self::new(tag.as_str()?, fields.as_map()?);
         let states = value
             .as_map()
             .and_then(|states| states.iter().map(state).collect::<Option<Vec<_>>>());
@@ -122,6 +124,13 @@ impl<'a> State<'a> {
         seconds
             .filter(|seconds| *seconds > 0.0 && *seconds < LONGEST_SECONDS)
             .unwrap_or(0.0)
+    }
+
+    /// Seconds since midnight, by the host's clock.
+    pub fn start(&self) -> Option<f64> {
+        let time: jiff::civil::Time = self.fields.get_str("start_time")?.parse().ok()?;
+        let since = time.duration_since(jiff::civil::Time::midnight());
+        Some(since.as_secs_f64())
     }
 
     /// By host, if this is a step of an orchestration that applied states.

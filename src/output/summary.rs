@@ -78,9 +78,7 @@ fn news(run: &Run) -> Vec<Entry> {
         .filter(|state| state.outcome() != Outcome::Clean)
         .map(|state| {
             let heading = format!("{}: {}", state.outcome().label(), state.title());
-            let mut inner = lines(&Run::within(state));
-            inner.retain(|line| !line.text.is_empty());
-            let body = details::of_state(state).into_iter().chain(inner);
+            let body = details::with_inner_runs(state).into_iter();
             [Line::new(state.colour(), heading)]
                 .into_iter()
                 .chain(body.map(|line| line.indented(4)))

@@ -39,6 +39,9 @@ fn no_format_lets_a_hosts_control_characters_through() {
             "txt",
             "raw",
             "grouped",
+            "summary",
+            "junit",
+            "html",
         ] {
             for mode in ["full", "terse"] {
                 let text = printed(
@@ -86,4 +89,42 @@ fn results_that_differ_only_in_time_are_grouped() {
             .collect::<Vec<_>>(),
         ["b, c:", "a:"]
     );
+}
+
+#[test]
+fn a_hosts_markup_stays_text() {
+    let hostile = "</pre><img src=x onerror='a()'>\"]]>&\u{ffff}";
+    for format in ["junit", "html"] {
+        let text = printed(
+            &format!("output: {format}"),
+            &[(hostile, state_run(hostile, 1.0))],
+        );
+        assert!(text.contains("&lt;img"), "{text}");
+        for raw in ["<img", "'a()'", "]]>", "\u{ffff}"] {
+            assert!(!text.contains(raw), "{format}: {raw}");
+        }
+    }
+}
+
+#[test]
+fn the_profile_puts_the_slowest_first() {
+    let runs = [
+        ("a", state_run("quick", 500.0)),
+        ("b", state_run("slow", 1000.0)),
+        ("c", state_run("slow", 2500.0)),
+    ];
+    let wanted = "  Longest      Mean  Share  Hosts  Slowest on  State
+  2.500 s   1.750 s  87.5%      2  c           cmd.run slow (name)
+  0.500 s   0.500 s  12.5%      1  a           cmd.run quick (name)
+
+3 hosts: 3 changed.";
+    assert_eq!(printed("output: profile", &runs), wanted);
+}
+
+#[test]
+fn a_change_fails_a_junit_test_only_where_changes_are_reported() {
+    let runs = [("a", state_run("x", 1.0))];
+    assert!(printed("output: junit", &runs).contains("failures=\"0\""));
+    let strict = printed("{output: junit, exit_changes: true}", &runs);
+    assert!(strict.contains("failures=\"1\"") && strict.contains("<failure type=\"changed\""));
 }

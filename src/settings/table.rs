@@ -486,10 +486,10 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
             Row {
                 options: "output output_indent output_file output_file_append=False static=False \
                  verbose=False cli_summary=False color=True no_color=False force_color=False \
-                 show_secrets=False state_output state_verbose=True state_output_diff=False \
+                 quiet=False show_secrets=False state_output state_verbose=True state_output_diff=False \
                  state_output_profile=True state_output_pct=False state_output_terse \
                  state_output_exclude log_level log_level_logfile ssh_log_file",
-                master: Honoured("See [output](command-line.md#output)."),
+                master: Honoured("See [output](output.md)."),
                 minion: MASTERS,
             },
             Row {

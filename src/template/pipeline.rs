@@ -1,5 +1,7 @@
 //! Salt's renderers, in the order that a file's `#!` line gives.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, bail};
 
 use super::{Failure, Files, Place, Surroundings};
@@ -12,6 +14,8 @@ pub const DEFAULT: &str = "jinja|yaml";
 pub struct Document {
     pub value: Value,
     pub outline: Outline,
+    /// The YAML that the outline is of.
+    pub yaml: Option<Arc<str>>,
     /// By line of the text that was parsed. Empty if that is the file as written.
     origins: Vec<Place>,
     start: Place,
@@ -28,6 +32,7 @@ impl Document {
         Document {
             value,
             outline: Outline::default(),
+            yaml: None,
             origins: Vec::new(),
             start,
         }
@@ -99,6 +104,7 @@ pub fn read(
     let mut document = Document {
         value: text.as_str().into(),
         outline: Outline::default(),
+        yaml: None,
         origins: Vec::new(),
         start,
     };
@@ -120,7 +126,7 @@ pub fn read(
             ("yaml", Value::Str(text)) => {
                 let (value, outline) = yaml::load_outlined(&text)
                     .map_err(|mistake| document.failure("YAML", mistake, &text))?;
-                document.outline = outline;
+                (document.outline, document.yaml) = (outline, Some(text.into()));
                 if value.is_truthy() {
                     value
                 } else {

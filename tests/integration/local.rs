@@ -6,7 +6,10 @@ use crate::site::Site;
 
 fn site(minion: &str) -> Site {
     let site = Site::new(&[]);
-    site.write("minion", &format!("root_dir: $SITE\n{minion}"));
+    site.write(
+        "minion",
+        &format!("root_dir: $SITE\nborrow_salt: False\n{minion}"),
+    );
     site
 }
 

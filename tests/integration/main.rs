@@ -11,6 +11,8 @@ mod jobs;
 mod local;
 mod local_states;
 mod lying_thin;
+mod plans;
 mod records;
+mod reviewing;
 mod secrets;
 mod site;

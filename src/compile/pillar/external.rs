@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indexmap::IndexMap;
 
-use super::{Compiler, file_tree, stack, vault};
+use super::{Compiler, Layer, file_tree, stack, vault};
 use crate::compile::custom::Side;
 use crate::compile::{Master, discreetly};
 use crate::data::{Map, Mistake, Value, json, yaml};
@@ -88,7 +88,14 @@ impl Compiler<'_> {
                 }
             };
             match data {
-                Ok(data) => self.merging.merge(pillar, data),
+                Ok(data) => {
+                    // Git's files have been noted one by one.
+                    if !matches!(kind, Kind::Git(_)) {
+                        self.layers
+                            .push(Layer::given(&format!("ext_pillar {name}"), &data));
+                    }
+                    self.merging.merge(pillar, data)
+                }
                 Err(error) => self.errors.push(
                     format!("Failed to load ext_pillar {name}: {}", discreetly(&error)).into(),
                 ),

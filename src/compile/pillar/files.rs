@@ -3,18 +3,19 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use indexmap::IndexMap;
 
-use super::{Compiler, Merging};
+use super::{Compiler, Layer, Merging};
 use crate::compile::complaint::Complaint;
-use crate::compile::declaration::argument;
+use crate::compile::declaration::{argument, part};
 use crate::compile::top::{self, Top};
 use crate::compile::{Master, discreetly, path_variables};
 use crate::data::{Map, Value, map};
 use crate::fileserver::Tree;
 use crate::roster::Fields;
 use crate::runtime::Scope;
+use crate::template::pipeline::Document;
 use crate::template::{self, pipeline};
 
 const MAX_INCLUDE_DEPTH: usize = 200;
@@ -69,7 +70,7 @@ impl Compiler<'_> {
                     .and_then(|order| order.to_string().parse::<i64>().ok())
                     .unwrap_or(0)
             });
-            // Whether each may be missing.
+            // Whether each may be missing, and the first entry that names it.
             let mut wanted = IndexMap::new();
             for (target, entry) in &targets {
                 if entry.matches(target, &scope, &nodegroups)? {
@@ -77,7 +78,8 @@ impl Compiler<'_> {
                         let is_optional = entry
                             .option("ignore_missing")
                             .map_or(Ok(false), Value::as_flag);
-                        *wanted.entry(sls.to_string()).or_default() |=
+                        let first = (false, format!("'{target}' in {}", entry.place));
+                        wanted.entry(sls.to_string()).or_insert(first).0 |=
                             is_optional.context("ignore_missing")?;
                     }
                 }
@@ -92,11 +94,15 @@ impl Compiler<'_> {
                 merging: self.merging,
                 rendered: HashMap::new(),
             };
-            for (pattern, is_optional) in wanted {
+            for (pattern, (is_optional, entry)) in wanted {
                 for sls in files.tree.sls_matching(&pattern)? {
                     match files.render(&sls, Map::new(), 0) {
                         _ if is_optional && files.tree.sls(&sls)?.is_none() => {}
-                        Ok(data) => self.merging.merge(&mut pillar, data),
+                        Ok(mut rendered) => {
+                            rendered.reach_from(&entry);
+                            self.merging.merge(&mut pillar, rendered.data);
+                            self.layers.extend(rendered.layers);
+                        }
                         Err(error) => self.errors.push(as_complaint(error)),
                     }
                 }
@@ -120,11 +126,41 @@ struct Files<'a> {
     scope: Scope,
     merging: Merging,
     /// As in Salt, a file that is included again gives its own data only, without what it includes.
-    rendered: HashMap<String, Map>,
+    rendered: HashMap<String, Arc<Document>>,
+}
+
+/// An SLS file with what it includes.
+#[derive(Default)]
+struct Rendered {
+    data: Map,
+    layers: Vec<Layer>,
+}
+
+impl Rendered {
+    fn alone(document: &Arc<Document>) -> Rendered {
+        let mut data = document.value.as_map().cloned().unwrap_or_default();
+        data.remove("include");
+        let layers = vec![Layer::of_sls(document.clone())];
+        Rendered { data, layers }
+    }
+
+    fn reach_from(&mut self, place: &str) {
+        for layer in &mut self.layers {
+            layer.reached.push(place.into());
+        }
+    }
+
+    fn under(mut self, key: &str) -> Rendered {
+        for layer in &mut self.layers {
+            layer.under.insert(0, key.into());
+        }
+        self.data = map! {key => self.data};
+        self
+    }
 }
 
 impl Files<'_> {
-    fn render(&mut self, sls: &str, mut defaults: Map, depth: usize) -> Result<Map> {
+    fn render(&mut self, sls: &str, mut defaults: Map, depth: usize) -> Result<Rendered> {
         ensure!(
             depth < MAX_INCLUDE_DEPTH,
             "includes are nested more than {MAX_INCLUDE_DEPTH} deep"
@@ -150,19 +186,31 @@ impl Files<'_> {
             sentence: format!("Rendering SLS '{sls}' failed. Please see master log for details."),
             explained: format!("Rendering SLS '{sls}' failed: {}", discreetly(&error)),
         };
-        let mut own = match document.map_err(unrendered)?.value {
-            Value::Map(own) => own,
-            other if !other.is_truthy() => Map::new(),
-            _ => bail!("{path}: SLS '{sls}' does not render to a dictionary"),
-        };
-        let includes = own.remove("include").unwrap_or(Value::List(Vec::new()));
-        let includes = includes.as_list().with_context(|| {
+        let document = Arc::new(document.map_err(unrendered)?);
+        ensure!(
+            document.value.as_map().is_some() || !document.value.is_truthy(),
+            "{path}: SLS '{sls}' does not render to a dictionary"
+        );
+        let includes = document
+            .value
+            .get("include")
+            .map_or(Some(&[][..]), Value::as_list);
+        let includes = includes.with_context(|| {
             format!("{path}: Include Declaration in SLS '{sls}' is not formed as a list")
         })?;
-        self.rendered.insert(sls.into(), own.clone());
+        let keys = document
+            .value
+            .as_map()
+            .into_iter()
+            .flat_map(|own| own.keys());
+        let outline = part(
+            &document.outline,
+            keys.take_while(|key| *key != "include").count(),
+        );
+        self.rendered.insert(sls.into(), document.clone());
 
         let mut layers = Vec::new();
-        for entry in includes {
+        for (index, entry) in includes.iter().enumerate() {
             let (name, options) = argument(entry)
                 .map_or((entry.to_string(), &Value::Null), |(name, options)| {
                     (name.into(), options)
@@ -176,8 +224,8 @@ impl Files<'_> {
                     .unwrap_or_default();
             }
             for included in self.included(sls, &path, &name)? {
-                let data = match self.rendered.get(&included) {
-                    Some(data) => data.clone(),
+                let mut data = match self.rendered.get(&included) {
+                    Some(document) => Rendered::alone(document),
                     None => self
                         .render(&included, defaults.clone(), depth + 1)
                         .map_err(|error| {
@@ -189,9 +237,9 @@ impl Files<'_> {
                     .and_then(Value::as_str)
                     .into_iter()
                     .flat_map(|key| key.rsplit(':'));
-                layers.extend(
-                    (!data.is_empty()).then(|| keys.fold(data, |data, key| map! {key => data})),
-                );
+                let place = document.place(part(outline, index).line);
+                data.reach_from(&format!("included at {place}"));
+                layers.extend((!data.data.is_empty()).then(|| keys.fold(data, Rendered::under)));
             }
         }
         layers.insert(
@@ -200,10 +248,11 @@ impl Files<'_> {
             } else {
                 layers.len()
             },
-            own,
+            Rendered::alone(&document),
         );
         let merged = layers.into_iter().reduce(|mut merged, layer| {
-            self.merging.merge(&mut merged, layer);
+            self.merging.merge(&mut merged.data, layer.data);
+            merged.layers.extend(layer.layers);
             merged
         });
         Ok(merged.unwrap_or_default())

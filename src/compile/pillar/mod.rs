@@ -3,6 +3,7 @@
 mod external;
 mod file_tree;
 mod files;
+mod layer;
 mod stack;
 mod vault;
 
@@ -13,6 +14,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 
+pub use self::layer::Layer;
 use super::complaint::Complaint;
 use super::{Master, discreetly};
 use crate::data::merge::Strategy;
@@ -141,10 +143,12 @@ struct Compiler<'a> {
     pillarenv: Option<&'a str>,
     merging: Merging,
     errors: Vec<Complaint>,
+    layers: Vec<Layer>,
 }
 
-pub fn compile(master: &Master, scope: &Scope, pillarenv: Option<&str>) -> Pillar {
-    let mut errors = Vec::new();
+/// With its sources, in the order in which they were merged.
+pub fn compile(master: &Master, scope: &Scope, pillarenv: Option<&str>) -> (Pillar, Vec<Layer>) {
+    let (mut errors, mut layers) = Default::default();
     let compiled = Merging::of(&master.opts).and_then(|merging| {
         let mut compiler = Compiler {
             master,
@@ -152,18 +156,17 @@ pub fn compile(master: &Master, scope: &Scope, pillarenv: Option<&str>) -> Pilla
             pillarenv,
             merging,
             errors: Vec::new(),
+            layers: Vec::new(),
         };
         let data = compiler.all();
-        errors = compiler.errors;
+        (errors, layers) = (compiler.errors, compiler.layers);
         data
     });
     let data = compiled
         .map_err(|error| errors.push(discreetly(&error).into()))
         .unwrap_or_default();
-    Pillar {
-        data: Arc::new(data),
-        errors,
-    }
+    let data = Arc::new(data);
+    (Pillar { data, errors }, layers)
 }
 
 impl Compiler<'_> {
@@ -203,6 +206,8 @@ impl Compiler<'_> {
                 .get("ssh_merge_pillar")
                 .is_none_or(Value::is_truthy)
         }) {
+            self.layers
+                .insert(0, Layer::given("the option `pillar`", given));
             let rendered = std::mem::replace(&mut pillar, given.clone());
             self.merging.merge(&mut pillar, rendered);
         }

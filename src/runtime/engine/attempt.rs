@@ -226,7 +226,7 @@ impl Attempt<'_> {
             .get("check_cmd")
             .filter(|it| it.is_truthy() && !checks_itself())
         {
-            let judged = match guards::all_succeed(commands, live) {
+            let judged = match guards::all_succeed(commands, &self.chunk, live) {
                 Ok(true) => Outcome::ok("check_cmd determined the state succeeded"),
                 Ok(false) => Outcome::failed("check_cmd determined the state failed"),
                 Err(error) => self.unanswered(error, live),

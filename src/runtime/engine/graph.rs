@@ -25,7 +25,7 @@ pub enum Kind {
     Prereq,
 }
 
-const KINDS: [(&str, Kind); 10] = [
+pub const KINDS: [(&str, Kind); 10] = [
     ("require", Kind::Require),
     ("require_any", Kind::RequireAny),
     ("watch", Kind::Watch),
@@ -143,7 +143,7 @@ impl Graph {
     }
 
     /// `None` if it names nothing, which a pattern for SLS names may.
-    fn matching(&self, module: &str, target: &str) -> Option<Vec<usize>> {
+    pub fn matching(&self, module: &str, target: &str) -> Option<Vec<usize>> {
         let mut found = self.named(module, target).to_vec();
         let is_pattern = pattern::is_glob(target);
         if is_pattern {

@@ -5,7 +5,7 @@ use crate::function::Binder;
 use crate::runtime::prelude::*;
 use crate::runtime::restrictions;
 use crate::runtime::user_command::Options;
-use crate::wire::Chunk;
+use crate::wire::{Chunk, Level};
 
 /// The comment for a state that its guards hold back. Fails if one of them gives no answer.
 pub fn veto(chunk: &Chunk, live: &Live) -> Result<Option<String>> {
@@ -21,8 +21,8 @@ pub fn veto(chunk: &Chunk, live: &Live) -> Result<Option<String>> {
         };
         let mut all_hold = true;
         for condition in conditions {
-            all_hold =
-                holds(condition, chunk, live).with_context(|| could_not_run(keyword, chunk))?;
+            all_hold = holds(keyword, condition, chunk, live)
+                .with_context(|| could_not_run(keyword, chunk))?;
             if !all_hold {
                 break;
             }
@@ -33,7 +33,11 @@ pub fn veto(chunk: &Chunk, live: &Live) -> Result<Option<String>> {
         ));
     }
     let exists = |path: &Value| {
-        is_there(&path.to_string(), live).with_context(|| could_not_run("creates", chunk))
+        let is_there =
+            is_there(&path.to_string(), live).with_context(|| could_not_run("creates", chunk))?;
+        let answer = if is_there { "exists" } else { "is missing" };
+        explain("creates", path, answer, chunk, live);
+        anyhow::Ok(is_there)
     };
     match chunk.args.get("creates") {
         None => {}
@@ -67,17 +71,35 @@ fn is_there(path: &str, host: &Host) -> Result<bool> {
         .is_some())
 }
 
-fn holds(condition: &Value, chunk: &Chunk, live: &Live) -> Result<bool> {
-    match condition {
-        Value::Str(line) => succeeds(line, command_options(chunk), live),
-        Value::Map(call) => function_holds(call.clone(), live),
+/// For `-l debug`. What the command printed is left out, since it is the host's and not masked.
+fn explain(keyword: &str, condition: &Value, answer: &str, chunk: &Chunk, live: &Live) {
+    let is_hidden =
+        chunk.args.is_set("no_log") || chunk.args.get_str("output_loglevel") == Some("quiet");
+    let condition = match is_hidden {
+        true => "(hidden)".into(),
+        false => condition.to_string(),
+    };
+    let Chunk { origin, id, .. } = chunk;
+    let line = format!("{origin}: {id}: {keyword} `{condition}`: {answer}");
+    live.log(Level::Debug, line);
+}
+
+fn holds(keyword: &str, condition: &Value, chunk: &Chunk, live: &Live) -> Result<bool> {
+    let (holds, answer) = match condition {
+        Value::Str(line) => {
+            let status = status_of(line, command_options(chunk), live)?;
+            (status == 0, format!("exit status {status}"))
+        }
+        Value::Map(call) => function_holds(call.clone(), live).map(|it| (it, it.to_string()))?,
         // YAML makes these of the commands `true` and `false`, and Jinja of a condition.
-        Value::Bool(answer) => Ok(*answer),
+        Value::Bool(answer) => (*answer, answer.to_string()),
         other => bail!(
             "it takes commands, or dicts with `fun`, not a {}",
             other.type_name()
         ),
-    }
+    };
+    explain(keyword, condition, &answer, chunk, live);
+    Ok(holds)
 }
 
 /// Whether the folder, the user or the shell that the guards run with is not there.
@@ -117,7 +139,7 @@ fn command_options(chunk: &Chunk) -> Map {
 }
 
 /// Any exit status is an answer, even the shell's 127. A command that was killed has given none.
-fn succeeds(line: &str, options: Map, live: &Live) -> Result<bool> {
+fn status_of(line: &str, options: Map, live: &Live) -> Result<i32> {
     restrictions::permit_function(live.opts(), "cmd.retcode")?;
     let options: Options = Binder::new("cmd.retcode", options.into(), |_| false).bind()?;
     let output = options
@@ -125,7 +147,7 @@ fn succeeds(line: &str, options: Map, live: &Live) -> Result<bool> {
         .output;
     ensure!(!output.timed_out, "it ran out of time");
     ensure!(output.retcode >= 0, "signal {} ended it", -output.retcode);
-    Ok(output.succeeded())
+    Ok(output.retcode)
 }
 
 fn function_holds(mut call: Map, live: &Live) -> Result<bool> {
@@ -158,9 +180,18 @@ fn function_holds(mut call: Map, live: &Live) -> Result<bool> {
     Ok(returned.retcode == 0 && value.is_truthy())
 }
 
-pub fn all_succeed(commands: &Value, live: &Live) -> Result<bool> {
+pub fn all_succeed(commands: &Value, chunk: &Chunk, live: &Live) -> Result<bool> {
     for line in commands.items() {
-        if !succeeds(&line.to_string(), Map::new(), live).context("check_cmd could not run")? {
+        let status =
+            status_of(&line.to_string(), Map::new(), live).context("check_cmd could not run")?;
+        explain(
+            "check_cmd",
+            line,
+            &format!("exit status {status}"),
+            chunk,
+            live,
+        );
+        if status != 0 {
             return Ok(false);
         }
     }

@@ -227,15 +227,8 @@ fn outcome(name: &str, returned: Value) -> Result<Outcome> {
         .map(Value::to_string)
         .collect::<Vec<_>>()
         .join("\n");
-    // Salt lists these as states of their own, which fail the run.
-    let parts = extra.get("sub_state_run").map_or(&[][..], Value::items);
-    let has_failed = |part: &Value| part.get("result") == Some(&Value::Bool(false));
     Ok(Outcome {
-        result: if parts.iter().any(has_failed) {
-            Some(false)
-        } else {
-            result.as_bool()
-        },
+        result: result.as_bool(),
         comment,
         changes,
         extra,

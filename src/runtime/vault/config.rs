@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::retry::Retry;
 use super::{facts, patterns};
 use crate::data::{Map, Value, map};
 use crate::function::FromValue;
@@ -29,6 +30,7 @@ pub struct Config {
     pub server: Server,
     pub login: Login,
     pub token_role: Option<String>,
+    pub retry: Retry,
     written: Written,
 }
 
@@ -112,10 +114,12 @@ impl Config {
     pub fn read(opts: &Map) -> Result<Config> {
         let written = opts.get("vault").and_then(Value::as_map).cloned();
         let written = Written(written.context("it is missing; add the server and a login")?);
+        let client = written.find("client").and_then(Value::as_map).cloned();
         Ok(Config {
             server: written.server()?,
             login: written.login()?,
             token_role: written.text("role_name issue:token:role_name")?,
+            retry: Retry::read(client.unwrap_or_default())?,
             written,
         })
     }

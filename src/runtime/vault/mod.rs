@@ -5,6 +5,7 @@
 
 mod config;
 pub mod patterns;
+mod retry;
 
 use std::sync::Mutex;
 
@@ -14,7 +15,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use self::config::{Config, Login};
 use super::{INERT, Scope};
 use crate::data::{Map, Value, json, locked, map};
-use crate::fetch::http::{self, Request};
+use crate::fetch::http::{self, Request, Response};
 use crate::secrets;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -206,6 +207,39 @@ impl Vault {
     }
 
     fn ask(&self, path: &str, query: &str, token: &str, body: Option<&Map>) -> Result<Reply> {
+        let (mut response, mut retries) = (self.ask_once(path, query, token, body)?, 0);
+        let pause = |response: &Response, retries| {
+            let wanted = response
+                .header("retry-after")
+                .and_then(|it| it.parse().ok());
+            (self.config.retry).pause(retries, body.is_some(), response.status, wanted)
+        };
+        while let Some(pause) = pause(&response, retries) {
+            std::thread::sleep(pause);
+            match self.ask_once(path, query, token, body)? {
+                // The failure used up the host's token. That must not pass for a denial.
+                again if again.status == FORBIDDEN => break,
+                again => (response, retries) = (again, retries + 1),
+            }
+        }
+        // The 404 of another server, such as a proxy, must not pass for a secret that is missing.
+        let body = json::load(&String::from_utf8_lossy(&response.body)).ok();
+        let body = body.filter(|body| body.get("errors").or(body.get("data")).is_some());
+        let (status, shown) = (
+            response.status,
+            super::http::redact(&self.config.server.url),
+        );
+        let body = body.with_context(|| format!("{shown} answers {status}, but not as Vault"))?;
+        Ok(Reply { status, body })
+    }
+
+    fn ask_once(
+        &self,
+        path: &str,
+        query: &str,
+        token: &str,
+        body: Option<&Map>,
+    ) -> Result<Response> {
         let server = &self.config.server;
         let path = utf8_percent_encode(path, ESCAPED);
         let headers = [
@@ -225,13 +259,7 @@ impl Vault {
             ..Request::new(method, &format!("{}/v1/{path}{query}", server.url))
         });
         let shown = super::http::redact(&server.url);
-        let response = response.with_context(|| format!("cannot reach Vault at {shown}"))?;
-        // The 404 of another server, such as a proxy, must not pass for a secret that is missing.
-        let body = json::load(&String::from_utf8_lossy(&response.body)).ok();
-        let body = body.filter(|body| body.get("errors").or(body.get("data")).is_some());
-        let status = response.status;
-        let body = body.with_context(|| format!("{shown} answers {status}, but not as Vault"))?;
-        Ok(Reply { status, body })
+        response.with_context(|| format!("cannot reach Vault at {shown}"))
     }
 }
 
