@@ -107,8 +107,18 @@ pub fn for_host(mut chunk: Chunk) -> Chunk {
 
 /// salt-ssh sends states and pillar as JSON, so a template on the host sees the key `80` as `'80'`.
 pub fn with_text_keys(map: &Map) -> Map {
+    fn has_other_keys(value: &Value) -> bool {
+        match value {
+            Value::Map(map) => map
+                .iter()
+                .any(|it| it.0.as_str().is_none() || has_other_keys(it.1)),
+            Value::List(items) => items.iter().any(has_other_keys),
+            _ => false,
+        }
+    }
     fn convert(value: &Value) -> Value {
         match value {
+            _ if !has_other_keys(value) => value.clone(),
             Value::Map(map) => with_text_keys(map).into(),
             Value::List(items) => items.iter().map(convert).collect(),
             other => other.clone(),
@@ -173,7 +183,10 @@ pub fn shown(chunks: &[Chunk]) -> Result<Value, Vec<Complaint>> {
         shown.extend(chunk.args.clone());
         shown.extend(map! {"order" => &graph.orders[step.chunk], "fun" => &chunk.fun});
         let marks = [
-            ("__prereq__", step.is_trial || step.trial.is_some()),
+            (
+                "__prereq__",
+                step.role == graph::Role::Trial || step.trial.is_some(),
+            ),
             ("__prerequiring__", chunk.args.is_set("prereq")),
         ];
         shown.extend(

@@ -9,6 +9,7 @@ use crate::wire::Chunk;
 /// do not matter.
 pub fn with_needs(chunks: Vec<Chunk>, mut wanted: Vec<usize>) -> Vec<Chunk> {
     let mut is_needed = vec![false; chunks.len()];
+    let mut followed = std::collections::HashSet::new();
     while let Some(index) = wanted.pop() {
         if std::mem::replace(&mut is_needed[index], true) {
             continue;
@@ -23,6 +24,9 @@ pub fn with_needs(chunks: Vec<Chunk>, mut wanted: Vec<usize>) -> Vec<Chunk> {
         {
             let (module, target) = reference(entry);
             let target = target.to_string();
+            if !followed.insert((module.clone(), target.clone())) {
+                continue;
+            }
             wanted.extend(
                 (0..chunks.len()).filter(|&other| {
                     !is_needed[other] && is_named(&chunks[other], &module, &target)

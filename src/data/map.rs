@@ -2,16 +2,17 @@
 
 use std::hash::{Hash, Hasher};
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use indexmap::{Equivalent, IndexMap};
 
 use super::Value;
 
 /// The methods here take text keys. For other keys, use the `IndexMap` that it derefs to:
-/// `(*map).get(&key)`.
+/// `(*map).get(&key)`. A clone shares its entries until one of the two is changed.
 #[derive(Clone, Debug, Default, Eq)]
 pub struct Map {
-    entries: IndexMap<Value, Value>,
+    entries: Arc<IndexMap<Value, Value>>,
     /// Salt has an `OrderedDict` here, whose keys `| yaml` does not sort. As in Salt, this does not
     /// reach the host.
     pub is_ordered: bool,
@@ -54,7 +55,7 @@ impl Map {
 
     pub fn from_pairs(pairs: Vec<(Value, Value)>) -> Map {
         Map {
-            entries: pairs.into_iter().collect(),
+            entries: Arc::new(pairs.into_iter().collect()),
             is_ordered: false,
         }
     }
@@ -64,7 +65,7 @@ impl Map {
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
-        self.entries.get_mut(&TextKey(key))
+        (**self).get_mut(&TextKey(key))
     }
 
     pub fn get_str(&self, key: &str) -> Option<&str> {
@@ -81,17 +82,18 @@ impl Map {
     }
 
     pub fn insert(&mut self, key: impl Into<Value>, value: impl Into<Value>) -> Option<Value> {
-        self.entries.insert(key.into(), value.into())
+        (**self).insert(key.into(), value.into())
     }
 
     /// Removes a key and keeps the others in order.
     pub fn remove(&mut self, key: &str) -> Option<Value> {
-        self.entries.shift_remove(&TextKey(key))
+        let index = self.entries.get_index_of(&TextKey(key))?;
+        self.shift_remove_index(index).map(|(_, value)| value)
     }
 
     /// The map under a key, which becomes an empty one first if it is missing or something else.
     pub fn child(&mut self, key: impl Into<Value>) -> &mut Map {
-        let slot = self.entries.entry(key.into()).or_default();
+        let slot = self.entry(key.into()).or_default();
         if slot.as_map().is_none() {
             *slot = Value::Map(Map::new());
         }
@@ -109,7 +111,7 @@ impl Deref for Map {
 
 impl DerefMut for Map {
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.entries
+        Arc::make_mut(&mut self.entries)
     }
 }
 
@@ -129,7 +131,7 @@ impl IntoIterator for Map {
     type IntoIter = indexmap::map::IntoIter<Value, Value>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.entries.into_iter()
+        Arc::unwrap_or_clone(self.entries).into_iter()
     }
 }
 

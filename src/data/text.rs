@@ -3,8 +3,19 @@
 /// Bytes that are not UTF-8 stand in the last private-use plane while a file is edited.
 const ESCAPES: u32 = 0x10_ff00;
 
+fn may_have_escapes(text: &str) -> bool {
+    // In UTF-8, the characters of the last plane start with this byte.
+    text.as_bytes().contains(&0xf4)
+}
+
 /// Any bytes as text that `encode` turns back into the same bytes.
 pub fn decode(bytes: &[u8]) -> String {
+    if let Some(text) = str::from_utf8(bytes)
+        .ok()
+        .filter(|text| !may_have_escapes(text))
+    {
+        return text.into();
+    }
     let escape = |byte: &u8| char::from_u32(ESCAPES + u32::from(*byte));
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
@@ -27,6 +38,9 @@ pub fn bytewise(text: &str) -> String {
 }
 
 pub fn encode(text: &str) -> Vec<u8> {
+    if !may_have_escapes(text) {
+        return text.into();
+    }
     let mut bytes = Vec::with_capacity(text.len());
     for c in text.chars() {
         match u32::from(c).checked_sub(ESCAPES) {
@@ -39,15 +53,12 @@ pub fn encode(text: &str) -> Vec<u8> {
 
 /// As Salt shows a file in a diff: what is not UTF-8 is taken for Latin-1.
 pub fn decode_for_display(bytes: &[u8]) -> String {
-    bytes
-        .utf8_chunks()
-        .flat_map(|chunk| {
-            chunk
-                .valid()
-                .chars()
-                .chain(chunk.invalid().iter().map(|&byte| char::from(byte)))
-        })
-        .collect()
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().iter().map(|&byte| char::from(byte)));
+    }
+    text
 }
 
 /// The same, for text from `decode`.

@@ -240,15 +240,12 @@ impl Record {
 
     /// The hosts that failed or never returned.
     pub fn failed(&self) -> Vec<String> {
-        let has_succeeded = |id: &String| {
-            self.reports
-                .iter()
-                .any(|report| report.id == *id && !report.has_failed())
-        };
+        let succeeded = self.reports.iter().filter(|report| !report.has_failed());
+        let succeeded = std::collections::HashSet::<_>::from_iter(succeeded.map(|it| &it.id));
         Fields(&self.job)
             .list("hosts")
             .into_iter()
-            .filter(|id| !has_succeeded(id))
+            .filter(|id| !succeeded.contains(id))
             .collect()
     }
 }

@@ -1,6 +1,6 @@
 //! What a record keeps of a host's return.
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use anyhow::Result;
 
 use crate::data::{Map, Value};
@@ -24,16 +24,75 @@ pub fn without_pillar(value: &Value, pillar: Option<&Value>) -> Result<Value> {
             value.clone()
         });
     };
-    let texts = secrets::texts_in(pillar);
-    let lines = texts
-        .iter()
-        .flat_map(|text| text.lines())
-        .map(str::trim)
-        .filter(|line| line.len() >= SHORTEST_SECRET);
-    let pillar = AhoCorasick::builder()
+    let value = secrets::job_mask().value(value);
+    let present = Fragments::of(&value);
+    let (mut lines, mut numbers, mut count) = (Vec::new(), Vec::new(), 0);
+    each_text(pillar, false, &mut |text| {
+        let text = String::from_utf8_lossy(text);
+        let own = text.lines().map(str::trim);
+        for line in own.filter(|line| line.len() >= SHORTEST_SECRET) {
+            if present.may_hold(line.as_bytes()) {
+                lines.push(line.to_owned());
+                numbers.push(count);
+            }
+            count += 1;
+        }
+    });
+    let searcher = AhoCorasick::builder()
         .match_kind(MatchKind::LeftmostLongest)
+        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
         .build(lines)?;
-    Ok(strike(&secrets::job_mask().value(value), &pillar))
+    Ok(strike(&value, &Pillar { searcher, numbers }))
+}
+
+/// The lines of a pillar that a return may hold, each with its number among all.
+struct Pillar {
+    searcher: AhoCorasick,
+    numbers: Vec<usize>,
+}
+
+/// Which runs of bytes a return has, by their hashes. A pillar may be far larger than a return, and
+/// a searcher for all of it would cost many times its size.
+struct Fragments(Vec<bool>);
+
+impl Fragments {
+    const BITS: u32 = 18;
+
+    fn slots(text: &[u8]) -> impl Iterator<Item = usize> {
+        text.array_windows::<SHORTEST_SECRET>().map(|bytes| {
+            (u32::from_le_bytes(*bytes).wrapping_mul(0x9e37_79b1) >> (32 - Self::BITS)) as usize
+        })
+    }
+
+    fn of(value: &Value) -> Fragments {
+        let mut is_present = vec![false; 1 << Self::BITS];
+        each_text(value, true, &mut |text| {
+            Self::slots(text).for_each(|slot| is_present[slot] = true)
+        });
+        Fragments(is_present)
+    }
+
+    fn may_hold(&self, line: &[u8]) -> bool {
+        Self::slots(line).all(|slot| self.0[slot])
+    }
+}
+
+fn each_text(value: &Value, with_keys: bool, visit: &mut dyn FnMut(&[u8])) {
+    match value {
+        Value::Map(map) => {
+            for (key, inner) in map {
+                if with_keys {
+                    each_text(key, true, visit);
+                }
+                each_text(inner, with_keys, visit);
+            }
+        }
+        Value::List(items) => items.iter().for_each(|it| each_text(it, with_keys, visit)),
+        Value::Null | Value::Bool(_) => {}
+        Value::Bytes(bytes) => visit(bytes),
+        Value::Str(text) => visit(text.as_bytes()),
+        number => visit(number.to_string().as_bytes()),
+    }
 }
 
 /// A dry run gives the content of a new file in its comment.
@@ -46,7 +105,7 @@ fn without_diffs(comment: &str) -> String {
     kept.collect()
 }
 
-fn strike(value: &Value, pillar: &AhoCorasick) -> Value {
+fn strike(value: &Value, pillar: &Pillar) -> Value {
     match value {
         Value::Map(map) => Value::Map(Map::from_iter(map.iter().map(|(key, inner)| {
             let is_state = map.contains_key("__run_num__");
@@ -63,14 +122,19 @@ fn strike(value: &Value, pillar: &AhoCorasick) -> Value {
             }
         }))),
         Value::List(items) => items.iter().map(|item| strike(item, pillar)).collect(),
-        Value::Bytes(bytes) if pillar.is_match(bytes) => OMITTED.into(),
+        Value::Bytes(bytes) if pillar.searcher.is_match(bytes) => OMITTED.into(),
         Value::Str(text) => {
             let mut struck = String::new();
-            pillar.replace_all_with(text, &mut struck, |found, _, struck| {
-                // Its number keeps two states apart whose names differ only in pillar.
-                struck.push_str(&format!("<pillar {}>", found.pattern().as_usize()));
-                true
-            });
+            pillar
+                .searcher
+                .replace_all_with(text, &mut struck, |found, _, struck| {
+                    // Its number keeps two states apart whose names differ only in pillar.
+                    struck.push_str(&format!(
+                        "<pillar {}>",
+                        pillar.numbers[found.pattern().as_usize()]
+                    ));
+                    true
+                });
             struck.into()
         }
         other => other.clone(),

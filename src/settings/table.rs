@@ -28,6 +28,14 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
                 ),
             },
             Row {
+                options: "test_foresight=True",
+                master: ForEveryHost,
+                minion: Honoured(
+                    "brine's own. With `False`, a dry run judges each state by the host as it is, \
+                     as Salt's does. A [plan](plans.md) always allows for earlier states.",
+                ),
+            },
+            Row {
                 options: "failhard=False",
                 master: ForEveryHost,
                 minion: Honoured(

@@ -113,8 +113,8 @@ impl Session {
             "ifelse" => Functions::new(self.surroundings.clone()).member("match.ifelse"),
             // PillarStack has the names with underscores.
             "salt" | "__salt__" => Py::from_object(Functions::new(self.surroundings.clone())),
-            "pillar" => Py::from_object(Dict::new(entries(&*self.surroundings.pillar()?))),
-            "opts" | "__opts__" => Py::from_object(Dict::new(entries(self.surroundings.opts()))),
+            "pillar" => Py::from_object(Dict::over(&*self.surroundings.pillar()?)),
+            "opts" | "__opts__" => Py::from_object(Dict::over(self.surroundings.opts())),
             "grains" | "__grains__" => self.grains()?,
             "saltenv" => self.surroundings.saltenv().into(),
             "_b_lenient" if self.surroundings.opts().is_set("allow_undefined") => true.into(),
@@ -127,12 +127,11 @@ impl Session {
         let slow = move |wanted: Option<&str>| {
             let found = surroundings.slow_grains(wanted);
             found
-                .map(|map| entries(&map))
                 .map_err(|error| *locked(&trouble) = Some(error))
                 .unwrap_or_default()
         };
         Ok(Py::from_object(Dict::partial(
-            entries(&*self.surroundings.quick_grains()?),
+            &*self.surroundings.quick_grains()?,
             Box::new(slow),
         )))
     }
@@ -174,12 +173,6 @@ impl Session {
         }
         Ok(None)
     }
-}
-
-fn entries(map: &Map) -> indexmap::IndexMap<Py, Py> {
-    map.iter()
-        .map(|(key, value)| (from_data(key), from_data(value)))
-        .collect()
 }
 
 pub fn folder(path: &str) -> &str {

@@ -106,19 +106,21 @@ impl Pending {
         }
     }
 
-    /// `thing` is a path, a name, or a command line.
-    fn may_bring(&self, thing: &str, is_needed: bool) -> bool {
+    /// `thing` is a path, a name, or a command line. With `loosely`, `cloud` is a word of
+    /// `cloudwatch`.
+    fn may_bring(&self, thing: &str, is_needed: bool, loosely: bool) -> bool {
         let path = Some(Path::new(thing)).filter(|path| path.is_absolute());
         let names = |subject: &String| match path {
             Some(path) if subject.starts_with('/') => path.starts_with(subject),
             Some(path) => path.starts_with(Path::new("/home").join(subject)),
             None => mentions(thing, subject),
         };
-        let is_akin = |word: &String| {
-            self.words
-                .iter()
-                .any(|own| own.contains(word) || word.contains(own))
+        let is_part = |part: &String, whole: &String| match loosely {
+            true => whole.contains(part),
+            false => whole.ends_with(part) || whole.starts_with(part) && whole.len() < part.len() + 3,
         };
+        let is_akin =
+            |word: &String| self.words.iter().any(|own| is_part(word, own) || is_part(own, word));
         let is_users_own = path.is_some_and(|it| USERS_OWN.iter().any(|own| it.starts_with(own)));
         let file = path.and_then(Path::file_name).and_then(|it| it.to_str());
         self.subjects.iter().any(names)
@@ -159,7 +161,7 @@ impl Foresight {
 
 impl Turn<'_> {
     /// The ID of the last of the earlier states that may bring one of these.
-    fn bringer(&self, things: &[String]) -> Option<String> {
+    fn bringer(&self, things: &[String], loosely: bool) -> Option<String> {
         let pending = locked(&self.foresight.pending);
         if things.is_empty() || pending.is_empty() {
             return None;
@@ -167,7 +169,7 @@ impl Turn<'_> {
         let needs = (self.needs)();
         let brings = |state: &&Pending| {
             let is_needed = needs.contains(&Arc::as_ptr(&state.chunk));
-            things.iter().any(|thing| state.may_bring(thing, is_needed))
+            things.iter().any(|thing| state.may_bring(thing, is_needed, loosely))
         };
         pending
             .iter()
@@ -186,7 +188,7 @@ impl Turn<'_> {
     pub fn despite_lack(&self, reason: &str) -> Option<Outcome> {
         let mut things = locked(&self.sight.notes).missed.clone();
         things.push(self.chunk.state.clone());
-        self.bringer(&things).map(|id| Turn::after(&id, reason))
+        self.bringer(&things, true).map(|id| Turn::after(&id, reason))
     }
 
     /// For a state that its guards hold back now. They are commands, and see nothing foreseen.
@@ -217,7 +219,7 @@ impl Turn<'_> {
             .split([' ', '\'', '"', ';'])
             .filter(|it| it.starts_with('/'));
         let things = Vec::from_iter(parts.chain([&*guards]).map(String::from));
-        let id = self.bringer(&things).filter(|_| keyword == "onlyif")?;
+        let id = self.bringer(&things, true).filter(|_| keyword == "onlyif")?;
         Some(Turn::after(&id, veto))
     }
 
@@ -243,7 +245,7 @@ impl Turn<'_> {
             }
             _ => Vec::new(),
         };
-        match self.bringer(&things) {
+        match self.bringer(&things, outcome.result == Some(false)) {
             Some(id) => Turn::after(&id, comment),
             None => outcome,
         }
@@ -324,6 +326,7 @@ mod tests {
             ("pkg", "tree", "/etc/app/server.conf", false, false),
             ("pkg", "tree", "/etc/app/server.conf", true, true),
             ("pkg", "tree", "/srv/site.conf", true, false),
+            ("pkg", "cloudwatch", "/etc/cloud.cfg", false, false),
             ("cmd", "make >/srv/out.conf", "/srv/out.conf", false, true),
             ("cmd", "make >/srv/out.log", "/srv/out.conf", false, false),
             ("user", "al", "al", false, true),
@@ -333,7 +336,7 @@ mod tests {
             ("archive", "/opt/app", "/opt/apple", true, false),
         ] {
             assert_eq!(
-                pending(state, name).may_bring(thing, is_needed),
+                pending(state, name).may_bring(thing, is_needed, false),
                 brings,
                 "{name} {thing}"
             );

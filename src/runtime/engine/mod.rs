@@ -18,9 +18,11 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use indexmap::IndexSet;
+
 use self::attempt::{Attempt, Report};
 use self::foresight::Foresight;
-use self::graph::{Graph, Step};
+use self::graph::{Graph, Kind, Role, Step};
 use self::limits::{Limits, Seats};
 use self::requisites::{Ending, Verdict};
 use super::plan::Outcome;
@@ -63,8 +65,10 @@ pub fn run(mut run: StateRun, scope: &Scope, observer: &dyn Observer) -> Result<
     let limits = Limits::of(&scope).map_err(explained)?;
     let chunks: Vec<Arc<Chunk>> = run.chunks.into_iter().map(Arc::new).collect();
     scope.memo(|low: &mut LowState| low.0.clone_from(&chunks));
+    let foresees = scope.opts().get("test_foresight").is_none_or(Value::is_truthy);
     let engine = Engine {
         endings: graph.steps.iter().map(|_| OnceLock::new()).collect(),
+        digests: graph.steps.iter().map(|_| OnceLock::new()).collect(),
         graph,
         chunks,
         limits,
@@ -72,7 +76,7 @@ pub fn run(mut run: StateRun, scope: &Scope, observer: &dyn Observer) -> Result<
         scope,
         observer,
         test: run.test,
-        foresight: run.test.then(Foresight::default),
+        foresight: (run.is_for_plan || run.test && foresees).then(Foresight::default),
         is_for_plan: run.is_for_plan,
         failhard: run.failhard,
         numbered: AtomicUsize::new(0),
@@ -129,6 +133,8 @@ struct Engine<'a> {
     graph: Graph,
     /// By step. `None` for one that the run stopped before.
     endings: Vec<OnceLock<Option<Ending>>>,
+    /// By step, for groups: the members that can matter to a verdict.
+    digests: Vec<OnceLock<Option<Vec<usize>>>>,
     limits: Limits,
     seats: Seats,
     scope: Scope,
@@ -169,7 +175,8 @@ impl Engine<'_> {
     }
 
     fn is_parallel(&self, step: &Step) -> bool {
-        !step.is_trial && keywords::flag(&self.chunks[step.chunk].args, "parallel") == Some(true)
+        step.role == Role::Run
+            && keywords::flag(&self.chunks[step.chunk].args, "parallel") == Some(true)
     }
 
     fn attempt(&self, chunk: Arc<Chunk>) -> Attempt<'_> {
@@ -195,6 +202,7 @@ impl Engine<'_> {
             waiting.extend(new.map(|(_, other)| &self.graph.steps[*other]));
         }
         let address = |step: usize| Arc::as_ptr(&self.chunks[self.graph.steps[step].chunk]);
+        seen.retain(|&step| self.graph.steps[step].role != Role::Group);
         seen.into_iter().map(address).collect()
     }
 
@@ -224,6 +232,37 @@ impl Engine<'_> {
         !self.cut_short.load(Ordering::Relaxed)
     }
 
+    /// Waits for all that a step needs. `None` if the run stopped before one of them.
+    fn endings_for(&self, step: &Step) -> Option<Vec<(Kind, &Arc<Chunk>, Ending)>> {
+        let mut needs = IndexSet::new();
+        for &(kind, other) in &step.needs {
+            let group = &self.graph.steps[other];
+            if group.role != Role::Group {
+                needs.insert((kind, other));
+                continue;
+            }
+            let digest = self.digests[other].get_or_init(|| self.digest(group));
+            needs.extend(digest.as_ref()?.iter().map(|&member| (kind, member)));
+        }
+        let ended = |(kind, other): (Kind, usize)| {
+            let chunk = &self.chunks[self.graph.steps[other].chunk];
+            Some((kind, chunk, (*self.endings[other].wait())?))
+        };
+        needs.into_iter().map(ended).collect()
+    }
+
+    /// One member for each way of ending, and all that a verdict would name.
+    fn digest(&self, group: &Step) -> Option<Vec<usize>> {
+        let (mut kept, mut seen) = (Vec::new(), Vec::new());
+        for &(kind, member) in &group.needs {
+            let ending = (*self.endings[member].wait())?;
+            let is_new = !seen.contains(&ending);
+            seen.extend(is_new.then_some(ending));
+            kept.extend((is_new || ending.is_named_under(kind)).then_some(member));
+        }
+        Some(kept)
+    }
+
     fn take_step(&self, step: &Step) -> Option<Ending> {
         let chunk = &self.chunks[step.chunk];
         let mut has_failed_trial = false;
@@ -235,14 +274,7 @@ impl Engine<'_> {
             }
             has_failed_trial = ending.result == Some(false);
         }
-        let mut needs = Vec::new();
-        for &(kind, other) in &step.needs {
-            needs.push((
-                kind,
-                &self.chunks[self.graph.steps[other].chunk],
-                (*self.endings[other].wait())?,
-            ));
-        }
+        let needs = self.endings_for(step)?;
         if self.failed_hard.load(Ordering::Relaxed) || !self.may_start() {
             return None;
         }
@@ -255,7 +287,7 @@ impl Engine<'_> {
                 self.numbered(Report::instant(outcome.with_extra("__state_ran__", false))),
                 false,
             ),
-            _ if step.is_trial => return Some(self.trial(attempt)),
+            _ if step.role == Role::Trial => return Some(self.trial(attempt)),
             Verdict::Run => (self.run_state(&attempt), true),
             Verdict::RunOrReact(triggers) => {
                 let report = self.run_state(&attempt);
@@ -281,7 +313,7 @@ impl Engine<'_> {
         };
         // The failure is its own, so it sets off an `onfail`.
         let ending = Ending {
-            may_change: self.test && report.outcome.result.is_none(),
+            may_change: self.foresight.is_some() && report.outcome.result.is_none(),
             ..Ending::of(&report.outcome, ran || has_failed_trial)
         };
         self.publish(chunk, report);

@@ -9,7 +9,7 @@ use crate::runtime::plan::Outcome;
 use crate::wire::Chunk;
 
 /// What later states need to know of one that has had its turn.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Ending {
     pub result: Option<bool>,
     pub changed: bool,
@@ -30,6 +30,12 @@ impl Ending {
             ran,
             muted: outcome.extra.is_set("skip_req"),
         }
+    }
+
+    /// Whether a verdict may name the state that ended so.
+    pub fn is_named_under(self, kind: Kind) -> bool {
+        let is_watched = matches!(kind, Kind::Watch | Kind::WatchAny);
+        self.failed() || is_watched && (self.changed || self.may_change)
     }
 
     fn failed(self) -> bool {

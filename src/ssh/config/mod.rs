@@ -14,7 +14,7 @@ use sha1::{Digest, Sha1};
 
 use super::Destination;
 pub use parse::{ConfigFiles, matches_list};
-use parse::{Entry, Line};
+use parse::{Entry, File, Line};
 
 pub const USE_OPENSSH: &str =
     "set `ssh_transport: openssh` for this host to connect with the system's ssh";
@@ -90,7 +90,7 @@ impl Settings {
         }
         let entries = files.entries()?;
         settings.apply(entries, false)?;
-        if parse::wants_final_pass(entries) {
+        if entries.wants_final_pass {
             settings.apply(entries, true)?;
         }
         for option in &destination.fallbacks {
@@ -99,20 +99,21 @@ impl Settings {
         Ok(settings)
     }
 
-    fn apply(&mut self, entries: &[Entry], is_final: bool) -> Result<()> {
+    fn apply(&mut self, file: &File, is_final: bool) -> Result<()> {
+        let name = if is_final {
+            &self.hostname
+        } else {
+            &self.alias
+        }
+        .clone();
         let mut active = true;
-        for entry in entries {
+        for entry in file.entries_for(&name) {
             match entry {
                 Entry::Host(line) => {
-                    let name = if is_final {
-                        &self.hostname
-                    } else {
-                        &self.alias
-                    };
-                    active = matches_list(line.words.iter().map(String::as_str), name);
+                    active = matches_list(line.words.iter().map(String::as_str), &name);
                 }
                 Entry::Match(line) => active = self.matches(line, is_final)?,
-                Entry::Include(entries) if active => self.apply(entries, is_final)?,
+                Entry::Include(file) if active => self.apply(file, is_final)?,
                 Entry::Setting(line) if active => self.set(line)?,
                 _ => {}
             }

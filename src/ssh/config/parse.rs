@@ -1,5 +1,6 @@
 //! The syntax of ssh_config(5).
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -25,14 +26,66 @@ pub struct Line {
 pub enum Entry {
     Host(Line),
     Match(Line),
-    Include(Vec<Entry>),
+    Include(File),
     Setting(Line),
+}
+
+/// Its blocks are indexed, since a file may name thousands of hosts and is read for each.
+#[derive(Default, Hash)]
+pub struct File {
+    entries: Vec<Entry>,
+    /// Where the blocks start that name a host outright, by its name in lower case.
+    by_name: BTreeMap<String, Vec<usize>>,
+    /// Where the others start.
+    general: Vec<usize>,
+    pub wants_final_pass: bool,
+}
+
+impl File {
+    fn new(entries: Vec<Entry>) -> File {
+        let mut file = File::default();
+        for (at, entry) in entries.iter().enumerate() {
+            match entry {
+                Entry::Host(line) if !line.words.iter().any(|word| is_pattern(word)) => {
+                    for name in &line.words {
+                        file.by_name
+                            .entry(name.to_lowercase())
+                            .or_default()
+                            .push(at);
+                    }
+                }
+                Entry::Host(_) | Entry::Match(_) => file.general.push(at),
+                _ => file.general.extend((at == 0).then_some(0)),
+            }
+            file.wants_final_pass |= match entry {
+                Entry::Match(line) => line.words.iter().any(|it| it.eq_ignore_ascii_case("final")),
+                Entry::Include(inner) => inner.wants_final_pass,
+                _ => false,
+            };
+        }
+        File { entries, ..file }
+    }
+
+    /// All but the blocks of other hosts.
+    pub fn entries_for(&self, name: &str) -> impl Iterator<Item = &Entry> {
+        let own = self.by_name.get(&name.to_lowercase()).into_iter().flatten();
+        let starts = std::collections::BTreeSet::from_iter(own.chain(&self.general));
+        starts.into_iter().flat_map(|&start| {
+            let is_inside = |entry: &&Entry| !matches!(entry, Entry::Host(_) | Entry::Match(_));
+            let rest = self.entries[start + 1..].iter().take_while(is_inside);
+            [&self.entries[start]].into_iter().chain(rest)
+        })
+    }
+}
+
+fn is_pattern(name: &str) -> bool {
+    name.contains(['*', '?', '!'])
 }
 
 /// Client config files, read when first needed.
 pub struct ConfigFiles {
     paths: Vec<PathBuf>,
-    entries: OnceLock<Result<Vec<Entry>, String>>,
+    entries: OnceLock<Result<File, String>>,
 }
 
 impl Line {
@@ -108,32 +161,31 @@ impl ConfigFiles {
         ])
     }
 
-    pub(super) fn entries(&self) -> Result<&[Entry]> {
+    pub(super) fn entries(&self) -> Result<&File> {
         let read_all = || {
             let present = self.paths.iter().filter(|path| path.exists());
             let files = present
                 .map(|path| read(path, path.parent().unwrap_or(path), 0).map(Entry::Include));
             files
                 .collect::<Result<_>>()
+                .map(File::new)
                 .map_err(|error| format!("{error:#}"))
         };
         self.entries
             .get_or_init(read_all)
-            .as_deref()
+            .as_ref()
             .map_err(|error| anyhow!("{error}"))
     }
 
     /// Every name on a `Host` line that is not a pattern.
     pub fn named_hosts(&self) -> Result<Vec<String>> {
-        fn collect(entries: &[Entry]) -> Vec<String> {
-            let names = entries.iter().flat_map(|entry| match entry {
+        fn collect(file: &File) -> Vec<String> {
+            let names = file.entries.iter().flat_map(|entry| match entry {
                 Entry::Host(line) => line.words.clone(),
-                Entry::Include(entries) => collect(entries),
+                Entry::Include(file) => collect(file),
                 _ => Vec::new(),
             });
-            names
-                .filter(|name| !name.contains(['*', '?', '!']))
-                .collect()
+            names.filter(|name| !is_pattern(name)).collect()
         }
         Ok(collect(self.entries()?))
     }
@@ -179,7 +231,7 @@ impl std::hash::Hash for ConfigFiles {
     }
 }
 
-fn read(path: &Path, base: &Path, depth: usize) -> Result<Vec<Entry>> {
+fn read(path: &Path, base: &Path, depth: usize) -> Result<File> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     let mut entries = Vec::new();
     for (index, text) in String::from_utf8_lossy(&bytes)
@@ -211,24 +263,16 @@ fn read(path: &Path, base: &Path, depth: usize) -> Result<Vec<Entry>> {
             _ => entries.push(Entry::Setting(line)),
         }
     }
-    Ok(entries)
-}
-
-pub fn wants_final_pass(entries: &[Entry]) -> bool {
-    entries.iter().any(|entry| match entry {
-        Entry::Match(line) => line
-            .words
-            .iter()
-            .any(|word| word.eq_ignore_ascii_case("final")),
-        Entry::Include(entries) => wants_final_pass(entries),
-        _ => false,
-    })
+    Ok(File::new(entries))
 }
 
 /// Whether one of the patterns matches and no `!pattern` does.
 pub fn matches_list<'a>(patterns: impl Iterator<Item = &'a str>, name: &str) -> bool {
     // Only `*` and `?` are special: brackets are part of `[host]:port`.
-    let matches = |pattern| wildmatch::WildMatch::new_case_insensitive(pattern).matches(name);
+    let matches = |pattern: &str| match pattern.is_ascii() && !is_pattern(pattern) {
+        true => pattern.eq_ignore_ascii_case(name),
+        false => wildmatch::WildMatch::new_case_insensitive(pattern).matches(name),
+    };
     let mut found = false;
     for pattern in patterns {
         match pattern.strip_prefix('!') {

@@ -4,11 +4,9 @@ use std::cmp::Ordering;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::template::python::operators::{
-    check_items, contains, equal, operate, order, position, sort,
-};
+use crate::template::python::operators::{check_items, contains, equal, operate, order, sort};
 use crate::template::python::{
-    Args, Kind, Method, Py, Python, Undefined, access, generator, list, none, text, tuple,
+    Args, Kind, Members, Method, Py, Python, Undefined, access, generator, list, none, text, tuple,
 };
 
 pub const FILTERS: &[(&str, Method)] = &[
@@ -325,9 +323,9 @@ fn select(value: &Py, path: Option<&Py>, mut args: Args, wanted: bool) -> Result
 }
 
 fn distinct(items: Vec<Py>) -> Result<Py> {
-    let mut kept = Vec::new();
+    let (mut kept, mut seen) = (Vec::new(), Members::default());
     for item in items {
-        if position(&kept, &item)?.is_none() {
+        if seen.insert(item.clone())? {
             kept.push(item);
         }
     }
@@ -336,10 +334,17 @@ fn distinct(items: Vec<Py>) -> Result<Py> {
 
 /// The items that are, or are not, in the other.
 pub fn sifted(value: &Py, other: &Py, wanted: bool) -> Result<Vec<Py>> {
-    let judged = value
-        .elements()?
-        .into_iter()
-        .map(|item| Ok((contains(other, &item)? == wanted).then_some(item)));
+    let members = match other.view() {
+        Kind::List(_) | Kind::Tuple(_) => Some(Members::of(other.elements()?)?),
+        _ => None,
+    };
+    let judged = value.elements()?.into_iter().map(|item| {
+        let is_in = match &members {
+            Some(members) => members.contains(&item)?,
+            None => contains(other, &item)?,
+        };
+        Ok((is_in == wanted).then_some(item))
+    });
     judged.filter_map(Result::transpose).collect()
 }
 

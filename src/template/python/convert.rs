@@ -50,11 +50,11 @@ impl Held {
             Value::Bytes(bytes) => Py::from_bytes(bytes.clone()),
             Value::List(items) => list(items.iter().map(|item| self.restore(item))),
             Value::Map(map) => {
-                let mut dict = Dict::new(
-                    map.iter()
-                        .map(|(key, item)| (self.restore(key), self.restore(item)))
-                        .collect(),
-                );
+                let pair = |(key, item)| (self.restore(key), self.restore(item));
+                let mut dict = match self.0.is_empty() {
+                    true => Dict::over(map),
+                    false => Dict::new(map.iter().map(pair).collect()),
+                };
                 dict.is_ordered = map.is_ordered;
                 Py::from_object(dict)
             }

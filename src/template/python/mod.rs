@@ -4,7 +4,9 @@ pub mod access;
 mod arguments;
 mod containers;
 mod convert;
+mod dict;
 pub mod format;
+mod members;
 mod objects;
 pub mod operators;
 pub mod text;
@@ -12,9 +14,11 @@ pub mod text;
 use anyhow::{Result, anyhow, bail, ensure};
 pub use arguments::{Args, Method, find};
 pub use convert::{Held, from_data, to_data};
+pub use dict::Dict;
+pub use members::Members;
 pub use minijinja::Value as Py;
 use minijinja::value::{Tuple, ValueKind};
-pub use objects::{Cursor, Dict, Function, List, Macro, Module, Namespace, Undefined, Unknown};
+pub use objects::{Cursor, Function, List, Macro, Module, Namespace, Undefined, Unknown};
 
 use crate::data::Value;
 
@@ -174,7 +178,7 @@ impl Python for Py {
         Ok(match self.known()?.view() {
             Kind::List(list) => list.items().len(),
             Kind::Tuple(items) => items.len(),
-            Kind::Dict(dict) => dict.entries().len(),
+            Kind::Dict(dict) => dict.len(),
             Kind::Text(text) => text.chars().count(),
             Kind::Bytes(bytes) => bytes.len(),
             Kind::Undefined(_) => 0,

@@ -5,11 +5,10 @@ use std::fmt::{self, Debug, Display, Formatter};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Result, bail};
-use indexmap::IndexMap;
 use minijinja::State;
 use minijinja::value::{Enumerator, Object, ObjectRepr};
 
-use super::{Args, Kind, Py, Python, dict, tuple};
+use super::{Args, Dict, Py, Python, dict, tuple};
 use crate::data::locked;
 
 /// An object that the engine only carries around.
@@ -94,93 +93,6 @@ impl Iterator for Reading {
     fn size_hint(&self) -> (usize, Option<usize>) {
         let left = self.0.items().len().saturating_sub(self.1);
         (left, Some(left))
-    }
-}
-
-pub type Entries = IndexMap<Py, Py>;
-/// Gives the entries that are left out until they are wanted: those for one key, or all.
-type Supplier = Box<dyn Fn(Option<&str>) -> Entries + Send + Sync>;
-
-#[derive(Default)]
-pub struct Dict {
-    entries: Mutex<Entries>,
-    supplier: Option<Supplier>,
-    /// Made by `odict()`, or from a pillar file.
-    pub is_ordered: bool,
-}
-
-impl Dict {
-    pub fn new(entries: Entries) -> Dict {
-        Dict {
-            entries: Mutex::new(entries),
-            ..Dict::default()
-        }
-    }
-
-    pub fn ordered() -> Dict {
-        Dict {
-            is_ordered: true,
-            ..Dict::default()
-        }
-    }
-
-    pub fn partial(entries: Entries, supplier: Supplier) -> Dict {
-        Dict {
-            supplier: Some(supplier),
-            ..Dict::new(entries)
-        }
-    }
-
-    fn supplied(&self, key: Option<&str>) -> MutexGuard<'_, Entries> {
-        let mut entries = locked(&self.entries);
-        for (key, value) in self.supplier.iter().flat_map(|supplier| supplier(key)) {
-            entries.entry(key).or_insert(value);
-        }
-        entries
-    }
-
-    /// Let go of it before looking inside a value: a dict can hold itself.
-    pub fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.supplied(None)
-    }
-
-    pub fn pairs(&self) -> Vec<(Py, Py)> {
-        self.entries().clone().into_iter().collect()
-    }
-
-    pub fn get(&self, key: &Py) -> Option<Py> {
-        self.supplied(Some(key.as_str().unwrap_or_default()))
-            .get(key)
-            .cloned()
-    }
-
-    pub fn insert(&self, key: Py, value: Py) -> Result<()> {
-        if matches!(key.known()?.view(), Kind::List(_) | Kind::Dict(_)) {
-            bail!("unhashable type: '{}'", key.type_name());
-        }
-        locked(&self.entries).insert(key, value);
-        Ok(())
-    }
-}
-
-impl Debug for Dict {
-    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        out.write_str("<Dict>")
-    }
-}
-
-impl Object for Dict {
-    fn repr(self: &Arc<Self>) -> ObjectRepr {
-        ObjectRepr::Plain
-    }
-
-    /// For unpacking, which takes the keys.
-    fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Values(self.entries().keys().cloned().collect())
-    }
-
-    fn is_true(self: &Arc<Self>) -> bool {
-        !locked(&self.entries).is_empty()
     }
 }
 

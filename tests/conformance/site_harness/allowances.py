@@ -29,6 +29,10 @@ RULES: dict[str, Callable[[Pair], bool]] = {
     "alternative-to-come": lambda pair: pair.function == "alternatives.set" and pair.only_salt_fails("doesn't exist"),
     # "A custom module that is a symbolic link"
     "linked-module": lambda pair: pair.only_salt_fails("KeyError: 'consul.cluster_ready'"),
+    # "A state in which Salt itself raises an exception"
+    "crash-in-salt": lambda pair: pair.only_salt_fails("UnboundLocalError") or pair.only_salt_fails("AttributeError"),
+    # "A dry run of `webutil.user_exists` without `htpasswd`"
+    "tool-to-come": lambda pair: pair.function == "webutil.user_exists" and pair.only_salt_fails("not found: htpasswd"),
     "requisite-of-these": lambda pair: pair.after_allowed,
 }
 

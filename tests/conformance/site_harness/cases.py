@@ -14,8 +14,8 @@ from .description import Role, Site
 from .lab import Lab
 from .stand_ins import write
 
-# The host's own name for itself, and a cache whose order follows the disk's.
-NOT_COMPARED = {"machine-id", "ld.so.cache"}
+# The host's own name for itself, a cache whose order follows the disk's, and what shadow's last command replaced.
+NOT_COMPARED = {"machine-id", "ld.so.cache", "passwd-", "shadow-", "group-", "gshadow-", "subuid-", "subgid-"}
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class Case:
 
     def question_for_salt(self) -> "Case":
         """Its dry run also gives its list of states, and --check is held against that list."""
-        return Case("dry", self.subject, self.role) if self.kind in ("low", "check") else self
+        return Case("dry", self.subject, self.role) if self.kind in ("low", "plain", "check") else self
 
 
 def cases_of(site: Site, tree: Path) -> Iterator[Case]:
-    for kind in ("low", "dry", "apply", "check"):
+    for kind in ("low", "dry", "plain", "apply", "check"):
         yield from (Case(kind, name, role) for name, role in site.roles.items() if kind != "apply" or role.applied)
     if any(role.serves for role in site.roles.values()):
         root = tree / Path(site.master["file_roots"]["base"][0]).relative_to(f"/srv/{site.mounted_as}")
@@ -81,7 +81,9 @@ def observe(case: Case, lab: Lab, options: dict[str, Any]) -> dict[str, Any]:
             return lab.ask(role, options, role.id, "state.show_low_sls" if named else "state.show_lowstate", *named)
         case "sls":
             return lab.ask(role, options, role.id, "state.show_sls", case.subject)
-        case "dry":
+        case "dry" | "plain":
+            if case.kind == "dry" and "borrow_salt" in options:
+                options = options | {"test_foresight": False}
             return lab.ask(role, options, role.id, "state.apply", *named, "test=True")
         case "check":
             return lab.ask(role, options | {"borrow_salt": False}, "--check", role.id, *named) | states_at_hand(lab)

@@ -42,6 +42,7 @@ class Site:
     empty_packages: list[str] = field(default_factory=list)
     prepare: str = ""
     before: str = ""
+    random: list[str] = field(default_factory=list)
     needs_salt_for: list[str] = field(default_factory=list)
 
     @property

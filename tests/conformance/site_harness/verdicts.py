@@ -2,8 +2,10 @@
 
 import difflib
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Any
 
 from .allowances import Pair, allowance
@@ -11,6 +13,7 @@ from .cases import Case
 from .description import Site
 
 VOLATILE = {"start_time", "duration", "pid", "__run_num__"}
+TIME_OF_RENDERING = re.compile(r"20\d{6}_\d{6}")
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,23 @@ def judge_results(salt_answer: dict[str, Any], answer: dict[str, Any]) -> Verdic
     return Verdict("fail" if details else "pass", f"{len(salt)} results: {counts}", details)
 
 
-def judge_apply(case: Case, salt: dict[str, Any], answer: dict[str, Any]) -> Verdict:
+def judge_failures(salt: dict[str, Any], got: dict[str, Any]) -> Verdict:
+    theirs, ours = ({key for key, state in results.items() if state["result"] is False} for results in (salt, got))
+    details = [f"{key}: {got[key]['comment']}" for key in got if key in ours - theirs and key in salt]
+    return Verdict("fail" if details else "pass", f"{len(ours)} of {len(got)} states fail; under Salt, {len(theirs)}", details)
+
+
+def without_chance(answer: dict[str, Any], patterns: list[str]) -> dict[str, Any]:
+    """Of a file that a pattern names, only its mode and owner; of such a state, not what its command printed."""
+    def is_random(name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+    results = {key: state | {"changes": without(state["changes"], {"pid", "stderr"} if is_random(key) else {"pid"})}
+               for key, state in answer["return"].items()}
+    return answer | {"return": results, "etc": {path: it[:1] if is_random(path) else it for path, it in answer["etc"].items()}}
+
+
+def judge_apply(salt: dict[str, Any], answer: dict[str, Any]) -> Verdict:
     results = judge_results(salt, answer)
     details = list(results.details)
     for path in sorted(salt["etc"] | answer["etc"]):
@@ -113,6 +132,7 @@ def judge_check(site: Site, case: Case, salt: dict[str, Any], answer: dict[str, 
 
 
 def judge(site: Site, case: Case, salt: dict[str, Any], answer: dict[str, Any]) -> Verdict:
+    salt, answer = (json.loads(TIME_OF_RENDERING.sub("TIME", json.dumps(it))) for it in (salt, answer))
     if not compiled(salt):
         return Verdict("skip", f"Salt says {reason(salt)}")
     if case.kind == "check":
@@ -126,5 +146,7 @@ def judge(site: Site, case: Case, salt: dict[str, Any], answer: dict[str, Any]) 
             return judge_low(salt["return"], answer["return"])
         case "dry":
             return judge_results(salt, answer)
+        case "plain":
+            return judge_failures(salt["return"], answer["return"])
         case _:
-            return judge_apply(case, salt, answer)
+            return judge_apply(without_chance(salt, site.random), without_chance(answer, site.random))

@@ -12,6 +12,9 @@ import sys
 from fnmatch import fnmatchcase
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
+
+import names
 
 CONTROLLER = "10.77.0.1"
 FOLDER = Path(sys.argv[1])
@@ -42,5 +45,6 @@ tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 tls.load_cert_chain(FOLDER / "cert.pem", FOLDER / "key.pem")
 server = ThreadingHTTPServer((CONTROLLER, 443), Pages)
 server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+Thread(target=names.serve, args=(CONTROLLER, {pattern.partition("/")[0] for pattern in PAGES}), daemon=True).start()
 print("listening", flush=True)
 server.serve_forever()

@@ -107,9 +107,10 @@ impl Edit {
     pub fn holds(&self, regex: &str) -> Result<bool> {
         let pattern = Pattern::new(regex, MULTILINE)?;
         Ok(pattern.search(&self.new)?.is_some()
-            || pattern
-                .search(&text::with_endings(&self.new, "\n"))?
-                .is_some())
+            || self.new.contains('\r')
+                && pattern
+                    .search(&text::with_endings(&self.new, "\n"))?
+                    .is_some())
     }
 
     /// Each with the file's own line ending, also where it is several lines.

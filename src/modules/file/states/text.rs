@@ -195,12 +195,14 @@ fn append(
         edit.append(lines);
         // Salt joins these lines itself, after the headers have had their endings.
         let [old, new] = [&edit.old, &edit.new].map(|text| {
-            text.lines()
-                .map(|line| format!("{line}\n"))
-                .collect::<Vec<_>>()
+            let ending = if text.is_empty() || text.ends_with('\n') {
+                ""
+            } else {
+                "\n"
+            };
+            text.replace("\r\n", "\n") + ending
         });
-        let [old, new] =
-            [&old, &new].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
+        let [old, new] = [&old, &new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
         let mut diff = diff::unified_lines(&old, &new, "\n\n");
         diff.pop();
         diff

@@ -1,19 +1,14 @@
 //! Unified diffs with the hunks that Salt shows. Those come from longest common runs, not from a
 //! shortest edit script, so the usual diff crates would word the same change differently.
 
-use std::collections::HashMap;
+mod edits;
+
 use std::fmt::Write;
 use std::ops::Range;
 
 const CONTEXT: usize = 3;
 /// Past this size a change is reported without its lines.
 pub const MAX_DIFFED: u64 = 8 << 20;
-
-/// Lines `old` give way to lines `new`.
-struct Edit {
-    old: Range<usize>,
-    new: Range<usize>,
-}
 
 /// Salt's guess from the start of a file.
 pub fn is_binary(content: &[u8]) -> bool {
@@ -58,7 +53,7 @@ pub fn unified(old: &str, new: &str) -> String {
 
 /// `ending` follows each header; the lines bring their own.
 pub fn unified_lines(old: &[&str], new: &[&str], ending: &str) -> String {
-    let edits = edits(old, new);
+    let edits = edits::between(old, new);
     let mut diff = if edits.is_empty() {
         String::new()
     } else {
@@ -101,92 +96,6 @@ fn span(lines: Range<usize>) -> String {
     }
 }
 
-/// Splits both sides around their longest common run, again and again; what has no common run is an
-/// edit.
-fn edits(old: &[&str], new: &[&str]) -> Vec<Edit> {
-    let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
-    for (at, line) in new.iter().enumerate() {
-        places.entry(line).or_default().push(at);
-    }
-    // In a long file, a line that is everywhere does not start a run.
-    if new.len() >= 200 {
-        places.retain(|_, found| found.len() <= new.len() / 100 + 1);
-    }
-    let mut comparisons_left: usize = 50_000_000;
-    let (mut open, mut edits) = (
-        vec![Edit {
-            old: 0..old.len(),
-            new: 0..new.len(),
-        }],
-        Vec::new(),
-    );
-    while let Some(part) = open.pop() {
-        match longest_run(old, new, &places, &part, &mut comparisons_left) {
-            _ if part.old.is_empty() && part.new.is_empty() => {}
-            (.., 0) => edits.push(part),
-            (at_old, at_new, length) => open.extend([
-                Edit {
-                    old: at_old + length..part.old.end,
-                    new: at_new + length..part.new.end,
-                },
-                Edit {
-                    old: part.old.start..at_old,
-                    new: part.new.start..at_new,
-                },
-            ]),
-        }
-    }
-    edits
-}
-
-/// Once the budget is spent the search stops early, which makes the diff longer but no less true.
-fn longest_run(
-    old: &[&str],
-    new: &[&str],
-    places: &HashMap<&str, Vec<usize>>,
-    part: &Edit,
-    budget: &mut usize,
-) -> (usize, usize, usize) {
-    let (mut at_old, mut at_new, mut length) = (part.old.start, part.new.start, 0);
-    let mut runs_ending: HashMap<usize, usize> = HashMap::new();
-    for i in part.old.clone() {
-        let found = places.get(old[i]).map_or(&[][..], Vec::as_slice);
-        let Some(left) = budget.checked_sub(1 + found.len()) else {
-            break;
-        };
-        *budget = left;
-        let extended = |&j: &usize| {
-            (
-                j,
-                j.checked_sub(1)
-                    .and_then(|before| runs_ending.get(&before))
-                    .map_or(1, |run| run + 1),
-            )
-        };
-        let runs: Vec<(usize, usize)> = found
-            .iter()
-            .filter(|j| part.new.contains(j))
-            .map(extended)
-            .collect();
-        for &(j, run) in &runs {
-            if run > length {
-                (at_old, at_new, length) = (i + 1 - run, j + 1 - run, run);
-            }
-        }
-        runs_ending = runs.into_iter().collect();
-    }
-    while at_old > part.old.start && at_new > part.new.start && old[at_old - 1] == new[at_new - 1] {
-        (at_old, at_new, length) = (at_old - 1, at_new - 1, length + 1);
-    }
-    while at_old + length < part.old.end
-        && at_new + length < part.new.end
-        && old[at_old + length] == new[at_new + length]
-    {
-        length += 1;
-    }
-    (at_old, at_new, length)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -195,13 +104,17 @@ mod tests {
     fn random_edits_read_as_in_pythons_difflib() {
         let mut random = fastrand::Rng::with_seed(4);
         let mut pairs = Vec::new();
-        for round in 0..300 {
-            let (size, kinds) = if round % 10 == 0 { (400, 150) } else { (25, 8) };
+        for round in 0..1500 {
+            let (size, kinds) = match round % 30 {
+                0 => (400, 150),
+                1 => (400, 60),
+                other => (25, 2 + other / 3),
+            };
             let old: Vec<String> = (0..random.usize(0..size))
                 .map(|_| format!("{}\n", random.usize(0..kinds)))
                 .collect();
             let mut new = old.clone();
-            for _ in 0..random.usize(0..6) {
+            for _ in 0..random.usize(0..12) {
                 let at = random.usize(0..=new.len());
                 let end = (at + random.usize(0..3)).min(new.len());
                 new.splice(

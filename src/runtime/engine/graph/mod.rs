@@ -1,12 +1,15 @@
-//! Finds the states that each requisite names, and puts all in the order in which Salt would run
-//! them.
+//! Finds the states that each requisite names.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, HashSet};
+mod cycle;
+mod order;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use crate::data::{Value, map, pattern};
+use crate::data::{Value, pattern};
 use crate::runtime::registry;
 use crate::wire::Chunk;
 
@@ -38,22 +41,40 @@ pub const KINDS: [(&str, Kind); 10] = [
     ("onchanges_any", Kind::OnchangesAny),
 ];
 
-/// What `order: last` adds to the largest number in use.
-const LAST: f64 = 1_000_000.0;
+/// A requisite that names this many states goes through a group.
+const SMALLEST_GROUP: usize = 8;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Role {
+    #[default]
+    Run,
+    /// A dry run of the chunk, for the states that have it as a `prereq`.
+    Trial,
+    /// Stands for all that one entry, such as `sls: web`, names. Each state with that entry then
+    /// has one link and not one for each. It is not run, and its `chunk` means nothing.
+    Group,
+}
 
 #[derive(Default)]
 pub struct Step {
     pub chunk: usize,
-    /// A dry run of the chunk, for the states that have it as a `prereq`.
-    pub is_trial: bool,
+    pub role: Role,
     /// The step that is this one's trial.
     pub trial: Option<usize>,
     pub needs: Vec<(Kind, usize)>,
-    needed_by: Vec<(Kind, usize)>,
+    needed_by: Vec<Dependant>,
+}
+
+#[derive(Clone, Copy)]
+struct Dependant {
+    kind: Kind,
+    step: usize,
+    /// How many links were made before this one.
+    link: usize,
 }
 
 pub struct Graph {
-    /// One for each chunk, under the chunk's index; then the trials.
+    /// One for each chunk, under the chunk's index; then the trials and groups.
     pub steps: Vec<Step>,
     /// Indices of steps, in running order.
     pub sequence: Vec<usize>,
@@ -62,10 +83,17 @@ pub struct Graph {
     /// By module (or `id`), then by ID or name. Under `sls`, by SLS.
     index: HashMap<String, IndexMap<String, Vec<usize>>>,
     edges: HashSet<(usize, Kind, usize)>,
+    smallest_group: usize,
+    /// The steps that an entry stands for, by its kind, module and target.
+    found: HashMap<(Kind, String, String), Vec<usize>>,
 }
 
 /// Fails with every requisite that names nothing, or else with a cycle.
 pub fn sort(chunks: &[Chunk]) -> Result<Graph, Vec<String>> {
+    sort_in_groups_of(SMALLEST_GROUP, chunks)
+}
+
+fn sort_in_groups_of(smallest_group: usize, chunks: &[Chunk]) -> Result<Graph, Vec<String>> {
     let mut graph = Graph {
         steps: (0..chunks.len())
             .map(|chunk| Step {
@@ -77,6 +105,8 @@ pub fn sort(chunks: &[Chunk]) -> Result<Graph, Vec<String>> {
         orders: Vec::new(),
         index: index(chunks),
         edges: HashSet::new(),
+        smallest_group,
+        found: HashMap::new(),
     };
     let errors: Vec<_> = (0..chunks.len())
         .filter_map(|at| graph.add_requisites(at, &chunks[at]).err())
@@ -85,7 +115,8 @@ pub fn sort(chunks: &[Chunk]) -> Result<Graph, Vec<String>> {
         return Err(errors);
     }
     graph.arrange(chunks);
-    if graph.sequence.len() < graph.steps.len() {
+    let runnable = graph.steps.iter().filter(|step| step.role != Role::Group);
+    if graph.sequence.len() < runnable.count() {
         return Err(vec![graph.describe_cycle(chunks)]);
     }
     Ok(graph)
@@ -157,6 +188,26 @@ impl Graph {
         Some(found).filter(|found| !found.is_empty() || (is_pattern && module == "sls"))
     }
 
+    fn steps_for(&mut self, kind: Kind, module: &str, target: &str) -> Option<Vec<usize>> {
+        let key = (kind, module.to_owned(), target.to_owned());
+        if let Some(steps) = self.found.get(&key) {
+            return Some(steps.clone());
+        }
+        let mut steps = self.matching(module, target)?;
+        if steps.len() >= self.smallest_group && kind != Kind::Prereq {
+            let group = self.steps.len();
+            self.steps.push(Step {
+                role: Role::Group,
+                ..Step::default()
+            });
+            for member in std::mem::replace(&mut steps, vec![group]) {
+                self.connect(group, kind, member);
+            }
+        }
+        self.found.insert(key, steps.clone());
+        Some(steps)
+    }
+
     fn add_requisites(&mut self, at: usize, chunk: &Chunk) -> Result<(), String> {
         // Whether a state in Python has a `mod_watch` is known only when it runs.
         let reacts = || {
@@ -194,7 +245,7 @@ impl Graph {
                         place()
                     )
                 })?;
-                let found = self.matching(&module, target).ok_or_else(|| {
+                let found = self.steps_for(kind, &module, target).ok_or_else(|| {
                     format!(
                         "Referenced state does not exist for requisite [{keyword}: ({module}: \
                          {target})] {} ({origin}); check its spelling, and that its SLS is \
@@ -229,7 +280,7 @@ impl Graph {
             let trial = self.steps.len();
             self.steps.push(Step {
                 chunk,
-                is_trial: true,
+                role: Role::Trial,
                 ..Step::default()
             });
             self.steps[chunk].trial = Some(trial);
@@ -243,157 +294,10 @@ impl Graph {
     fn connect(&mut self, step: usize, kind: Kind, needed: usize) {
         if self.edges.insert((step, kind, needed)) {
             self.steps[step].needs.push((kind, needed));
-            self.steps[needed].needed_by.push((kind, step));
+            let link = self.edges.len();
+            self.steps[needed]
+                .needed_by
+                .push(Dependant { kind, step, link });
         }
     }
-
-    /// Of the steps whose needs are met, the next is the one with the lowest order, where a step
-    /// borrows the order of those that need it directly.
-    fn arrange(&mut self, chunks: &[Chunk]) {
-        let written = |chunk: &Chunk| chunk.args.get("order").cloned().unwrap_or_default();
-        let numbers = chunks.iter().filter_map(|chunk| written(chunk).as_int());
-        let cap = numbers.fold(1, |cap, order| {
-            if order >= cap {
-                order.saturating_add(100)
-            } else {
-                cap
-            }
-        }) as f64;
-        let plain: Vec<f64> = (chunks.iter().map(written))
-            .map(|order| match order.as_str() {
-                Some("first") => 0.0,
-                Some("last") => cap + LAST,
-                _ => order.as_float().unwrap_or(cap),
-            })
-            .collect();
-        let exact: Vec<f64> = (chunks.iter().zip(&plain))
-            .map(|(chunk, order)| order + f64::from(chunk.name_order) / 10_000.0)
-            .map(|order| {
-                if order < 0.0 {
-                    order + cap + LAST
-                } else {
-                    order
-                }
-            })
-            .collect();
-        let rank = |index: usize| {
-            let step = &self.steps[index];
-            let (mut order, mut strongest) = (exact[step.chunk], Kind::Onfail);
-            for &(kind, dependant) in &step.needed_by {
-                if kind >= strongest {
-                    strongest = kind;
-                    order = order.min(plain[self.steps[dependant].chunk]);
-                }
-            }
-            let chunk = &chunks[step.chunk];
-            let label = format!("{}{}{}", chunk.state, chunk.name, chunk.fun);
-            Reverse((
-                sortable(order),
-                sortable(exact[step.chunk]),
-                label,
-                chunk.tag(),
-                index,
-            ))
-        };
-        let mut unmet: Vec<usize> = self.steps.iter().map(|step| step.needs.len()).collect();
-        let mut ready: BinaryHeap<_> = (0..unmet.len())
-            .filter(|&index| unmet[index] == 0)
-            .map(rank)
-            .collect();
-        let mut sequence = Vec::new();
-        while let Some(Reverse((.., index))) = ready.pop() {
-            sequence.push(index);
-            for &(_, dependant) in &self.steps[index].needed_by {
-                unmet[dependant] -= 1;
-                if unmet[dependant] == 0 {
-                    ready.push(rank(dependant));
-                }
-            }
-        }
-        self.sequence = sequence;
-        let as_value = |order: f64| {
-            if order.fract() == 0.0 {
-                Value::Int(order as i64)
-            } else {
-                Value::Float(order)
-            }
-        };
-        self.orders = exact.into_iter().map(as_value).collect();
-    }
-
-    /// The first one that a search in depth comes upon, as in Salt. Each link is a step, and how
-    /// it needs which other.
-    fn cycle(&self) -> Vec<(usize, (Kind, usize))> {
-        let mut is_clear = vec![false; self.steps.len()];
-        for start in 0..self.steps.len() {
-            // Each step on the way, with how many of its dependants have been tried.
-            let mut trail = IndexMap::from([(start, 0)]);
-            while let Some((&at, tried)) = trail.last_mut() {
-                let Some(&(_, next)) = self.steps[at].needed_by.get(*tried) else {
-                    is_clear[at] = true;
-                    trail.pop();
-                    continue;
-                };
-                *tried += 1;
-                if let Some(first) = trail.get_index_of(&next) {
-                    let link = |(&needed, tried): (&usize, &usize)| {
-                        let (kind, step) = self.steps[needed].needed_by[tried - 1];
-                        (step, (kind, needed))
-                    };
-                    return trail[first..].iter().map(link).collect();
-                } else if !is_clear[next] {
-                    trail.insert(next, 0);
-                }
-            }
-        }
-        Vec::new()
-    }
-
-    fn describe_cycle(&self, chunks: &[Chunk]) -> String {
-        let cycle = self.cycle();
-        let chunk = |step: usize| &chunks[self.steps[step].chunk];
-        let places: Vec<_> = cycle
-            .iter()
-            .map(|(step, _)| format!("{} ({})", chunk(*step).id, chunk(*step).origin))
-            .collect();
-        log::error!(
-            "these states require one another; remove one of the requisites: {}",
-            places.join(", ")
-        );
-        let describe = |step: usize| {
-            let Chunk { sls, id, name, .. } = chunk(step);
-            let mut described = map! {"SLS" => sls.as_ref(), "ID" => id};
-            described.extend((*name != **id).then(|| ("NAME".into(), name.clone())));
-            Value::from(described)
-        };
-        let keyword = |kind| {
-            KINDS
-                .iter()
-                .find(|known| known.1 == kind)
-                .map_or("", |known| known.0)
-        };
-        let link = |(step, (mut kind, needed)): (usize, _)| {
-            // The target of a `prereq` waits for the state that names it.
-            let is_target = self.steps[step].trial.is_some();
-            if kind == Kind::Require && is_target && !chunk(step).args.contains_key("require") {
-                kind = Kind::Prereq;
-            }
-            format!(
-                "({}, '{}', {})",
-                describe(step),
-                keyword(kind),
-                describe(needed)
-            )
-        };
-        format!(
-            "Recursive requisites were found: {}",
-            cycle.into_iter().map(link).collect::<Vec<_>>().join(", ")
-        )
-    }
-}
-
-/// An integer that sorts as the float does.
-fn sortable(number: f64) -> i64 {
-    let bits = number.to_bits() as i64;
-    if bits < 0 { bits ^ i64::MAX } else { bits }
 }
