@@ -60,7 +60,7 @@ const SECTIONS: [(&str, &[Flag]); 9] = [
         ("extra_filerefs", "--extra-filerefs", "URLS",
             "Further salt:// files that hosts may fetch"),
         ("ssh_max_procs", "--max-procs", "COUNT",
-            "How many hosts to work on at once [default: 25]"),
+            "How many hosts to work on at once [default: 50 a core, up to 200]"),
         ("batch", "-b --batch-size --batch", "SIZE",
             "Work through the hosts in batches of a count or a percentage"),
         ("batch_wait", "--batch-wait", "SECONDS", "Pause between batches"),

@@ -14,6 +14,7 @@ mod lookup;
 mod map;
 pub mod matcher;
 pub mod merge;
+pub mod meter;
 mod mistake;
 pub mod nested;
 pub mod pattern;

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use nix::sys::resource::{Resource, getrlimit};
 
 use super::dial::{Dialer, NOT_RUN};
 use super::host::Host;
@@ -20,7 +21,11 @@ use crate::ssh::Client;
 
 /// Templates recurse. Untouched pages cost nothing.
 const STACK_SIZE: usize = 64 << 20;
-const DEFAULT_MAX_PROCS: usize = 25;
+/// A host in progress is mostly waited for. `ssh::pace` spares a bastion.
+const HOSTS_PER_CORE: usize = 50;
+const MOST_HOSTS: usize = 200;
+/// The pipes of a `ProxyCommand` or `ssh`, and the files being served.
+const OPEN_FILES_PER_HOST: u64 = 8;
 
 pub struct Fleet {
     pub opts: Map,
@@ -43,6 +48,13 @@ pub fn runtime() -> Result<tokio::runtime::Runtime> {
         .thread_stack_size(STACK_SIZE)
         .max_blocking_threads(1 << 14);
     builder.build().context("cannot start threads")
+}
+
+fn default_max_procs() -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let files = getrlimit(Resource::RLIMIT_NOFILE).map_or(1024, |(soft, _)| soft);
+    let by_files = usize::try_from(files / OPEN_FILES_PER_HOST).unwrap_or(usize::MAX);
+    (cores * HOSTS_PER_CORE).min(MOST_HOSTS).min(by_files)
 }
 
 impl Fleet {
@@ -71,7 +83,7 @@ impl Fleet {
         };
         let max_procs = fields
             .number("ssh_max_procs")?
-            .unwrap_or(DEFAULT_MAX_PROCS)
+            .unwrap_or_else(default_max_procs)
             .max(1);
         let printer = Printer::new(&opts, &jid)?;
         Ok(Arc::new(Self {

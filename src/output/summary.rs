@@ -45,7 +45,8 @@ pub fn lines(runs: &[Run]) -> Vec<Line> {
         hosts.iter().for_each(|&host| is_named[host] = true);
         add(None, format!("{}{also}:", named(runs, &hosts)), body);
     }
-    let lists: [(_, _, fn(&Run) -> bool); 2] = [
+    type Test = fn(&Run) -> bool;
+    let lists: [(_, _, Test); 2] = [
         (Colour::Green, "Nothing to do on", |run| {
             !run.states.is_empty() && run.outcome() == Outcome::Clean
         }),

@@ -193,10 +193,11 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
             },
             Row {
                 options: "state_aggregate",
-                master: Meaningless(
-                    "It joins package states to save time. They end the same one by one.",
+                master: ForEveryHost,
+                minion: Honoured(
+                    "`True`, or a list with `pkg`, [joins package states](functions.md#joined-package-states). \
+                     Also read from grains and pillar. Other states end the same one by one.",
                 ),
-                minion: Same,
             },
             Row {
                 options: "snapper_states_config",
@@ -242,6 +243,14 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
                 options: "allow_undefined=False",
                 master: Honoured("For SLS, top and pillar files."),
                 minion: Honoured("For those, and for the templates that the host renders."),
+            },
+            Row {
+                options: "template_budget=1",
+                master: ForEveryHost,
+                minion: Honoured(
+                    "brine's own. It multiplies the [work and memory](templates.md#limits) that \
+                     one rendering may take.",
+                ),
             },
             Row {
                 options: "use_yamlloader_old=False",

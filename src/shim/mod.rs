@@ -13,7 +13,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
-use tokio::sync::Semaphore;
 
 use crate::ssh::{Connection, random_token};
 pub use chores::{PreFlight, deploy_key, run_pre_hook};
@@ -25,9 +24,6 @@ pub use thins::{Fetcher, Thin};
 const MOST_SENT_AHEAD: usize = 16 << 10;
 /// The shim tries each of its folders once; a host that asks more often is not running it.
 const MOST_UPLOADS: usize = 5;
-/// Until a host has taken its thin, a piece of it lies in this program's buffers, so new hosts take
-/// turns.
-static UPLOAD_TURNS: Semaphore = Semaphore::const_new(16);
 
 /// How the thin is started on a host.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -85,7 +81,6 @@ impl Launch {
     async fn converse(&self, link: &mut Link, token: &str) -> Result<bool> {
         let mut password = self.sudo.as_ref().and_then(|sudo| sudo.password.as_deref());
         let mut uploads = 0;
-        let mut _turn = None;
         loop {
             let heard = link
                 .hear(
@@ -111,9 +106,6 @@ impl Launch {
             match line.split(' ').collect::<Vec<_>>()[..] {
                 ["ready"] => return Ok(uploads > 0),
                 ["need", unpacker, system, machine] if uploads < MOST_UPLOADS => {
-                    if uploads == 0 {
-                        _turn = Some(UPLOAD_TURNS.acquire().await?);
-                    }
                     uploads += 1;
                     let sent = upload::send(
                         link,

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use tokio::sync::Semaphore;
 
 use super::Thin;
 use super::link::{Heard, Link};
@@ -14,6 +15,21 @@ use super::link::{Heard, Link};
 const PIECE: usize = 512 << 10;
 /// For one piece, or for checking and starting the thin.
 pub const STEP_TIME: Duration = Duration::from_secs(120);
+/// Until a host has taken a piece, it lies in this program's buffers, so hosts take turns.
+static TURNS: Semaphore = Semaphore::const_new(16);
+/// A host that is slower goes on without holding up the others.
+const LONGEST_TURN: Duration = Duration::from_millis(500);
+
+async fn in_turn<T>(step: impl Future<Output = T>) -> T {
+    let mut step = std::pin::pin!(step);
+    let turn = TURNS.acquire().await;
+    let prompt = tokio::time::timeout(LONGEST_TURN, &mut step).await;
+    drop(turn);
+    match prompt {
+        Ok(done) => done,
+        Err(_) => step.await,
+    }
+}
 
 pub async fn send(link: &mut Link, token: &str, thin: Thin, can_unpack: bool) -> Result<()> {
     let program = if can_unpack {
@@ -43,7 +59,7 @@ pub async fn send(link: &mut Link, token: &str, thin: Thin, can_unpack: bool) ->
             link.send(piece).await;
             link.hear(token, Duration::MAX).await
         };
-        let answer = tokio::time::timeout(STEP_TIME, step)
+        let answer = in_turn(async { tokio::time::timeout(STEP_TIME, step).await })
             .await
             .context("the host stopped taking the thin")??;
         ensure!(
@@ -52,4 +68,21 @@ pub async fn send(link: &mut Link, token: &str, thin: Thin, can_unpack: bool) ->
         );
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn stalled_hosts_hold_up_no_other() {
+        for _ in 0..20 {
+            tokio::spawn(in_turn(std::future::pending::<()>()));
+        }
+        while TURNS.available_permits() > 0 {
+            tokio::task::yield_now().await;
+        }
+        let sent = tokio::time::timeout(STEP_TIME, in_turn(async { "sent" })).await;
+        assert_eq!(sent, Ok("sent"));
+    }
 }

@@ -155,7 +155,9 @@ impl<C> Host<C> {
     }
 
     pub(in crate::sys) fn note(&self, noting: impl FnOnce(&mut Notes)) {
-        self.sight().map(|sight| noting(&mut locked(&sight.notes)));
+        if let Some(sight) = self.sight() {
+            noting(&mut locked(&sight.notes));
+        }
     }
 
     pub(super) fn place(&self, path: &Path, follow: bool) -> Place {

@@ -27,6 +27,10 @@ pub trait Caller {
     fn partly_removed(&self, paths: Vec<std::path::PathBuf>);
 }
 
+/// Goes up whenever the job may have changed the machine. Kept with `Caller::shared`.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Disturbances(pub usize);
+
 pub struct Host<C>(C, Option<Sight>);
 
 pub struct Live<C>(Host<C>);

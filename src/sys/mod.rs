@@ -11,5 +11,5 @@ pub mod unix;
 
 pub use std::process::ExitCode;
 
-pub use handles::{Caller, Host, Live, READER};
+pub use handles::{Caller, Disturbances, Host, Live, READER};
 pub use query::Query;

@@ -9,6 +9,7 @@ use anyhow::Result;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpan};
 
+use super::budget::{self, Exhausted};
 use super::python::{Py, Python, Unknown};
 use super::syntax::Syntax;
 use super::translate::translate;
@@ -116,7 +117,16 @@ impl Template {
         let rendered = ENVIRONMENT
             .get_template(&self.key)
             .and_then(|template| template.render_with_spans(variables));
-        rendered.map_err(|error| self.explain(&error))
+        let rendered = rendered.map_err(|error| self.explain(&error))?;
+        budget::spend(0).map_err(|error| {
+            let last = rendered.1.last().filter(|span| span.name() == self.key);
+            let line = last.map_or(1, |span| self.line_at(span.source_range().start));
+            Failure {
+                is_discreet: true,
+                ..Failure::at(self.place(line), error.to_string())
+            }
+        })?;
+        Ok(rendered)
     }
 
     fn explain(&self, outermost: &Error) -> Failure {
@@ -168,7 +178,8 @@ impl Template {
                     (kind, _) => (
                         format!("Jinja error: {detail}"),
                         kind == ErrorKind::TemplateNotFound
-                            || error.source().is_some_and(|it| it.is::<Unavailable>()),
+                            || (error.source())
+                                .is_some_and(|it| it.is::<Unavailable>() || it.is::<Exhausted>()),
                     ),
                 };
                 Failure {
@@ -193,6 +204,10 @@ pub fn to_engine(error: anyhow::Error) -> Error {
     let outer = Error::new(ErrorKind::InvalidOperation, format!("{error:#}"));
     if let Some(unknown) = error.downcast_ref::<Unknown>() {
         return outer.with_source(unknown.clone());
+    }
+    if let Some(exhausted) = error.downcast_ref::<Exhausted>() {
+        return Error::new(ErrorKind::InvalidOperation, exhausted.to_string())
+            .with_source(*exhausted);
     }
     if let Some(Unavailable(what)) = error.downcast_ref() {
         return outer.with_source(Unavailable(what.clone()));

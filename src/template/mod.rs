@@ -1,5 +1,6 @@
 //! Jinja as Salt runs it, on the controller and in the thin.
 
+mod budget;
 mod engine;
 mod failure;
 mod library;
@@ -97,9 +98,14 @@ pub fn render_from(
         "{file}: templates render one another more than {MAX_NESTED_RENDERS} deep"
     );
     let session = Session::new(surroundings.share(), files.clone(), syntax, &variables);
+    let run = || {
+        budget::within(surroundings.share(), variables, text.len(), || {
+            run(session, file, &text)
+        })
+    };
     if HAS_ROOM.get() && depth == 1 {
         NESTED_RENDERS.set(depth);
-        let rendered = run(session, file, &text);
+        let rendered = run();
         NESTED_RENDERS.set(0);
         runtime::CALL_SITE.set(None);
         return rendered;
@@ -109,7 +115,7 @@ pub fn render_from(
             .stack_size(STACK_SIZE)
             .spawn_scoped(threads, || {
                 NESTED_RENDERS.set(depth);
-                run(session, file, &text)
+                run()
             });
         worker
             .context("cannot start a thread")?

@@ -7,11 +7,12 @@ use minijinja::value::Rest;
 use minijinja::{Environment, State};
 
 use super::engine::to_engine;
-use super::library;
 use super::python::{
-    Args, Cursor, Dict, Function, Kind, Macro, Namespace, Py, Python, Undefined, access, list,
-    none, operators, tuple,
+    Args, Cursor, Dict, Function, Kind, List, Macro, Namespace, Py, Python, Undefined, access,
+    list, none, operators, tuple,
 };
+use super::{budget, library};
+use crate::data::meter::BYTES_PER_EFFORT;
 
 /// Gets the value before the `|`, then the arguments, in the number that the translation gives
 /// them.
@@ -21,7 +22,10 @@ pub fn install(environment: &mut Environment<'static>, name: &'static str, opera
     environment.add_filter(
         name,
         move |state: &mut State, value: &Py, given: Rest<Py>| {
-            operation(state, value, &given).map_err(to_engine)
+            let texts = given.iter().chain([value]).filter_map(Py::as_str);
+            budget::spend(budget::STEP + texts.map(str::len).sum::<usize>() / BYTES_PER_EFFORT)
+                .and_then(|()| operation(state, value, &given))
+                .map_err(to_engine)
         },
     );
 }
@@ -50,11 +54,8 @@ pub const OPERATIONS: &[(&str, Operation)] = &[
             (_, sign) => operators::operate(&0.into(), sign, value),
         }
     }),
-    ("operate", |state, value, given| {
-        charged(
-            state,
-            operators::operate(value, given[0].expect_text()?, &given[1])?,
-        )
+    ("operate", |_, value, given| {
+        operators::operate(value, given[0].expect_text()?, &given[1])
     }),
     ("compare", |_, value, given| {
         let mut left = value.clone();
@@ -75,9 +76,7 @@ pub const OPERATIONS: &[(&str, Operation)] = &[
     ("item", |state, value, given| {
         Ok(lenient_if_allowed(state, access::item(value, &given[0])?))
     }),
-    ("slice", |state, value, given| {
-        charged(state, access::slice(value, given)?)
-    }),
+    ("slice", |_, value, given| access::slice(value, given)),
     ("assign", |_, value, given| {
         let Namespace(attributes) = value
             .downcast_object_ref()
@@ -95,9 +94,12 @@ pub const OPERATIONS: &[(&str, Operation)] = &[
             .try_for_each(|pair| dict.insert(pair[0].clone(), pair[1].clone()))?;
         Ok(Py::from_object(dict))
     }),
-    ("iterate", |_, value, _| match value.downcast_object() {
-        Some(list) => Ok(Py::from_object(Cursor(list))),
-        None => Ok(value.elements()?.into()),
+    ("iterate", |_, value, _| {
+        let list = match value.downcast_object() {
+            Some(list) => list,
+            None => List::new(value.elements()?, false).into(),
+        };
+        Ok(Py::from_object(Cursor(list)))
     }),
     ("spread", |_, items, given| {
         Ok(tuple([items.elements()?, given[0].elements()?].concat()))
@@ -121,11 +123,8 @@ pub const OPERATIONS: &[(&str, Operation)] = &[
         }))
     }),
     ("call", call),
-    ("filter", |state, value, given| {
-        charged(
-            state,
-            library::filter(given[0].expect_text()?, value, unpack(&given[1..])?)?,
-        )
+    ("filter", |_, value, given| {
+        library::filter(given[0].expect_text()?, value, unpack(&given[1..])?)
     }),
     ("test", |_, value, given| {
         Ok(library::test(given[0].expect_text()?, value, unpack(&given[1..])?)?.into())
@@ -146,7 +145,7 @@ fn call(state: &mut State, callee: &Py, given: &[Py]) -> Result<Py> {
                 .ok()
                 .zip(given.get(2).and_then(Py::as_usize)),
         );
-        return charged(state, body(unpack(given)?)?);
+        return body(unpack(given)?);
     }
     match (callee.downcast_object_ref::<Macro>(), callee.view()) {
         (Some(callee), _) => callee.call(state, unpack(given)?),
@@ -166,14 +165,6 @@ fn unpack(given: &[Py]) -> Result<Args> {
         positional: given[0].elements()?,
         keywords,
     })
-}
-
-/// The engine counts the text that an operation makes, but cannot see into our lists.
-fn charged(state: &State, result: Py) -> Result<Py> {
-    if let Kind::List(list) = result.view() {
-        state.consume_fuel(list.items().len() as u64 / 8)?;
-    }
-    Ok(result)
 }
 
 /// Salt's `allow_undefined`.

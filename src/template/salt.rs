@@ -6,9 +6,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use minijinja::value::Object;
 
-use super::Surroundings;
 use super::python::{Args, Dict, Function, Held, Kind, Py, Python, from_data};
-use crate::data::{Arguments, Map};
+use super::{Surroundings, budget};
+use crate::data::{Arguments, Map, meter};
+
+const RENDERERS: [&str; 2] = ["slsutil.renderer", "jinja.load_map"];
 
 /// Functions that pass their values on without looking at them, so that one which is undefined does
 /// no harm.
@@ -100,9 +102,15 @@ fn call(surroundings: &dyn Surroundings, function: &str, args: &Args) -> Result<
     };
     // The first argument says what to look up or merge, and a token would silently match nothing.
     args.positional.first().map(Py::known).transpose()?;
-    let result = surroundings
-        .call(function, arguments)
+    let renders = RENDERERS.contains(&function);
+    let effort = if renders {
+        budget::RENDERING
+    } else {
+        budget::CALL
+    };
+    let result = meter::at_flat_rate(effort, || surroundings.call(function, arguments))
         .with_context(|| format!("salt['{function}'] failed"))?;
+    budget::allow_for_result(&result);
     let changed = changed_in_place(surroundings, function, args)?;
     match (changed.as_ref().map(Py::view), held.restore(&result)) {
         (Some(Kind::Dict(dict)), result) if result.expect_dict().is_ok() => {

@@ -14,8 +14,8 @@ use super::python::{Dict, Function, Module, Py, Python, dict, from_data, none, t
 use super::runtime::Operation;
 use super::salt::Functions;
 use super::syntax::Syntax;
-use super::{Files, Surroundings};
-use crate::data::{Map, locked};
+use super::{Files, Surroundings, budget};
+use crate::data::{Map, locked, meter};
 
 const PLACE: [&str; 3] = ["tpldir", "tplfile", "tpldot"];
 
@@ -55,8 +55,7 @@ impl Object for Session {
         }
         let mut variables = locked(&self.variables);
         if !variables.contains_key(name) {
-            let value = self
-                .standard(name)
+            let value = meter::at_flat_rate(budget::STEP, || self.standard(name))
                 .map_err(|error| *locked(&self.trouble) = Some(error));
             variables.insert(name.into(), value.ok()??);
         }
@@ -155,9 +154,10 @@ impl Session {
             false => Vec::from_iter(join("", name)),
         };
         for path in paths {
-            let Some(bytes) = (self.files)(&path)? else {
+            let Some(bytes) = meter::at_flat_rate(budget::CALL, || (self.files)(&path))? else {
                 continue;
             };
+            budget::allow_for_file(bytes.len());
             let text =
                 str::from_utf8(&bytes).with_context(|| format!("{path} is not UTF-8 text"))?;
             let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");

@@ -98,24 +98,29 @@ fn a_thin_that_was_removed_while_held_is_installed_again() {
         .unwrap()
         .unwrap();
     std::fs::remove_dir_all(&folder).unwrap();
-    // A connection that is still fresh gets the job without a probe, and that job fails.
-    let next = site.run("--persist=60 a test.ping");
-    assert!(
-        folder.exists() || next.stdout.contains("the thin was removed"),
-        "{}",
-        next.stdout
-    );
-    site.json(PARENT, 0);
+    assert_eq!(site.json("--persist=60 a test.ping", 0), json!({"a": true}));
     assert!(folder.exists());
     site.run("--persist-close");
 }
 
 #[test]
-fn a_connection_that_has_been_idle_answers_its_probe_and_is_reused() {
+fn a_connection_that_has_just_gone_silent_is_replaced() {
     let site = Site::new(&["a"]);
     let first = site.json(PARENT, 0);
-    std::thread::sleep(std::time::Duration::from_secs(11));
-    assert_eq!(site.json(PARENT, 0), first);
+    let signal = |name: &str| {
+        let forks = ["-P", first["a"].as_str().unwrap()];
+        let status = std::process::Command::new("pkill")
+            .arg(name)
+            .args(forks)
+            .status();
+        status.unwrap().success()
+    };
+    // The fork that waits for the next job, once the last job's has gone.
+    site.json("a test.ping", 0);
+    wait_until("a fork is stopped", || signal("-STOP"));
+    let second = site.json(PARENT, 0);
+    signal("-KILL");
+    assert_ne!(second, first);
     site.run("--persist-close");
 }
 

@@ -57,7 +57,8 @@ impl PlanFile {
         let write = || {
             writeln!(draft.as_file(), "{}", json::dump(&whole.into(), style))?;
             draft.as_file().sync_all()?;
-            anyhow::Ok(drop(draft.persist(path)?))
+            draft.persist(path)?;
+            anyhow::Ok(())
         };
         write().with_context(|| format!("cannot write the plan {}", path.display()))
     }

@@ -16,6 +16,7 @@ use crate::runtime::host::{Invocation, Live};
 use crate::runtime::plan::Outcome;
 use crate::runtime::registry::{self, StateEntry};
 use crate::runtime::scope::Scope;
+use crate::sys::Disturbances;
 use crate::wire::Chunk;
 
 const HIDDEN: &str = "**********";
@@ -121,6 +122,9 @@ impl Attempt<'_> {
             }
         };
         let is_python = registry::find_state(&self.chunk.function()).is_none();
+        if is_python || outcome.result != Some(true) || !outcome.changes.is_empty() {
+            self.scope.memo(|count: &mut Disturbances| count.0 += 1);
+        }
         let made = turn.map(|turn| turn.end(&outcome, is_python));
         if let Some(made) = made.filter(|_| self.is_for_plan && outcome.result.is_none()) {
             outcome

@@ -117,10 +117,15 @@ impl Pending {
         };
         let is_part = |part: &String, whole: &String| match loosely {
             true => whole.contains(part),
-            false => whole.ends_with(part) || whole.starts_with(part) && whole.len() < part.len() + 3,
+            false => {
+                whole.ends_with(part) || whole.starts_with(part) && whole.len() < part.len() + 3
+            }
         };
-        let is_akin =
-            |word: &String| self.words.iter().any(|own| is_part(word, own) || is_part(own, word));
+        let is_akin = |word: &String| {
+            self.words
+                .iter()
+                .any(|own| is_part(word, own) || is_part(own, word))
+        };
         let is_users_own = path.is_some_and(|it| USERS_OWN.iter().any(|own| it.starts_with(own)));
         let file = path.and_then(Path::file_name).and_then(|it| it.to_str());
         self.subjects.iter().any(names)
@@ -169,7 +174,9 @@ impl Turn<'_> {
         let needs = (self.needs)();
         let brings = |state: &&Pending| {
             let is_needed = needs.contains(&Arc::as_ptr(&state.chunk));
-            things.iter().any(|thing| state.may_bring(thing, is_needed, loosely))
+            things
+                .iter()
+                .any(|thing| state.may_bring(thing, is_needed, loosely))
         };
         pending
             .iter()
@@ -188,7 +195,8 @@ impl Turn<'_> {
     pub fn despite_lack(&self, reason: &str) -> Option<Outcome> {
         let mut things = locked(&self.sight.notes).missed.clone();
         things.push(self.chunk.state.clone());
-        self.bringer(&things, true).map(|id| Turn::after(&id, reason))
+        self.bringer(&things, true)
+            .map(|id| Turn::after(&id, reason))
     }
 
     /// For a state that its guards hold back now. They are commands, and see nothing foreseen.
@@ -219,7 +227,9 @@ impl Turn<'_> {
             .split([' ', '\'', '"', ';'])
             .filter(|it| it.starts_with('/'));
         let things = Vec::from_iter(parts.chain([&*guards]).map(String::from));
-        let id = self.bringer(&things, true).filter(|_| keyword == "onlyif")?;
+        let id = self
+            .bringer(&things, true)
+            .filter(|_| keyword == "onlyif")?;
         Some(Turn::after(&id, veto))
     }
 

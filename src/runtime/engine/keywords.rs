@@ -32,8 +32,9 @@ const FLAGS: [&str; 6] = [
     "reload_grains",
     "reload_modules",
 ];
-const GUARDS: [&str; 4] = ["check_cmd", "creates", "onlyif", "unless"];
-const OTHERS: [&str; 11] = [
+pub const GUARDS: [&str; 4] = ["check_cmd", "creates", "onlyif", "unless"];
+const OTHERS: [&str; 12] = [
+    "aggregate",
     "cmd_opts_exclude",
     "name",
     "order",
@@ -48,11 +49,7 @@ const OTHERS: [&str; 11] = [
 ];
 
 /// Those that cannot matter here, each with the reason.
-pub const MEANINGLESS: [(&str, &str); 6] = [
-    (
-        "aggregate",
-        "It joins states to save time. They end the same one by one.",
-    ),
+pub const MEANINGLESS: [(&str, &str); 5] = [
     (
         "fire_event",
         "salt-ssh has no event bus. `--out=events` reports every state.",

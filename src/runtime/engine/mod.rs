@@ -1,6 +1,7 @@
 //! Runs low state: `graph` orders it, `requisites` judges whether each state's turn is due,
 //! `attempt` runs it.
 
+mod aggregate;
 mod attempt;
 pub mod basis;
 pub mod foresight;
@@ -20,6 +21,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use indexmap::IndexSet;
 
+use self::aggregate::Aggregation;
 use self::attempt::{Attempt, Report};
 use self::foresight::Foresight;
 use self::graph::{Graph, Kind, Role, Step};
@@ -65,8 +67,13 @@ pub fn run(mut run: StateRun, scope: &Scope, observer: &dyn Observer) -> Result<
     let limits = Limits::of(&scope).map_err(explained)?;
     let chunks: Vec<Arc<Chunk>> = run.chunks.into_iter().map(Arc::new).collect();
     scope.memo(|low: &mut LowState| low.0.clone_from(&chunks));
-    let foresees = scope.opts().get("test_foresight").is_none_or(Value::is_truthy);
+    let foresees = scope
+        .opts()
+        .get("test_foresight")
+        .is_none_or(Value::is_truthy);
+    let aggregates = scope.restriction("state_aggregate", true);
     let engine = Engine {
+        aggregation: Aggregation::new(aggregates.map_err(explained)?),
         endings: graph.steps.iter().map(|_| OnceLock::new()).collect(),
         digests: graph.steps.iter().map(|_| OnceLock::new()).collect(),
         graph,
@@ -135,6 +142,7 @@ struct Engine<'a> {
     endings: Vec<OnceLock<Option<Ending>>>,
     /// By step, for groups: the members that can matter to a verdict.
     digests: Vec<OnceLock<Option<Vec<usize>>>>,
+    aggregation: Aggregation,
     limits: Limits,
     seats: Seats,
     scope: Scope,
@@ -288,7 +296,7 @@ impl Engine<'_> {
                 false,
             ),
             _ if step.role == Role::Trial => return Some(self.trial(attempt)),
-            Verdict::Run => (self.run_state(&attempt), true),
+            Verdict::Run => (self.run_with_its_group(step, &attempt), true),
             Verdict::RunOrReact(triggers) => {
                 let report = self.run_state(&attempt);
                 // A prediction of its own says more than a reaction to changes that are only guessed.
@@ -312,12 +320,57 @@ impl Engine<'_> {
             }
         };
         // The failure is its own, so it sets off an `onfail`.
-        let ending = Ending {
+        let mut ending = Ending {
             may_change: self.foresight.is_some() && report.outcome.result.is_none(),
             ..Ending::of(&report.outcome, ran || has_failed_trial)
         };
+        ending.changed |= self.aggregation.was_changed_for(step.chunk);
         self.publish(chunk, report);
         Some(ending)
+    }
+
+    /// Whether a state has only to wait for its turn.
+    fn is_sure_to_run(&self, step: &Step) -> bool {
+        let is_met = |&(kind, other): &(Kind, usize)| {
+            let needed = &self.graph.steps[other];
+            let members = match needed.role {
+                Role::Group => &needed.needs[..],
+                _ => &[(kind, other)],
+            };
+            let has_gone_well = |&(_, member): &(Kind, usize)| matches!(self.endings[member].get(), Some(Some(it)) if it.result != Some(false));
+            matches!(kind, Kind::Require | Kind::Watch) && members.iter().all(has_gone_well)
+        };
+        let objection = || (self.limits).objection(&self.chunks[step.chunk], self.scope.opts());
+        step.trial.is_none() && step.needs.iter().all(is_met) && objection().is_none()
+    }
+
+    fn run_with_its_group(&self, step: &Step, attempt: &Attempt) -> Report {
+        let later = (self.graph.sequence.iter())
+            .filter(|&&index| self.endings[index].get().is_none())
+            .map(|&index| &self.graph.steps[index])
+            .filter(|step| step.role == Role::Run)
+            .map(|step| {
+                let chunk = &*self.chunks[step.chunk];
+                let is_sure = chunk.state == "pkg" && self.is_sure_to_run(step);
+                (step.chunk, chunk, is_sure)
+            });
+        let Some(group) = self.aggregation.group((step.chunk, &attempt.chunk), later) else {
+            return self.run_state(attempt);
+        };
+        self.observer.started(&attempt.chunk, self.chunks.len());
+        let joined = Attempt {
+            needs: attempt.needs,
+            ..self.attempt(group.chunk.clone())
+        };
+        let together = joined.once();
+        self.aggregation.note(&group, &together.outcome.changes);
+        if together.outcome.result != Some(false) {
+            return self.numbered(together);
+        }
+        // Another state's package may be at fault, so each tries its own.
+        let mut alone = self.run_state(attempt);
+        alone.outcome.changes.extend(together.outcome.changes);
+        alone
     }
 
     fn run_state(&self, attempt: &Attempt) -> Report {

@@ -17,10 +17,6 @@ use crate::shim::{Launch, Link, script};
 use crate::ssh::{Client, ConfigFiles, Connection, Destination, Unreachable, random_token};
 use crate::wire::{self, FromThin, ToThin};
 
-/// A connection that was in use this recently is trusted with a job at once. An older one, which a
-/// firewall may have forgotten, must first answer, since a job that may have arrived cannot be sent
-/// again.
-const FRESH: Duration = Duration::from_secs(10);
 const PROBE_TIME: Duration = Duration::from_secs(3);
 const SWEEP: Duration = Duration::from_millis(250);
 
@@ -214,17 +210,16 @@ impl Pool {
 }
 
 impl Kept {
-    /// Skips what is left of the last job. Fails unless the next may be sent here.
+    /// Skips what is left of the last job. Fails unless the thin answers, since a job that may have
+    /// arrived cannot be sent again.
     async fn await_thin(&mut self) -> Result<()> {
         ensure!(!self.link.has_ended() && self.connection.is_reusable());
         ensure!(matches!(
                 self.link.hear(&self.token, PROBE_TIME).await?,
                 Heard::Line(said) if said == "ready"));
-        if self.last_used.elapsed() >= FRESH {
-            self.link.send(wire::encode(&ToThin::Heartbeat)?).await;
-            let answer = tokio::time::timeout(PROBE_TIME, self.link.frame()).await??;
-            ensure!(matches!(wire::decode(answer)?, FromThin::Heartbeat));
-        }
+        self.link.send(wire::encode(&ToThin::Heartbeat)?).await;
+        let answer = tokio::time::timeout(PROBE_TIME, self.link.frame()).await??;
+        ensure!(matches!(wire::decode(answer)?, FromThin::Heartbeat));
         Ok(())
     }
 

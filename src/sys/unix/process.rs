@@ -425,6 +425,8 @@ impl<C: Caller> Live<C> {
     /// Runs a command that may change the host. A failing status is not an error: see
     /// `Output::checked`.
     pub fn run(&self, command: &Command) -> Result<Output> {
-        self.start_and_wait(command)
+        let output = self.start_and_wait(command);
+        self.shared(|count: &mut crate::sys::Disturbances| count.0 += 1);
+        output
     }
 }

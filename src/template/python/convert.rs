@@ -3,16 +3,15 @@
 use anyhow::{Result, bail, ensure};
 
 use super::{Dict, Kind, Module, Py, Python, list};
+use crate::data::meter::BYTES_PER_EFFORT;
 use crate::data::{Map, Value, yaml};
+use crate::template::budget;
 
 const MAX_DEPTH: usize = 100;
-/// A value weighs 1, and 1 more for every 16 bytes of its text.
-const MAX_WEIGHT: usize = 10_000_000;
 
 /// Bounds a walk through a value, which may hold itself, or one list a billion times.
 #[derive(Default)]
 pub struct Walk {
-    weight: usize,
     held: Option<Held>,
 }
 
@@ -26,7 +25,6 @@ const TOKEN: &str = "\0undefined ";
 impl Held {
     pub fn data(&mut self, value: &Py) -> Result<Value> {
         let mut walk = Walk {
-            weight: 0,
             held: Some(std::mem::take(self)),
         };
         let data = walk.data(value, false, 0);
@@ -64,16 +62,11 @@ impl Held {
 
 impl Walk {
     pub fn visit(&mut self, value: &Py, depth: usize) -> Result<()> {
-        self.weight += 1 + value.as_str().map_or(0, str::len) / 16;
         ensure!(
             depth <= MAX_DEPTH,
             "a value holds itself, or is nested more than {MAX_DEPTH} deep"
         );
-        ensure!(
-            self.weight <= MAX_WEIGHT,
-            "a value has more than {MAX_WEIGHT} parts"
-        );
-        Ok(())
+        budget::spend(1 + value.as_str().map_or(0, str::len) / BYTES_PER_EFFORT)
     }
 
     fn data(&mut self, value: &Py, sorted: bool, depth: usize) -> Result<Value> {

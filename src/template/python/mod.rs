@@ -20,6 +20,7 @@ pub use minijinja::Value as Py;
 use minijinja::value::{Tuple, ValueKind};
 pub use objects::{Cursor, Function, List, Macro, Module, Namespace, Undefined, Unknown};
 
+use super::budget;
 use crate::data::Value;
 
 /// The most characters or items that one operation may make.
@@ -163,6 +164,7 @@ impl Python for Py {
     }
 
     fn elements(&self) -> Result<Vec<Py>> {
+        budget::spend(self.length().unwrap_or(0) / 2)?;
         Ok(match self.known()?.view() {
             Kind::List(list) => list.items().clone(),
             Kind::Tuple(items) => items.to_vec(),

@@ -1,6 +1,7 @@
 //! Services. An `Init` knows one init system's commands.
 
 mod scripts;
+mod survey;
 mod systemd;
 
 pub use systemd::Systemd;

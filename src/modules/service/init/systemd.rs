@@ -1,8 +1,8 @@
-//! systemd. A service that is already right costs one process.
+//! systemd.
 
 use std::collections::BTreeSet;
 
-use super::{Init, Status};
+use super::{Init, Status, survey};
 use crate::runtime::prelude::*;
 use crate::runtime::tools::words;
 
@@ -97,11 +97,7 @@ impl Init for Systemd {
                 ..Status::default()
             });
         }
-        let shown = host.ask(
-            Systemd::command_for("show", name)
-                .arg("--property=LoadState,ActiveState,NeedDaemonReload")
-                .only_reads(),
-        )?;
+        let shown = survey::show(host, &Systemd::unit(name))?;
         let says = |fact| shown.lines().any(|line| line == fact);
         let running = says("ActiveState=active") || says("ActiveState=reloading");
         let unread = says("LoadState=not-found") && Systemd::has_unit_file(host, name);
