@@ -14,5 +14,6 @@ mod lying_thin;
 mod plans;
 mod records;
 mod reviewing;
+mod runaway;
 mod secrets;
 mod site;
