@@ -10,7 +10,7 @@ fn a_mistake_in_the_command_or_config_is_named_and_nothing_runs() {
     site.write("broken/master", "file_roots:\n\tbase: []\n");
     for (line, message) in [
         ("--max-procs=many", "`ssh_max_procs` must be a whole number"),
-        ("--out=xml", "--out takes nested"),
+        ("--out=xml", "--out takes highstate"),
         ("--batch-size=0", "a batch size is a count"),
         ("--roster=cloud", "there is no roster `cloud`"),
         ("--roster-file=nowhere", "nowhere"),

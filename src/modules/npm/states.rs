@@ -5,6 +5,7 @@ use crate::runtime::prelude::*;
 
 state! {
     /// Keep Node packages installed.
+    #[needs(has_npm)]
     "npm.installed" strict => installed(Installed {
         /// The package, with perhaps `@VERSION`.
         name: String,
@@ -17,6 +18,7 @@ state! {
         force_reinstall: bool,
     }),
     /// Keep a Node package uninstalled.
+    #[needs(has_npm)]
     "npm.removed" strict => removed(Removed {
         /// The package.
         name: String,
@@ -26,9 +28,14 @@ state! {
     }),
 }
 
-/// Empty while there is no npm or no project, which a dry run has not made.
+fn has_npm(host: &Host) -> Result<()> {
+    ensure!(host.has_program("npm"), "'npm' binary not found on system");
+    Ok(())
+}
+
+/// Empty while there is no project, which a dry run has not made.
 fn present(host: &Host, project: &Project) -> Result<Value> {
-    let ready = host.has_program("npm") && project.dir.iter().all(|folder| host.is_folder(folder));
+    let ready = project.dir.iter().all(|folder| host.is_folder(folder));
     if ready {
         list(
             List {

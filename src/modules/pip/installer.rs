@@ -311,10 +311,13 @@ impl Python {
     /// What pip prints, or `None` if there is no pip.
     fn ask_any_pip(&self, host: &Host, query: Query) -> Result<Option<String>> {
         if !self.exists(host) {
+            host.missed("pip");
             return Ok(None);
         }
-        host.probe(&query)?
-            .answer_unless(|output| output.stderr.trim_end().ends_with("No module named pip"))
+        let lacks_pip = |output: &Output| output.stderr.trim_end().ends_with("No module named pip");
+        let answer = host.probe(&query)?.answer_unless(lacks_pip)?;
+        answer.is_none().then(|| host.missed("pip"));
+        Ok(answer)
     }
 
     pub fn has_pip(&self, host: &Host) -> Result<bool> {

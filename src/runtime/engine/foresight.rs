@@ -23,6 +23,16 @@ const KIN: [(&str, &str); 4] = [
 ];
 /// No package puts files there.
 const USERS_OWN: [&str; 5] = ["/home", "/mnt", "/root", "/srv", "/tmp"];
+/// The functions of `file` that change what is in a file, and make one if there is none.
+const EDITING: [&str; 7] = [
+    "append",
+    "blockreplace",
+    "keyvalue",
+    "line",
+    "prepend",
+    "replace",
+    "touch",
+];
 const REMOVING: [&str; 4] = ["absent", "dead", "purged", "removed"];
 
 /// What the states of a module can bring, beyond the path or the name that they are given.
@@ -261,11 +271,30 @@ impl Turn<'_> {
         }
     }
 
+    /// Whether it keeps content in a file that is missing now, and that an earlier state may bring.
+    fn builds_on_what_is_to_come(&self, path: &Path) -> bool {
+        let Chunk {
+            state, fun, args, ..
+        } = &**self.chunk;
+        let sources = ["source", "contents", "contents_pillar", "contents_grains"];
+        let keeps = args.get("replace").is_some_and(|it| !it.is_truthy())
+            || !sources.iter().any(|key| args.contains_key(key));
+        let edits = state == "ini" || EDITING.contains(&&**fun) || fun == "managed" && keeps;
+        edits
+            && !crate::sys::READER.exists(path)
+            && self.bringer(&[path.display().to_string()], true).is_some()
+    }
+
     /// Remembers what the state would do, for those after it.
     pub fn end(self, outcome: &Outcome, is_python: bool) -> Vec<(PathBuf, Thing)> {
-        let effects = std::mem::take(&mut locked(&self.sight.notes).effects);
+        let mut effects = std::mem::take(&mut locked(&self.sight.notes).effects);
         if outcome.result.is_some() {
             return Vec::new();
+        }
+        for (path, thing, _) in &mut effects {
+            if matches!(thing, Thing::File(_)) && self.builds_on_what_is_to_come(path) {
+                *thing = Thing::File(None);
+            }
         }
         if effects.is_empty() && !REMOVING.contains(&&*self.chunk.fun) {
             locked(&self.foresight.pending).push(Pending::of(self.chunk, is_python));
@@ -287,6 +316,7 @@ impl Turn<'_> {
 fn trips_over_foreseen(notes: &Notes, comment: &str) -> bool {
     let signs = [
         "No such file or directory",
+        " is gone",
         crate::sys::unix::files::NOT_YET_KNOWN,
     ];
     notes.has_foreseen && signs.iter().any(|sign| comment.contains(sign))

@@ -79,8 +79,7 @@ fn explain(keyword: &str, condition: &Value, answer: &str, chunk: &Chunk, live: 
         true => "(hidden)".into(),
         false => condition.to_string(),
     };
-    let Chunk { origin, id, .. } = chunk;
-    let line = format!("{origin}: {id}: {keyword} `{condition}`: {answer}");
+    let line = format!("{}: {keyword} `{condition}`: {answer}", chunk.id);
     live.log(Level::Debug, line);
 }
 

@@ -11,6 +11,7 @@ use minijinja::value::{Enumerator, Object, ObjectRepr};
 use super::{Args, Dict, Py, Python, dict, tuple};
 use crate::data::locked;
 use crate::template::budget;
+use crate::template::engine::to_engine;
 
 /// An object that the engine only carries around.
 macro_rules! opaque {
@@ -85,9 +86,10 @@ struct Reading(Arc<List>, usize);
 impl Iterator for Reading {
     type Item = Py;
 
-    /// A loop cannot fail here, so it ends, and the next operation fails.
     fn next(&mut self) -> Option<Py> {
-        budget::spend(budget::STEP).ok()?;
+        if let Err(error) = budget::spend(budget::STEP) {
+            return Some(to_engine(error).into());
+        }
         self.1 += 1;
         self.0.items().get(self.1 - 1).cloned()
     }

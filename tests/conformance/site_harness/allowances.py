@@ -33,6 +33,9 @@ RULES: dict[str, Callable[[Pair], bool]] = {
     "crash-in-salt": lambda pair: pair.only_salt_fails("UnboundLocalError") or pair.only_salt_fails("AttributeError"),
     # "A dry run of `webutil.user_exists` without `htpasswd`"
     "tool-to-come": lambda pair: pair.function == "webutil.user_exists" and pair.only_salt_fails("not found: htpasswd"),
+    # "A package's name with its version, as in `vim=9.0`"
+    "version-in-name": lambda pair: pair.function == "pkg.installed" and pair.salt["result"] == pair.got["result"]
+    and {name.partition("=")[0]: it for name, it in pair.salt["changes"].items()} == pair.got["changes"],
     "requisite-of-these": lambda pair: pair.after_allowed,
 }
 

@@ -123,7 +123,9 @@ def judge_check(site: Site, case: Case, salt: dict[str, Any], answer: dict[str, 
         return Verdict("fail", reason(answer), [answer["log"]])
     states = {f"{state['state']}.{state['fun']}" for state in salt["low"] if state["state"] not in answer["own_modules"]}
     missing = (states - set(answer["built_in"])) | {*site.needs_salt_for, *case.role.needs_salt_for}
-    details = [f"it does not name {name}" for name in sorted(missing - set(report["missing"]))]
+    # Where only a host could tell whether a line counts, what is missing there is named in a warning.
+    doubted = {warning.get("name") for warning in report["warnings"]}
+    details = [f"it does not name {name}" for name in sorted(missing - set(report["missing"]) - doubted)]
     details += [f"it names {name}, which is not missing" for name in sorted(set(report["missing"]) - missing)]
     details += [f"an error that names nothing missing: {error['finding']}" for error in report["errors"] if not error.get("name")]
     if answer["exit"] != (20 if missing else 0):
