@@ -118,6 +118,7 @@ impl Hosts {
     }
 
     /// A master config that uses these hosts' keys and the trees `salt` and `pillar` in `tree`.
+    /// All hosts are this machine and share its lock, so state runs wait for each other.
     pub fn write_master(&self, tree: &Path) -> Result<()> {
         let (states, pillar, known_hosts) = (
             tree.join("salt"),
@@ -126,7 +127,8 @@ impl Hosts {
         );
         let master = format!(
             "root_dir: {:?}\nfile_roots: {{base: [{states:?}]}}\npillar_roots: {{base: \
-             [{pillar:?}]}}\nknown_hosts_file: {known_hosts:?}\nborrow_salt: False\n",
+             [{pillar:?}]}}\nknown_hosts_file: {known_hosts:?}\nborrow_salt: False\n\
+             state_queue: True\n",
             self.folder
         );
         Ok(std::fs::write(self.folder.join("master"), master)?)

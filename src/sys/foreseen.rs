@@ -113,7 +113,7 @@ impl Foreseen {
     }
 
     /// Whether something new will be at a path.
-    fn brings(&self, path: &Path) -> bool {
+    pub fn brings(&self, path: &Path) -> bool {
         self.node(path)
             .is_some_and(|node| !matches!(node.thing, Thing::Gone))
     }

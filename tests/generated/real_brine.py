@@ -29,7 +29,8 @@ def swap(slot: int, count: int) -> dict[str, Any]:
 
 class Brine:
     def __init__(self) -> None:
-        self.config = config.write("brine")
+        # The cases of one run share their paths, and are not each other's earlier states.
+        self.config = config.write("brine", test_foresight=False)
 
     def ask(self, cases: list[Case]) -> list[Answer]:
         runs: dict[object, list[int]] = {}

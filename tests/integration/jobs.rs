@@ -72,7 +72,10 @@ fn a_record_is_private_can_be_shown_again_and_holds_no_pillar() {
         "--jid=3 --passwd=hush-hush a state.apply use 'pillar={typed: ember-lantern}'",
         20,
     );
-    assert!(run.to_string().contains("walnut-harbour ember-lantern"));
+    assert!(
+        run.to_string().contains("walnut-harbour ember-lantern"),
+        "{run}"
+    );
 
     assert_eq!(site.json("--show-job=1", 0), json!({"a": "kept"}));
     assert_eq!(site.json("--list-jobs", 0)["3"]["failed"], json!(["a"]));

@@ -21,10 +21,12 @@ pub fn relations(chunks: &[Chunk], graph: &Graph) -> IndexSet<Relation> {
         for keyword in keywords.chain(["listen", "listen_in"]) {
             for entry in chunk.args.get(keyword).map_or(&[][..], Value::items) {
                 let (module, target) = reference(entry);
+                let target = target.to_string();
                 let others = match keyword.starts_with("listen") {
-                    true => graph.named(&module, &target.to_string()).to_vec(),
+                    true => graph.named(&module, &target).to_vec(),
                     false => graph
-                        .matching(&module, &target.to_string())
+                        .namesakes(chunks, own, &module, &target)
+                        .or_else(|| graph.matching(&module, &target))
                         .unwrap_or_default(),
                 };
                 all.extend(others.into_iter().map(|other| {

@@ -33,6 +33,7 @@ const EDITING: [&str; 7] = [
     "replace",
     "touch",
 ];
+const GUESS: &str = "It depends on";
 const REMOVING: [&str; 4] = ["absent", "dead", "purged", "removed"];
 
 /// What the states of a module can bring, beyond the path or the name that they are given.
@@ -48,6 +49,17 @@ pub enum Reach {
 pub struct Bringers(pub Reach, pub &'static [&'static str]);
 
 inventory::collect!(Bringers);
+
+fn declared_reach(chunk: &Chunk) -> Option<Reach> {
+    let mut declared = inventory::iter::<Bringers>();
+    let own = declared.find(|it| it.1.contains(&&*chunk.state));
+    own.map(|it| it.0)
+}
+
+/// Whether it is the user's own code, of which a dry run says only that it would be run.
+pub fn is_only_due(chunk: &Chunk, outcome: &Outcome) -> bool {
+    declared_reach(chunk) == Some(Reach::Anything) && !outcome.comment.starts_with(GUESS)
+}
 
 /// A state that would change the host in ways that are not foreseen.
 struct Pending {
@@ -98,19 +110,17 @@ fn mentions(text: &str, word: &str) -> bool {
 
 impl Pending {
     fn of(chunk: &Arc<Chunk>, is_python: bool) -> Pending {
-        let mut declared = inventory::iter::<Bringers>();
-        let declared = declared
-            .find(|it| it.1.contains(&&*chunk.state))
-            .map(|it| it.0);
         let given = ["pkgs", "sources", "target", "home", "creates"];
         let given = given
             .iter()
+            // A link does not bring its target.
+            .filter(|_| chunk.state != "file")
             .filter_map(|key| chunk.args.get(key))
             .flat_map(Value::items);
         let subjects = Vec::from_iter(given.chain([&chunk.name]).map(Value::to_string));
         Pending {
             chunk: chunk.clone(),
-            reach: declared.or(is_python.then_some(Reach::Anything)),
+            reach: declared_reach(chunk).or(is_python.then_some(Reach::Anything)),
             words: words(&format!("{} {}", subjects.join(" "), chunk.state)),
             subjects,
         }
@@ -197,7 +207,7 @@ impl Turn<'_> {
     fn after(id: &str, now: &str) -> Outcome {
         let now = now.trim_end();
         Outcome::pending(format!(
-            "It depends on what '{id}' will do. As the host is now: {now}"
+            "{GUESS} what '{id}' will do. As the host is now: {now}"
         ))
     }
 
@@ -227,7 +237,7 @@ impl Turn<'_> {
         let mut changing = files.paths().map(|path| path.display().to_string());
         if let Some(path) = changing.find(|path| mentions(&guards, path)) {
             return Some(Outcome::pending(format!(
-                "It depends on {path}, which will change. As the host is now: {veto}"
+                "{GUESS} {path}, which will change. As the host is now: {veto}"
             )));
         }
         drop(changing);
@@ -250,7 +260,7 @@ impl Turn<'_> {
         let things = match outcome.result {
             Some(false) if trips_over_foreseen(&notes, comment) => {
                 return Outcome::pending(format!(
-                    "It depends on a file that is yet to be made. As the host is now: {comment}"
+                    "{GUESS} a file that is yet to be made. As the host is now: {comment}"
                 ));
             }
             Some(false) => lacking(&notes, comment, self.chunk),
@@ -282,6 +292,7 @@ impl Turn<'_> {
         let edits = state == "ini" || EDITING.contains(&&**fun) || fun == "managed" && keeps;
         edits
             && !crate::sys::READER.exists(path)
+            && !locked(&self.foresight.files).brings(path)
             && self.bringer(&[path.display().to_string()], true).is_some()
     }
 

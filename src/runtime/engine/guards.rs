@@ -101,7 +101,7 @@ fn holds(keyword: &str, condition: &Value, chunk: &Chunk, live: &Live) -> Result
     Ok(holds)
 }
 
-/// Whether the folder, the user or the shell that the guards run with is not there.
+/// Whether the folder, the user or the shell that the guards run with is not really there.
 pub fn lacks_surroundings(chunk: &Chunk, host: &Host) -> bool {
     let options = command_options(chunk);
     let named = |name: &&str| !name.is_empty();
@@ -110,7 +110,7 @@ pub fn lacks_surroundings(chunk: &Chunk, host: &Host) -> bool {
         .or(host.invocation.runas.as_deref());
     options
         .get_str("cwd")
-        .is_some_and(|folder| folder.starts_with('/') && !host.exists(folder))
+        .is_some_and(|folder| folder.starts_with('/') && !crate::sys::READER.exists(folder))
         || user
             .filter(named)
             .is_some_and(|name| host.user(name).is_none())

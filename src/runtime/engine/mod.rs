@@ -319,9 +319,11 @@ impl Engine<'_> {
                 }
             }
         };
+        let is_foreseen = self.foresight.is_some()
+            && (self.is_for_plan || !foresight::is_only_due(chunk, &report.outcome));
         // The failure is its own, so it sets off an `onfail`.
         let mut ending = Ending {
-            may_change: self.foresight.is_some() && report.outcome.result.is_none(),
+            may_change: is_foreseen && report.outcome.result.is_none(),
             ..Ending::of(&report.outcome, ran || has_failed_trial)
         };
         ending.changed |= self.aggregation.was_changed_for(step.chunk);

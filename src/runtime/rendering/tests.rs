@@ -120,7 +120,7 @@ fn runaway_templates_are_refused() {
         (
             "{% for a in range(99999) %}{% for b in range(99999) %}{% set c = 'x' * 999999 \
              %}{% endfor %}{% endfor %}",
-            "steps",
+            "too much work",
         ),
         (
             "{% set l = [] %}{% do l.append(l) %}{{ l }}",

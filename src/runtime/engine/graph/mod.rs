@@ -109,7 +109,7 @@ fn sort_in_groups_of(smallest_group: usize, chunks: &[Chunk]) -> Result<Graph, V
         found: HashMap::new(),
     };
     let errors: Vec<_> = (0..chunks.len())
-        .filter_map(|at| graph.add_requisites(at, &chunks[at]).err())
+        .filter_map(|at| graph.add_requisites(at, chunks).err())
         .collect();
     if !errors.is_empty() {
         return Err(errors);
@@ -188,6 +188,23 @@ impl Graph {
         Some(found).filter(|found| !found.is_empty() || (is_pattern && module == "sls"))
     }
 
+    /// A state whose requisite is its own name means the others that have that name as their ID.
+    pub fn namesakes(
+        &self,
+        chunks: &[Chunk],
+        at: usize,
+        module: &str,
+        target: &str,
+    ) -> Option<Vec<usize>> {
+        let own = &chunks[at];
+        if own.name != *target || own.id == target || !["id", &own.state].contains(&module) {
+            return None;
+        }
+        let named = self.named(module, target).iter().copied();
+        let owners = Vec::from_iter(named.filter(|&other| chunks[other].id == target));
+        Some(owners).filter(|owners| !owners.is_empty())
+    }
+
     fn steps_for(&mut self, kind: Kind, module: &str, target: &str) -> Option<Vec<usize>> {
         let key = (kind, module.to_owned(), target.to_owned());
         if let Some(steps) = self.found.get(&key) {
@@ -208,7 +225,8 @@ impl Graph {
         Some(steps)
     }
 
-    fn add_requisites(&mut self, at: usize, chunk: &Chunk) -> Result<(), String> {
+    fn add_requisites(&mut self, at: usize, chunks: &[Chunk]) -> Result<(), String> {
+        let chunk = &chunks[at];
         // Whether a state in Python has a `mod_watch` is known only when it runs.
         let reacts = || {
             registry::find_state(&format!("{}.mod_watch", chunk.state)).is_some()
@@ -245,7 +263,9 @@ impl Graph {
                         place()
                     )
                 })?;
-                let found = self.steps_for(kind, &module, target).ok_or_else(|| {
+                let found = self.namesakes(chunks, at, &module, target);
+                let found = found.or_else(|| self.steps_for(kind, &module, target));
+                let found = found.ok_or_else(|| {
                     format!(
                         "Referenced state does not exist for requisite [{keyword}: ({module}: \
                          {target})] {} ({origin}); check its spelling, and that its SLS is \

@@ -54,3 +54,14 @@ fn two_files_need_as_many_links_as_they_have_states() {
         ({'SLS': 'f1', 'ID': 's150'}, 'require', {'SLS': 'f0', 'ID': 's5'})";
     assert_eq!(sort(&chunks).err().unwrap(), [cycle]);
 }
+
+#[test]
+fn edits_that_require_their_own_file_need_the_state_with_that_id() {
+    let edit = |number| Chunk {
+        name: "s2".into(),
+        ..chunk(number, 0, map! {"require" => vec![map! {"test" => "s2"}]})
+    };
+    let graph = sort(&[edit(0), edit(1), chunk(2, 0, Map::new())]).unwrap();
+    assert_eq!(graph.sequence, [2, 0, 1]);
+    assert!(sort(&[edit(0)]).is_err() && sort(&[edit(2)]).is_err());
+}
