@@ -129,6 +129,28 @@ fn real_place(
     Ok(folders[folder].join(entry.file_name()))
 }
 
+/// Maps the items in their order. A few are not worth a thread.
+fn on_all_cores<T: Sync, U: Send>(
+    items: &[T],
+    map: impl Fn(&T) -> Result<U> + Sync,
+) -> Result<Vec<U>> {
+    const FEW: usize = 500;
+    let map_all = |share: &[T]| share.iter().map(&map).collect::<Result<Vec<U>>>();
+    if items.len() <= FEW {
+        return map_all(items);
+    }
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|threads| {
+        let shares = items.chunks(items.len().div_ceil(cores).max(FEW));
+        let workers = Vec::from_iter(shares.map(|share| threads.spawn(move || map_all(share))));
+        let mut all = Vec::new();
+        for worker in workers {
+            all.extend(worker.join().ok().context("reading the files failed")??);
+        }
+        Ok(all)
+    })
+}
+
 /// What is below a folder, by its path in the tree.
 #[derive(Default)]
 struct Walk {
@@ -202,7 +224,7 @@ impl Tree {
             .metadata()
             .with_context(|| format!("cannot read {}", file.display()))?;
         let sha256 = (found.len() <= SMALL)
-            .then(|| self.hash(file))
+            .then(|| self.hash_of(file, Version::of(&found)))
             .transpose()?;
         Ok(FileInfo {
             size: found.len(),
@@ -211,9 +233,12 @@ impl Tree {
         })
     }
 
-    /// Hosts that ask at the same time wait for one reading.
     pub fn hash(&self, file: &Path) -> Result<String> {
-        let version = Version::at(file)?;
+        self.hash_of(file, Version::at(file)?)
+    }
+
+    /// Hosts that ask at the same time wait for one reading.
+    fn hash_of(&self, file: &Path, version: Version) -> Result<String> {
         let cell = locked(&self.hashes).entry(version).or_default().clone();
         let compute = || crate::sys::READER.digest(Algorithm::Sha256, file);
         let hash = cell.get_or_init(|| compute().map_err(|error| format!("{error:#}")));
@@ -246,11 +271,14 @@ impl Tree {
             }
             match entry.file_type().is_dir() {
                 true => folders.push(path),
-                false => files.push((path, self.info(entry.path())?)),
+                false => files.push((path, entry)),
             }
         }
+        let describe = |(path, entry): &(String, walkdir::DirEntry)| {
+            Ok((path.clone(), self.info(entry.path())?))
+        };
         Ok(Listing {
-            files,
+            files: on_all_cores(&files, describe)?,
             folders,
             links,
         })

@@ -16,7 +16,7 @@ pub struct Version {
 }
 
 impl Version {
-    fn of(found: &Metadata) -> Version {
+    pub fn of(found: &Metadata) -> Version {
         Version {
             inode: (found.dev(), found.ino()),
             size: found.len(),

@@ -12,7 +12,6 @@ use super::http;
 use super::served;
 use crate::data::Value;
 use crate::data::hash::{Algorithm, Checksum};
-use crate::sys::READER;
 use crate::sys::unix::scratch::Scratch;
 use crate::wire::FileRef;
 
@@ -93,11 +92,11 @@ impl Content {
         }
     }
 
-    pub fn size(&self) -> Result<u64> {
+    pub fn size(&self, host: &Host) -> Result<u64> {
         Ok(match self {
             Content::Bytes(bytes) => bytes.len() as u64,
             Content::Served { size, .. } => *size,
-            Content::File { path, .. } => READER
+            Content::File { path, .. } => host
                 .metadata(path)?
                 .with_context(|| format!("{} is gone", path.display()))?
                 .len(),
@@ -158,7 +157,7 @@ impl Content {
             .metadata(path)?
             .filter(|found| found.is_file())
             .map(|found| found.len())
-            != Some(self.size()?)
+            != Some(self.size(host)?)
         {
             return Ok(false);
         }
@@ -167,7 +166,7 @@ impl Content {
             _ => std::thread::scope(|threads| {
                 // For a large file, both sides hash at once.
                 let theirs = || self.digest(Algorithm::Sha256, host);
-                let aside = (self.size()? > 1 << 20).then(|| threads.spawn(theirs));
+                let aside = (self.size(host)? > 1 << 20).then(|| threads.spawn(theirs));
                 let ours = host.digest(Algorithm::Sha256, path)?;
                 Ok(ours
                     == aside.map_or_else(theirs, |thread| {

@@ -12,7 +12,7 @@ const OPTION: &str = "template_budget";
 /// About half a second.
 const EFFORT: f64 = 16e6;
 const EFFORT_PER_BYTE: f64 = 100.0;
-const MEMORY: f64 = 150e6;
+const MEMORY: f64 = 110e6;
 const MEMORY_PER_BYTE: f64 = 20.0;
 /// What a value counts for, besides its text.
 const BYTES_PER_VALUE: usize = 16;
@@ -20,7 +20,8 @@ const BYTES_PER_VALUE: usize = 16;
 /// The effort of one operation of the engine.
 pub const STEP: usize = 3;
 /// Of a call that leaves the template, whose own work is not the template's doing.
-pub const CALL: usize = 40;
+pub const CALL: usize = 250;
+pub const MACRO: usize = 120;
 /// Of a rendering within a rendering.
 pub const RENDERING: usize = 3000;
 

@@ -110,7 +110,7 @@ fn mentions(text: &str, word: &str) -> bool {
 
 impl Pending {
     fn of(chunk: &Arc<Chunk>, is_python: bool) -> Pending {
-        let given = ["pkgs", "sources", "target", "home", "creates"];
+        let given = ["pkgs", "sources", "target", "home", "creates", "file"];
         let given = given
             .iter()
             // A link does not bring its target.
@@ -327,7 +327,6 @@ impl Turn<'_> {
 fn trips_over_foreseen(notes: &Notes, comment: &str) -> bool {
     let signs = [
         "No such file or directory",
-        " is gone",
         crate::sys::unix::files::NOT_YET_KNOWN,
     ];
     notes.has_foreseen && signs.iter().any(|sign| comment.contains(sign))
@@ -367,6 +366,18 @@ mod tests {
             ..Chunk::default()
         };
         Pending::of(&chunk.into(), false)
+    }
+
+    #[test]
+    fn a_repository_brings_its_list() {
+        let chunk = Chunk {
+            state: "pkgrepo".into(),
+            args: map! {"file" => "/etc/apt/sources.list.d/a.list"},
+            ..Chunk::default()
+        };
+        let repository = Pending::of(&chunk.into(), false);
+        assert!(repository.may_bring("/etc/apt/sources.list.d/a.list", false, true));
+        assert!(!repository.may_bring("/etc/apt/sources.list.d/b.list", false, true));
     }
 
     #[test]

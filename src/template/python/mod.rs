@@ -164,7 +164,7 @@ impl Python for Py {
     }
 
     fn elements(&self) -> Result<Vec<Py>> {
-        budget::spend(self.length().unwrap_or(0) / 2)?;
+        budget::spend(self.length().unwrap_or(0))?;
         Ok(match self.known()?.view() {
             Kind::List(list) => list.items().clone(),
             Kind::Tuple(items) => items.to_vec(),

@@ -191,6 +191,7 @@ pub struct Macro {
 
 impl Macro {
     pub fn call(&self, state: &mut State, mut args: Args) -> Result<Py> {
+        budget::spend(budget::MACRO)?;
         let (name, count) = (&self.name, self.parameters.len());
         let varargs = args.positional.split_off(count.min(args.positional.len()));
         let mut values = std::mem::take(&mut args.positional);

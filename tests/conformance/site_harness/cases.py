@@ -29,12 +29,15 @@ class Case:
 
     def question_for_salt(self) -> "Case":
         """Its dry run also gives its list of states, and --check is held against that list."""
+        if self.kind == "foresee":
+            return Case("apply", self.subject, self.role)
         return Case("dry", self.subject, self.role) if self.kind in ("low", "plain", "check") else self
 
 
 def cases_of(site: Site, tree: Path) -> Iterator[Case]:
-    for kind in ("low", "dry", "plain", "apply", "check"):
-        yield from (Case(kind, name, role) for name, role in site.roles.items() if kind != "apply" or role.applied)
+    for kind in ("low", "dry", "plain", "foresee", "apply", "check"):
+        is_for_all = kind not in ("foresee", "apply")
+        yield from (Case(kind, name, role) for name, role in site.roles.items() if is_for_all or role.applied)
     if any(role.serves for role in site.roles.values()):
         root = tree / Path(site.master["file_roots"]["base"][0]).relative_to(f"/srv/{site.mounted_as}")
         for file in sorted(set(root.rglob("*.sls")) - {root / "top.sls"}):
@@ -81,7 +84,7 @@ def observe(case: Case, lab: Lab, options: dict[str, Any]) -> dict[str, Any]:
             return lab.ask(role, options, role.id, "state.show_low_sls" if named else "state.show_lowstate", *named)
         case "sls":
             return lab.ask(role, options, role.id, "state.show_sls", case.subject)
-        case "dry" | "plain":
+        case "dry" | "plain" | "foresee":
             if case.kind == "dry" and "borrow_salt" in options:
                 options = options | {"test_foresight": False}
             return lab.ask(role, options, role.id, "state.apply", *named, "test=True")

@@ -11,6 +11,7 @@ from typing import Any
 from .allowances import Pair, allowance
 from .cases import Case
 from .description import Site
+from .foresight import faults, summary
 
 VOLATILE = {"start_time", "duration", "pid", "__run_num__"}
 TIME_OF_RENDERING = re.compile(r"20\d{6}_\d{6}")
@@ -150,5 +151,8 @@ def judge(site: Site, case: Case, salt: dict[str, Any], answer: dict[str, Any]) 
             return judge_results(salt, answer)
         case "plain":
             return judge_failures(salt["return"], answer["return"])
+        case "foresee":
+            details = faults(answer["return"], salt["return"])
+            return Verdict("fail" if details else "pass", summary(answer["return"], salt["return"]), details)
         case _:
             return judge_apply(without_chance(salt, site.random), without_chance(answer, site.random))

@@ -89,7 +89,7 @@ impl Placement {
         let content = match (&self.content, found) {
             (None, Found::Nothing) => Some([].into()),
             (None, _) => return Ok(String::new()),
-            (Some(content), _) if content.size()? > MOST_FORESEEN => None,
+            (Some(content), _) if content.size(host)? > MOST_FORESEEN => None,
             (Some(content), _) => content.bytes(host).ok(),
         };
         let path = match self.manner.follow_symlinks {
@@ -145,7 +145,7 @@ impl Placement {
             .filter(|found| found.is_file())
             .map(|found| found.len());
         let old = old.filter(|_| old_size.is_some());
-        if old_size.unwrap_or(0).max(content.size()?) > diff::MAX_DIFFED {
+        if old_size.unwrap_or(0).max(content.size(host)?) > diff::MAX_DIFFED {
             let start = old
                 .map(|old| host.start_of(old))
                 .transpose()?
