@@ -74,7 +74,8 @@ class Lab:
         return done.stdout
 
     def configure(self, role: Role, options: dict[str, Any]) -> None:
-        master = {"root_dir": "/srv", "cachedir": f"state/{self.program.name}",
+        # Two runs of salt-ssh that make their key in one folder at once trip over each other.
+        master = {"root_dir": "/srv", "cachedir": f"state/{self.program.name}", "pki_dir": f"state/pki-{self.host}",
                   "ssh_options": [f"UserKnownHostsFile={self.fleet_folder}/known_hosts"]}
         write(self.config / "master", master | self.site.master | options)
         target = {"host": f"{self.host}.test", "user": self.site.login, "sudo": self.site.login != "root",
