@@ -1,6 +1,7 @@
 //! Salt's values, and the formats they are read from and written to.
 
 mod arguments;
+pub mod cores;
 pub mod dice;
 pub mod diff;
 #[cfg(any(test, fuzzing))]

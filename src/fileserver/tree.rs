@@ -13,7 +13,7 @@ use super::copy_unchanged;
 use super::version::Version;
 use crate::data::hash::Algorithm;
 use crate::data::pattern::{Pattern, fnmatch, is_glob};
-use crate::data::{Map, locked};
+use crate::data::{Map, cores, locked};
 use crate::roster::Fields;
 use crate::sys::unix::paths;
 use crate::template::{self, Files};
@@ -127,28 +127,6 @@ fn real_place(
         folders.insert(folder.to_owned(), real(folder)?);
     }
     Ok(folders[folder].join(entry.file_name()))
-}
-
-/// Maps the items in their order. A few are not worth a thread.
-fn on_all_cores<T: Sync, U: Send>(
-    items: &[T],
-    map: impl Fn(&T) -> Result<U> + Sync,
-) -> Result<Vec<U>> {
-    const FEW: usize = 500;
-    let map_all = |share: &[T]| share.iter().map(&map).collect::<Result<Vec<U>>>();
-    if items.len() <= FEW {
-        return map_all(items);
-    }
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    std::thread::scope(|threads| {
-        let shares = items.chunks(items.len().div_ceil(cores).max(FEW));
-        let workers = Vec::from_iter(shares.map(|share| threads.spawn(move || map_all(share))));
-        let mut all = Vec::new();
-        for worker in workers {
-            all.extend(worker.join().ok().context("reading the files failed")??);
-        }
-        Ok(all)
-    })
 }
 
 /// What is below a folder, by its path in the tree.
@@ -278,7 +256,7 @@ impl Tree {
             Ok((path.clone(), self.info(entry.path())?))
         };
         Ok(Listing {
-            files: on_all_cores(&files, describe)?,
+            files: cores::map(&files, describe)?,
             folders,
             links,
         })

@@ -3,7 +3,7 @@
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use anyhow::Result;
 
-use crate::data::{Map, Value};
+use crate::data::Value;
 use crate::secrets;
 
 pub const OMITTED: &str = "(not recorded)";
@@ -42,7 +42,7 @@ pub fn without_pillar(value: &Value, pillar: Option<&Value>) -> Result<Value> {
         .match_kind(MatchKind::LeftmostLongest)
         .kind(Some(AhoCorasickKind::NoncontiguousNFA))
         .build(lines)?;
-    Ok(strike(&value, &Pillar { searcher, numbers }))
+    Ok(strike(value, &Pillar { searcher, numbers }))
 }
 
 /// The lines of a pillar that a return may hold, each with its number among all.
@@ -105,29 +105,33 @@ fn without_diffs(comment: &str) -> String {
     kept.collect()
 }
 
-fn strike(value: &Value, pillar: &Pillar) -> Value {
+/// Takes the value apart as it goes, so that a large return is not held once more.
+fn strike(value: Value, pillar: &Pillar) -> Value {
     match value {
-        Value::Map(map) => Value::Map(Map::from_iter(map.iter().map(|(key, inner)| {
+        Value::Map(map) => {
             let is_state = map.contains_key("__run_num__");
-            match (key.as_str(), inner) {
+            let entry = |(key, inner): (Value, Value)| match (key.as_str(), inner) {
                 (Some("changes"), Value::Map(changes)) if is_state => {
-                    let keys = changes.keys().map(|key| (strike(key, pillar), OMITTED));
-                    (key.clone(), Value::Map(keys.collect()))
+                    let keys = changes
+                        .into_iter()
+                        .map(|it| (strike(it.0, pillar), OMITTED));
+                    (key, Value::Map(keys.collect()))
                 }
                 (Some("comment"), Value::Str(comment)) if is_state => {
-                    (key.clone(), strike(&without_diffs(comment).into(), pillar))
+                    (key, strike(without_diffs(&comment).into(), pillar))
                 }
-                _ if is_state => (key.clone(), strike(inner, pillar)),
-                _ => (strike(key, pillar), strike(inner, pillar)),
-            }
-        }))),
-        Value::List(items) => items.iter().map(|item| strike(item, pillar)).collect(),
-        Value::Bytes(bytes) if pillar.searcher.is_match(bytes) => OMITTED.into(),
+                (_, inner) if is_state => (key, strike(inner, pillar)),
+                (_, inner) => (strike(key, pillar), strike(inner, pillar)),
+            };
+            Value::Map(map.into_iter().map(entry).collect())
+        }
+        Value::List(items) => items.iter().map(|it| strike(it.clone(), pillar)).collect(),
+        Value::Bytes(bytes) if pillar.searcher.is_match(&*bytes) => OMITTED.into(),
         Value::Str(text) => {
             let mut struck = String::new();
             pillar
                 .searcher
-                .replace_all_with(text, &mut struck, |found, _, struck| {
+                .replace_all_with(&text, &mut struck, |found, _, struck| {
                     // Its number keeps two states apart whose names differ only in pillar.
                     struck.push_str(&format!(
                         "<pillar {}>",
@@ -137,7 +141,7 @@ fn strike(value: &Value, pillar: &Pillar) -> Value {
                 });
             struck.into()
         }
-        other => other.clone(),
+        other => other,
     }
 }
 

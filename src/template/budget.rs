@@ -12,7 +12,7 @@ const OPTION: &str = "template_budget";
 /// About half a second.
 const EFFORT: f64 = 16e6;
 const EFFORT_PER_BYTE: f64 = 100.0;
-const MEMORY: f64 = 110e6;
+const MEMORY: f64 = 100e6;
 const MEMORY_PER_BYTE: f64 = 20.0;
 /// What a value counts for, besides its text.
 const BYTES_PER_VALUE: usize = 16;

@@ -229,3 +229,28 @@ fn a_dry_run_sees_that_the_place_of_a_backup_is_taken() {
     let said = site.json(&line, 1).to_string();
     assert!(said.contains("backup dest exists"), "{said}");
 }
+
+#[test]
+fn one_wrong_file_among_many_is_found_and_mended() {
+    use std::os::unix::fs::PermissionsExt;
+    let site = site();
+    (0..1200).for_each(|n| site.write(&format!("base/many/{n}"), &format!("file {n}")));
+    let state = "state: file, fun: recurse, name: $SITE/copy, source: salt://many, file_mode: 644";
+    let changed = || {
+        let changes = low(&site, state, 0)["changes"].clone();
+        Vec::from_iter(changes.as_object().unwrap().keys().cloned())
+    };
+    assert!(changed().len() >= 1200);
+    assert!(changed().is_empty());
+    let last = site.path("copy/999");
+    let damages: [&dyn Fn() -> std::io::Result<()>; 3] = [
+        &|| std::fs::write(&last, "file 000"),
+        &|| std::fs::set_permissions(&last, PermissionsExt::from_mode(0o600)),
+        &|| std::fs::remove_file(&last),
+    ];
+    for damage in damages {
+        damage().unwrap();
+        assert_eq!(changed(), [last.to_str().unwrap()]);
+    }
+    assert_eq!(site.read("copy/999"), "file 999");
+}

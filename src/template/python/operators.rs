@@ -244,7 +244,7 @@ pub fn position(items: &[Py], wanted: &Py) -> Result<Option<usize>> {
 /// A stable sort by key. The standard one may panic when a comparison fails midway, so this one
 /// merges.
 pub fn sort(items: Vec<Py>, reverse: bool, key: &dyn Fn(&Py) -> Result<Py>) -> Result<Vec<Py>> {
-    budget::spend(3 * items.len())?;
+    budget::spend(8 * items.len())?;
     let keyed = items
         .into_iter()
         .map(|item| Ok((key(&item)?, item)))

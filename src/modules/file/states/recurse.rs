@@ -10,6 +10,7 @@ use super::links::Link;
 use super::managed::{FileMode, render_unless_binary, template_variables, unable};
 use super::manner::Manner;
 use super::placement::{Placement, plan_attributes};
+use crate::data::cores;
 use crate::modules::file::ownership::{Owner, Wanted};
 use crate::modules::file::patterns::{Patterns, selects};
 use crate::runtime::http;
@@ -111,7 +112,11 @@ impl Tree {
                     && !selection
                         .exclude_pat
                         .matches_absolute(&paths::to_text(&place))?;
-                let is_free = !tree.has_folder(&place) && !place.ancestors().any(is_taken);
+                // Nothing is in the way of a folder that is in the tree already.
+                let is_reachable = place.parent().is_none_or(|folder| {
+                    tree.folders.contains(folder) || !folder.ancestors().any(is_taken)
+                });
+                let is_free = is_reachable && !tree.has_folder(&place) && !is_taken(&place);
                 Ok((is_wanted && is_free).then_some(place))
             };
             let served: BTreeSet<_> = listing
@@ -334,7 +339,6 @@ impl Summary {
 
 impl Copying {
     fn predict(&self, host: &Host) -> Result<Outcome> {
-        self.prefetch_new(host);
         let mut summary = self.visit(host, &|plan| plan.prediction(host));
         let doomed: Vec<_> = self
             .doomed(host)?
@@ -358,7 +362,6 @@ impl Copying {
         // place.
         let _checked = self.doomed(live)?;
         live.create_folders(&self.root, self.wanted.attributes())?;
-        self.prefetch_new(live);
         let mut summary = self.visit(live, &|plan| plan.carry_out(live));
         // What is to go may be all that is left of a file that did not arrive.
         let is_complete = summary.outcome.result != Some(false);
@@ -371,6 +374,27 @@ impl Copying {
             summary.outcome.changes.insert("removed", removed);
         }
         Ok(summary.finish(&self.root))
+    }
+
+    /// Whether a large folder's files are all as they should be, which all cores can look at.
+    fn has_every_file(&self, host: &Host) -> bool {
+        let look = |&(path, file): &(&PathBuf, &FileRef)| {
+            let source = Source::Served(file.clone());
+            let mode = FileMode::resolve(self.file_mode, Some(&source), host)?;
+            let found = host.link_metadata(path)?.context("it is missing")?;
+            let wanted = self.wanted.with_mode(mode);
+            ensure!(
+                found.is_file()
+                    && wanted.differences_from(Attributes::of(&found)).is_empty()
+                    && self.manner.labels.differences(path, host)?.is_empty()
+                    && host.fetch(&source, true)?.is_at(path, host)?,
+                "it differs"
+            );
+            Ok(())
+        };
+        self.tree.files.len() > cores::FEW
+            && !self.templating.is_wanted()
+            && cores::map(&Vec::from_iter(&self.tree.files), look).is_ok()
     }
 
     fn prefetch_new(&self, host: &Host) {
@@ -457,7 +481,11 @@ impl Copying {
                 },
             );
         }
-        for (path, file) in &self.tree.files {
+        let is_complete = self.has_every_file(host);
+        if !is_complete {
+            self.prefetch_new(host);
+        }
+        for (path, file) in self.tree.files.iter().filter(|_| !is_complete) {
             let obstacle = format!("Replacing directory {} with a file", path.display());
             part(
                 path,
