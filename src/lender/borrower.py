@@ -150,6 +150,8 @@ class Salt:
             folder = unpacked(terms, Path(terms["home"]))
             sys.path[:0] = [str(folder / "py3"), str(folder / "pyall")]
         sys.path += [str(plugins / "utils")]
+        # Without psutil, the loader of Salt 3006 cannot be the first to be imported.
+        import salt.config
         import salt.fileserver
         import salt.loader
 

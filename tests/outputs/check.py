@@ -61,7 +61,7 @@ def check_sarif() -> None:
     logs = [json.loads(brine(status, "--check", "--out=sarif", "*", sls)) for status, sls in [(20, "wrong,absent"), (0, "site")]]
     for log in logs:
         jsonschema.validate(log, schema, format_checker=jsonschema.FormatChecker())
-    (misspelt,) = [result for result in logs[0]["runs"][0]["results"] if "file.manged" in result["message"]["text"]]
+    (misspelt,) = [result for result in logs[0]["runs"][0]["results"] if "'file.manged'" in result["message"]["text"]]
     assert misspelt["level"] == "error"
     assert misspelt["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "my%20salt/wrong.sls"}, "region": {"startLine": 2}}
