@@ -2,7 +2,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::site::{Ran, Site};
+use crate::site::{Ran, Site, wait_until};
 
 #[test]
 fn a_mistake_in_the_command_or_config_is_named_and_nothing_runs() {
@@ -162,7 +162,8 @@ fn a_damaged_thin_is_replaced() {
     let mut flipped = sound.clone();
     *flipped.last_mut().unwrap() ^= 1;
     for damaged in [&[][..], &sound[..sound.len() / 2], &flipped] {
-        std::fs::write(&thin, damaged).unwrap();
+        // The last run's thin may not have ended yet, and a running program cannot be written to.
+        wait_until("the thin ends", || std::fs::write(&thin, damaged).is_ok());
         assert_eq!(site.json("a test.ping", 0), json!({"a": true}));
         assert!(std::fs::read(&thin).unwrap() == sound);
     }

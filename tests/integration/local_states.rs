@@ -254,3 +254,11 @@ fn one_wrong_file_among_many_is_found_and_mended() {
     }
     assert_eq!(site.read("copy/999"), "file 999");
 }
+
+#[test]
+fn an_empty_section_of_an_ini_file_is_its_top() {
+    let site = site();
+    site.write("release", "ID=debian\n");
+    let returned = site.json("--local ini.get_option $SITE/release '' ID", 0);
+    assert_eq!(returned["local"], "debian");
+}

@@ -42,6 +42,8 @@ struct Check<'a> {
     doubtful: RefCell<HashMap<String, Skim>>,
     /// Part of the pillar is missing, so any later failure may follow from that.
     lacks_pillar: Cell<bool>,
+    /// The grains that states set, which later templates may read.
+    grains_to_come: RefCell<Vec<String>>,
     templates: Cell<usize>,
 }
 
@@ -70,6 +72,7 @@ impl Findings {
             found: found.into(),
             doubtful: RefCell::default(),
             lacks_pillar: Cell::default(),
+            grains_to_come: RefCell::default(),
             templates: Cell::default(),
         };
         let pillar = check.pillar()?;
@@ -201,6 +204,9 @@ impl Check<'_> {
         errors.extend(low::sort(&chunks).err().unwrap_or_default());
         errors.into_iter().for_each(|error| self.report(error));
 
+        let setting = chunks.iter().filter(|chunk| chunk.state == "grains");
+        self.grains_to_come
+            .replace(setting.map(|chunk| chunk.name.to_string()).collect());
         grants::for_run(self.minion, &chunks);
         let pillar = low::with_text_keys(&*scope.pillar()?);
         let on_host = scope
@@ -227,7 +233,9 @@ impl Check<'_> {
         let skim = skim::skim(&String::from_utf8_lossy(content));
         self.report_mentions(path, &skim, Side::Hosts, result.is_err());
         let document = result.unwrap_or_else(|error| {
-            self.fail(format!("Rendering failed: {error:#}"), trial.is_doubtful);
+            let message = format!("Rendering failed: {error:#}");
+            let is_doubtful = trial.is_doubtful && !skim.surely_fails(path, &message);
+            self.fail(message, is_doubtful);
             let sure = skim
                 .mentions
                 .iter()

@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use super::findings::{Finding, Kind};
 use super::names;
-use crate::compile::complaint::Complaint;
 use crate::compile::custom::Side;
 use crate::compile::{Link, Master};
 use crate::data::{Map, Value, locked, yaml};
@@ -85,7 +84,8 @@ impl Pretended {
 
     fn note(&self, finding: Finding) {
         let place = template::call_site();
-        let text = place.map(|place| Complaint::at(&place, &finding.text).explained);
+        // Without the lines around it, which in pillar are secrets.
+        let text = place.map(|place| format!("{place}: {}", finding.text));
         locked(&self.notes).push(Finding {
             text: text.unwrap_or(finding.text),
             ..finding

@@ -29,6 +29,43 @@ pub struct Skim {
     pub mentions: Vec<Mention>,
     /// The text, with `*` for each expression.
     pub text: String,
+    source: String,
+    /// In how many conditions, loops and macros each line stands.
+    depths: Vec<usize>,
+}
+
+impl Skim {
+    /// Whether this text is written out on a line that always counts.
+    pub fn surely_has(&self, text: &str) -> bool {
+        let mut lines = self.text.lines().zip(&self.depths);
+        lines.any(|(line, depth)| *depth == 0 && line.contains(text))
+    }
+
+    /// Whether the file at `path` fails with this message whatever a host answers.
+    pub fn surely_fails(&self, path: &str, message: &str) -> bool {
+        let sentence = message.lines().next().unwrap_or_default();
+        let place = sentence.split_once(&format!("{path}:"));
+        let number = place.and_then(|(_, rest)| rest.split(':').next()?.parse::<usize>().ok());
+        let Some(at) = number.and_then(|number| number.checked_sub(1)) else {
+            return false;
+        };
+        if sentence.contains("YAML error") {
+            let is_computed = self.source.contains("{{") || self.source.contains("include ");
+            return !is_computed && self.depths.iter().all(|depth| *depth == 0);
+        }
+        let line = self.source.lines().nth(at).unwrap_or_default();
+        let is_conditional = [" if ", " and ", " or "].iter().any(|it| line.contains(it));
+        let named = |before: &str, after: &str| {
+            let name = sentence.split_once(before)?.1.split_once(after)?.0;
+            line.contains(name).then_some(name)
+        };
+        let is_never_set = |name| self.source.matches(name).count() == line.matches(name).count();
+        let is_written_out = |_| !line.contains(['~', '+', '|', '(']);
+        self.depths.get(at) == Some(&0)
+            && !is_conditional
+            && (named("Jinja variable '", "' is undefined").is_some_and(is_never_set)
+                || named("there is no file ", " to import").is_some_and(is_written_out))
+    }
 }
 
 pub fn skim(source: &str) -> Skim {
@@ -75,8 +112,13 @@ pub fn skim(source: &str) -> Skim {
         from = tag.end();
     }
     skim.text += &source[from..];
+    depths.resize(
+        skim.text.lines().count().max(depths.len()),
+        depths[depths.len() - 1],
+    );
     let declared = declarations(&skim.text, &depths);
     skim.mentions.extend(declared);
+    (skim.source, skim.depths) = (source.into(), depths);
     skim
 }
 

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail};
 
 use super::findings::{Finding, Kind};
-use super::{Check, names};
+use super::{Check, names, skim};
 use crate::compile::borrowing::functions_of;
 use crate::compile::custom::Side;
 use crate::data::{Map, Value, map};
@@ -26,7 +26,8 @@ impl Check<'_> {
             text: format!("{origin}: {}", finding.text),
             ..finding
         };
-        for (kind, name) in functions_of(chunk) {
+        let called = called_by_keywords(chunk).map(|name| ("function", name));
+        for (kind, name) in functions_of(chunk).into_iter().chain(called) {
             let verdict = names::judge(master, Side::Hosts, kind, &name);
             self.add(verdict.into_iter().map(placed));
         }
@@ -87,10 +88,20 @@ impl Check<'_> {
             }
         }
         let names = Vec::from_iter(sources.iter().map(Value::to_string));
-        bail!(
+        let text = format!(
             "there is no {} in saltenv '{saltenv}'",
             names.join(", nor ")
-        )
+        );
+        let is_written_out = |skim: &skim::Skim| {
+            skim.surely_has(&chunk.id) && names.iter().all(|name| skim.surely_has(name))
+        };
+        let own = self
+            .doubtful
+            .borrow()
+            .get(&chunk.origin.file)
+            .map(is_written_out);
+        self.fail(format!("{}: {text}", chunk.origin), own == Some(false));
+        Ok(())
     }
 
     fn render_template(&self, chunk: &Chunk, file: &FileRef, scope: &Scope) -> Result<()> {
@@ -107,6 +118,8 @@ impl Check<'_> {
                 chunk.origin, finding.text
             );
             self.add([finding.of(&engine)]);
+        } else if chunk.args.is_set("template") && chunk.state == "file" && engine != "jinja" {
+            bail!("there is no template engine {engine}");
         }
         let scope = scope.with_saltenv(&file.saltenv);
         let content = (engine == "jinja").then(|| scope.served_bytes(file));
@@ -125,14 +138,38 @@ impl Check<'_> {
         // These get their values only while the states run.
         let is_late = text.contains("accumulator") || chunk.args.values().any(holds_slot);
         if let Err(error) = trial.result {
-            let is_doubtful = trial.is_doubtful || is_late || self.doubts(chunk);
+            let message = format!("{error:#}");
+            let is_lacking = |grain: &String| {
+                let key = grain.split(':').next().unwrap_or(grain);
+                message.contains(&format!("has no attribute '{key}'"))
+            };
+            let is_doubtful = trial.is_doubtful
+                && !skim::skim(text).surely_fails(&file.path, &message)
+                || is_late
+                || self.doubts(chunk)
+                || self.grains_to_come.borrow().iter().any(is_lacking);
             self.fail(
-                format!("{error:#}\n  the template of {}", chunk.origin),
+                format!("{message}\n  the template of {}", chunk.origin),
                 is_doubtful,
             );
         }
         Ok(())
     }
+}
+
+/// The functions of its guards and slots.
+fn called_by_keywords(chunk: &Chunk) -> impl Iterator<Item = String> {
+    let guards = ["onlyif", "unless"].map(|key| chunk.args.get(key));
+    let guards = guards.into_iter().flatten().flat_map(Value::items);
+    let slots = chunk.args.values().chain([&chunk.name]).flat_map(|value| {
+        let inner = value.items().iter().flat_map(|item| match item.as_map() {
+            Some(map) => Vec::from_iter(map.values()),
+            None => vec![item],
+        });
+        inner.filter_map(|it| it.as_str()?.strip_prefix("__slot__:salt:")?.split_once('('))
+    });
+    let named = guards.filter_map(|guard| Some(guard.get("fun")?.to_string()));
+    named.chain(slots.map(|(name, _)| name.trim().to_owned()))
 }
 
 fn holds_slot(value: &Value) -> bool {

@@ -167,3 +167,59 @@ fn a_profile_has_each_grain_that_this_machine_has() {
     });
     assert_eq!(real, Map::new());
 }
+
+#[test]
+fn a_call_to_the_host_excuses_only_what_its_answer_could_mend() {
+    let call = "{% set v = salt['file.file_exists']('/x') %}\n";
+    let managed = "/f: {file.managed: [source: 'salt://t', template: jinja]}";
+    for (rest, is_error) in [
+        ("{% from 'no/map.jinja' import m %}", true),
+        ("a: {test.nop: [x: {{ misspelt }}]}", true),
+        ("a: test.nop\na: test.nop", true),
+        ("/f: {file.managed: [source: 'salt://absent']}", true),
+        ("{% from 'no/' ~ v import m %}", false),
+        ("{% if v %}{% set w = 1 %}{% endif %}\n{{ w.x.y }}", false),
+        (
+            "/f: {file.managed: [source: 'salt://absent{{ v }}']}",
+            false,
+        ),
+    ] {
+        let (found, _) = check(&[("salt/s.sls", &format!("{call}{rest}"))]);
+        assert_eq!(!errors(&found).is_empty(), is_error, "{rest}: {found:#?}");
+    }
+    let template = format!("{call}{{{{ misspelt }}}}");
+    let (found, _) = check(&[("salt/s.sls", managed), ("salt/t", &template)]);
+    assert_eq!(errors(&found), ["t:2"], "{found:#?}");
+}
+
+#[test]
+fn guards_slots_and_template_engines_are_looked_up() {
+    let states = "a: {cmd.run: [unless: [fun: no.guard]]}\n\
+        b: {cmd.run: [name: '__slot__:salt:no.slot(a)']}\n\
+        /c: {file.managed: [source: 'salt://t', template: jinj]}";
+    let (found, missing) = check(&[("salt/s.sls", states), ("salt/t", "text")]);
+    assert_eq!(errors(&found).len(), 3, "{found:#?}");
+    assert_eq!(missing, Value::from(vec!["no.guard", "no.slot"]));
+}
+
+#[test]
+fn a_template_may_read_a_grain_that_a_state_sets() {
+    let states = "role: {grains.present: [value: web]}\n\
+        /f: {file.managed: [source: 'salt://t', template: jinja]}";
+    let (found, _) = check(&[("salt/s.sls", states), ("salt/t", "{{ grains['role'] }}")]);
+    assert!(errors(&found).is_empty(), "{found:#?}");
+}
+
+#[test]
+fn no_line_of_a_pillar_file_is_shown() {
+    let (found, _) = check(&[
+        ("pillar/top.sls", "base: {'*': [p]}"),
+        ("pillar/p.sls", "key: walnut\nz: {{ salt['no.such']() }}"),
+        ("salt/s.sls", "a: test.nop"),
+    ]);
+    let shown = found.concat();
+    assert!(
+        shown.contains("no.such") && !shown.contains("walnut"),
+        "{shown}"
+    );
+}

@@ -68,10 +68,8 @@ fn get_option(
     }: Setting,
     host: &Host,
 ) -> Result<Option<String>> {
-    Ok(dialect
-        .open(&file_name, host)?
-        .0
-        .remove(section.as_deref(), &option))
+    let section = section.as_deref().filter(|name| !name.is_empty());
+    Ok(dialect.open(&file_name, host)?.0.remove(section, &option))
 }
 
 fn edit<T>(

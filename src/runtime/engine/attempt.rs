@@ -127,9 +127,8 @@ impl Attempt<'_> {
         }
         let made = turn.map(|turn| turn.end(&outcome, is_python));
         if let Some(made) = made.filter(|_| self.is_for_plan && outcome.result.is_none()) {
-            outcome
-                .extra
-                .insert(basis::KEY, basis::of(&self.chunk, &made));
+            let basis = basis::of(&self.chunk, &outcome.changes, &made);
+            outcome.extra.insert(basis::KEY, basis);
         }
         self.reload_after(&outcome);
         Report {

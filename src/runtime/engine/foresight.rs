@@ -307,7 +307,9 @@ impl Turn<'_> {
                 *thing = Thing::File(None);
             }
         }
-        if effects.is_empty() && !REMOVING.contains(&&*self.chunk.fun) {
+        let moves_folder =
+            self.chunk.fun == "rename" && matches!(effects[..], [(_, Thing::Gone, _)]);
+        if (effects.is_empty() || moves_folder) && !REMOVING.contains(&&*self.chunk.fun) {
             locked(&self.foresight.pending).push(Pending::of(self.chunk, is_python));
         }
         let mut files = locked(&self.foresight.files);

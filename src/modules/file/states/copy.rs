@@ -123,21 +123,20 @@ fn copy(args: CopyPath, host: &Host) -> Result<Plan> {
     ))
 }
 
-/// Whether it could: of a folder, later states can only guess what it will hold.
-fn foresee_copy(source: &Path, target: &Path, attributes: Attributes, host: &Host) -> bool {
+/// Of a folder, later states can only guess what it will hold.
+fn foresee_copy(source: &Path, target: &Path, attributes: Attributes, host: &Host) {
     let found = host
         .foresees()
         .then(|| host.link_metadata(source).ok()?)
         .flatten();
     let Some(found) = found.filter(Metadata::is_file) else {
-        return false;
+        return;
     };
     let content = (found.len() <= MOST_FORESEEN)
         .then(|| host.read(source).ok()?)
         .flatten();
     let attributes = attributes.or(Attributes::of(&found));
     host.foresee(target, Thing::File(content.map(Into::into)), attributes);
-    true
 }
 
 fn rename(
@@ -161,9 +160,8 @@ fn rename(
         return Ok(is_kept(&target));
     }
     let _checked = host.removal([&target], &[&source_path])?;
-    if foresee_copy(&source_path, &target, Attributes::default(), host) {
-        host.foresee(&source_path, Thing::Gone, Attributes::default());
-    }
+    foresee_copy(&source_path, &target, Attributes::default(), host);
+    host.foresee(&source_path, Thing::Gone, Attributes::default());
     Ok(Plan::change(
         format!("File \"{source}\" is set to be moved to \"{name}\""),
         Map::new(),
