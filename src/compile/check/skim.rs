@@ -38,7 +38,7 @@ impl Skim {
     /// Whether this text is written out on a line that always counts.
     pub fn surely_has(&self, text: &str) -> bool {
         let mut lines = self.text.lines().zip(&self.depths);
-        lines.any(|(line, depth)| *depth == 0 && line.contains(text))
+        lines.any(|(line, depth)| *depth == 0 && line.contains(text) && !line.contains('*'))
     }
 
     /// Whether the file at `path` fails with this message whatever a host answers.
