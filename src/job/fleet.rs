@@ -11,8 +11,8 @@ use nix::sys::resource::{Resource, getrlimit};
 use super::dial::{Dialer, NOT_RUN};
 use super::host::Host;
 use crate::compile::{Master, PillarCost};
-use crate::data::Map;
 use crate::data::matcher::Matcher;
+use crate::data::{Map, cores};
 use crate::output::{Printer, Report, progress};
 use crate::roster::{Fields, Roster};
 use crate::settings::LOCAL_FOLDER;
@@ -51,10 +51,11 @@ pub fn runtime() -> Result<tokio::runtime::Runtime> {
 }
 
 fn default_max_procs() -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let files = getrlimit(Resource::RLIMIT_NOFILE).map_or(1024, |(soft, _)| soft);
     let by_files = usize::try_from(files / OPEN_FILES_PER_HOST).unwrap_or(usize::MAX);
-    (cores * HOSTS_PER_CORE).min(MOST_HOSTS).min(by_files)
+    (cores::count() * HOSTS_PER_CORE)
+        .min(MOST_HOSTS)
+        .min(by_files)
 }
 
 impl Fleet {

@@ -9,7 +9,7 @@ use crate::compile::custom::Side;
 use crate::data::{Map, Value, map};
 use crate::function::Field;
 use crate::runtime::Scope;
-use crate::runtime::engine::keywords;
+use crate::runtime::engine::{keywords, slots};
 use crate::runtime::registry::{self, State};
 use crate::runtime::templates::BORROWED_ENGINES;
 use crate::template;
@@ -161,15 +161,9 @@ impl Check<'_> {
 fn called_by_keywords(chunk: &Chunk) -> impl Iterator<Item = String> {
     let guards = ["onlyif", "unless"].map(|key| chunk.args.get(key));
     let guards = guards.into_iter().flatten().flat_map(Value::items);
-    let slots = chunk.args.values().chain([&chunk.name]).flat_map(|value| {
-        let inner = value.items().iter().flat_map(|item| match item.as_map() {
-            Some(map) => Vec::from_iter(map.values()),
-            None => vec![item],
-        });
-        inner.filter_map(|it| it.as_str()?.strip_prefix("__slot__:salt:")?.split_once('('))
-    });
+    let arguments = chunk.args.values().chain([&chunk.name]);
     let named = guards.filter_map(|guard| Some(guard.get("fun")?.to_string()));
-    named.chain(slots.map(|(name, _)| name.trim().to_owned()))
+    named.chain(arguments.flat_map(slots::functions).map(String::from))
 }
 
 fn holds_slot(value: &Value) -> bool {

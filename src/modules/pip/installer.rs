@@ -316,7 +316,9 @@ impl Python {
         }
         let lacks_pip = |output: &Output| output.stderr.trim_end().ends_with("No module named pip");
         let answer = host.probe(&query)?.answer_unless(lacks_pip)?;
-        answer.is_none().then(|| host.missed("pip"));
+        if answer.is_none() {
+            host.missed("pip");
+        }
         Ok(answer)
     }
 

@@ -3,6 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
+
 use crate::data::hash::Algorithm::Sha256;
 use crate::data::{Map, Value};
 use crate::sys::READER;
@@ -16,9 +18,10 @@ const OVERWRITING: [&str; 4] = ["force", "overwrite", "clean_parent", "source_ha
 
 /// For each path: what is there now, and the hash of what would be.
 pub fn of(chunk: &Chunk, changes: &Map, made: &[(PathBuf, Thing)]) -> Map {
-    let mut basis = Map::new();
+    // A state's name is mostly among what it makes too, and the file is read once.
+    let mut paths = IndexMap::new();
     let mut add = |path: &Path, is_whole: bool, then: String| {
-        basis.insert(path, vec![describe(path, is_whole), then]);
+        paths.insert(path.to_owned(), (is_whole, then));
     };
     let overwrites = OVERWRITING.iter().any(|key| chunk.args.is_set(key))
         || chunk.state == "archive" && chunk.args.is_set("clean");
@@ -36,7 +39,11 @@ pub fn of(chunk: &Chunk, changes: &Map, made: &[(PathBuf, Thing)]) -> Map {
             _ => add(path, true, String::new()),
         }
     }
-    basis
+    let sides = |(path, (is_whole, then)): (PathBuf, _)| {
+        let now = describe(&path, is_whole);
+        (path, vec![now, then])
+    };
+    paths.into_iter().map(sides).collect()
 }
 
 fn on_host(value: &Value) -> Option<PathBuf> {

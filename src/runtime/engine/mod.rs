@@ -13,7 +13,7 @@ mod listen;
 mod lock;
 mod requisites;
 mod retry;
-mod slots;
+pub mod slots;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};

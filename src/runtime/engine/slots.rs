@@ -35,15 +35,33 @@ fn fill_value(value: &mut Value, host: &Host) -> Result<()> {
     }
 }
 
-fn evaluate(slot: &str, host: &Host) -> Result<Value> {
-    let expression = slot[PREFIX.len()..]
-        .strip_prefix("salt:")
-        .context("it must start with __slot__:salt:")?;
-    let (function, rest) = expression
+/// The functions that the slots in one argument call.
+pub fn functions(argument: &Value) -> impl Iterator<Item = &str> {
+    let inner = argument
+        .items()
+        .iter()
+        .flat_map(|item| match item.as_map() {
+            Some(map) => Vec::from_iter(map.values()),
+            None => vec![item],
+        });
+    inner.filter_map(|it| Some(split_call(it.as_str()?).ok()?.0))
+}
+
+/// The function, and all that follows its opening parenthesis.
+fn split_call(slot: &str) -> Result<(&str, &str)> {
+    let (function, rest) = slot
+        .strip_prefix(PREFIX)
+        .and_then(|rest| rest.strip_prefix("salt:"))
+        .context("it must start with __slot__:salt:")?
         .split_once('(')
         .context("it must call a function, as in test.echo(hello)")?;
+    Ok((function.trim(), rest))
+}
+
+fn evaluate(slot: &str, host: &Host) -> Result<Value> {
+    let (function, rest) = split_call(slot)?;
     let (arguments, rest) = parse_arguments(rest)?;
-    let mut value = host.call(function.trim(), arguments)?;
+    let mut value = host.call(function, arguments)?;
     let (path, suffix) = rest
         .split_once('~')
         .map_or((rest, None), |(path, suffix)| (path, Some(suffix.trim())));

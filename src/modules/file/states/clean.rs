@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::recurse::{Selection, Tree};
+use super::served_tree::{Selection, Tree};
 use crate::data::pattern::{fnmatch, is_glob};
 use crate::function::Binder;
 use crate::modules::file::patterns::Patterns;

@@ -18,5 +18,6 @@ mod recurse;
 mod retention;
 mod screen;
 mod serialize;
+mod served_tree;
 mod text;
 mod tidy;
