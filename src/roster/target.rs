@@ -29,8 +29,9 @@ const DEFAULTED: [(&str, &str); 15] = [
     ("ssh_options", "ssh_options"),
     ("ssh_transport", "ssh_transport"),
 ];
-const OTHER_KEYS: [&str; 15] = [
+const OTHER_KEYS: [&str; 16] = [
     "host",
+    "doas",
     "tty",
     "thin_dir",
     "cmd_umask",
@@ -120,12 +121,15 @@ impl Target {
             },
         };
         let wipes = master.is_on("ssh_wipe")? && !host.is_on("disable_wipe")?;
+        let doas = host.is_on("doas")?;
         let launch = Launch {
-            sudo: host.is_on("sudo")?.then_some(Sudo {
+            sudo: (doas || host.is_on("sudo")?).then_some(Sudo {
+                doas,
                 user: host.text("sudo_user")?,
                 password: host.text("passwd")?,
             }),
-            tty: host.is_on("tty")?,
+            // doas reads a password from nothing else.
+            tty: host.is_on("tty")? || doas && destination.password.is_some(),
             thin_dir: host.text("thin_dir")?,
             set_path: host.text("set_path")?,
             timeout: host.seconds("timeout")?,

@@ -74,12 +74,22 @@ impl Link {
 
     /// Waits for the next line that starts with `token`, or for sudo's prompt.
     pub async fn hear(&mut self, token: &str, limit: Duration) -> Result<Heard> {
+        let prompt = super::sudo::prompt(token);
+        self.hear_or_be_asked(token, &prompt, limit).await
+    }
+
+    pub async fn hear_or_be_asked(
+        &mut self,
+        token: &str,
+        prompt: &str,
+        limit: Duration,
+    ) -> Result<Heard> {
         self.drop_taken();
-        let (start, prompt) = (format!("{token} "), super::script::sudo_prompt(token));
+        let start = format!("{token} ");
         let listen = async {
             loop {
                 for stream in [&mut self.stdout, &mut self.stderr] {
-                    if let Some(at) = find(stream, &prompt) {
+                    if let Some(at) = find(stream, prompt) {
                         stream.drain(..at + prompt.len());
                         return Ok(Heard::PasswordPrompt);
                     }

@@ -5,6 +5,7 @@ pub mod hold;
 mod link;
 pub mod local;
 mod script;
+mod sudo;
 mod thin_id;
 mod thins;
 mod upload;
@@ -18,6 +19,7 @@ use crate::ssh::{Connection, random_token};
 pub use chores::{PreFlight, deploy_key, run_pre_hook};
 use link::Heard;
 pub use link::Link;
+pub use sudo::Sudo;
 pub use thins::{Fetcher, Thin};
 
 /// If there is no thin yet, `sh` must skip what was sent ahead, and it reads a byte at a time.
@@ -36,12 +38,6 @@ pub struct Launch {
     pub timeout: Option<Duration>,
     pub wipe: bool,
     pub random_dir: bool,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Sudo {
-    pub user: Option<String>,
-    pub password: Option<String>,
 }
 
 impl Launch {
@@ -80,18 +76,14 @@ impl Launch {
     /// Answers sudo and the shim until the thin is there. Returns whether it had to be uploaded.
     async fn converse(&self, link: &mut Link, token: &str) -> Result<bool> {
         let mut password = self.sudo.as_ref().and_then(|sudo| sudo.password.as_deref());
-        let mut uploads = 0;
+        let (mut uploads, mut prompt) = (0, sudo::prompt(token));
         loop {
-            let heard = link
-                .hear(
-                    token,
-                    if uploads == 0 {
-                        self.patience()
-                    } else {
-                        upload::STEP_TIME
-                    },
-                )
-                .await;
+            let limit = if uploads == 0 {
+                self.patience()
+            } else {
+                upload::STEP_TIME
+            };
+            let heard = link.hear_or_be_asked(token, &prompt, limit).await;
             let line = match heard.with_context(|| self.what_failed(uploads))? {
                 Heard::Line(line) => line,
                 Heard::PasswordPrompt => {
@@ -104,6 +96,7 @@ impl Launch {
                 }
             };
             match line.split(' ').collect::<Vec<_>>()[..] {
+                ["doas"] if prompt != sudo::DOAS_PROMPT => prompt = sudo::DOAS_PROMPT.into(),
                 ["ready"] => return Ok(uploads > 0),
                 ["need", unpacker, system, machine] if uploads < MOST_UPLOADS => {
                     uploads += 1;
@@ -132,11 +125,7 @@ impl Launch {
     fn what_failed(&self, uploads: usize) -> &'static str {
         match &self.sudo {
             _ if uploads > 0 => "cannot install the thin",
-            Some(Sudo { password: None, .. }) => {
-                "cannot start the thin through sudo (the roster's `passwd` and `tty: true` \
-                 give sudo what it may want)"
-            }
-            Some(_) => "cannot start the thin through sudo",
+            Some(sudo) => sudo.failure(),
             None => "cannot start the thin",
         }
     }

@@ -50,12 +50,6 @@ pub fn sh(script: &str, arguments: &[&str]) -> Result<String> {
     ))
 }
 
-/// What sudo prints when it wants the password. `%%` keeps it from appearing in the command line
-/// itself.
-pub fn sudo_prompt(token: &str) -> String {
-    format!("{token}%password")
-}
-
 pub fn command(launch: &Launch, token: &str, holds: bool) -> Result<String> {
     let ids: Vec<String> = Thin::all().into_iter().map(|thin| thin.id).collect();
     let on = |is_on: bool| if is_on { "1" } else { "" };
@@ -85,32 +79,8 @@ pub fn command(launch: &Launch, token: &str, holds: bool) -> Result<String> {
     let path = path.unwrap_or_default();
     let mut command = sh(&format!("{path}{}", *SHIM), &settings)?;
     if let Some(sudo) = &launch.sudo {
-        let asking = if sudo.password.is_some() {
-            format!("-S -p {}", sudo_prompt(token).replace('%', "%%"))
-        } else {
-            "-n".into()
-        };
-        let user = sudo
-            .user
-            .as_deref()
-            .map(quote)
-            .transpose()?
-            .map(|user| format!(" -u {user}"))
-            .unwrap_or_default();
-        command = format!("sudo {asking}{user} {command}");
-        // sudo may itself be on that path, and relays between two terminals, of which this sets up
-        // the outer.
-        if launch.tty || !path.is_empty() {
-            let terminal = if launch.tty {
-                "stty raw -echo -iexten;"
-            } else {
-                ""
-            };
-            command = format!(
-                "{} {command}",
-                sh(&format!("{path}{terminal}exec \"$@\""), &[])?
-            );
-        }
+        // sudo may itself be on that path.
+        command = format!("{} {command}", sudo.prefix(token, &path, launch.tty)?);
     }
     Ok(format!("exec {command}"))
 }

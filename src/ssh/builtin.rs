@@ -6,17 +6,18 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail};
-use russh::client::{Config, Handle};
+use russh::client::Handle;
 use russh::{ChannelMsg, ChannelReadHalf, Sig};
 use tokio::sync::mpsc::Sender;
 
 use super::config::Settings;
+use super::exchange::exchange_keys;
 use super::forward::Forward;
 use super::handler::{Handler, Seen};
 use super::known_hosts::Verdict;
 use super::login::Login;
 use super::route::{Route, Stream};
-use super::{Client, Destination, Output, Remote, Unreachable, pace};
+use super::{Client, Destination, Output, Remote, Unreachable};
 use crate::sys::unix::paths::with_suffix;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -24,6 +25,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Connection {
     client: Arc<Client>,
     handle: Handle<Handler>,
+    destination: Destination,
     settings: Arc<Settings>,
     seen: Arc<Mutex<Seen>>,
     timeout: Duration,
@@ -81,6 +83,7 @@ pub fn connect<'a>(
         let mut handle =
             greeted.ok_or_else(|| timed_out("before it answered as an SSH server"))??;
         log::debug!("{hostname}: the host key is accepted");
+        seen.lock().unwrap().binding = handle.agent_session_binding().cloned();
 
         let may_send_secrets = !seen.lock().unwrap().is_suspect;
         let login = Login::new(
@@ -123,6 +126,7 @@ pub fn connect<'a>(
         Ok(Arc::new(Connection {
             client: client.clone(),
             handle,
+            destination: destination.clone(),
             settings,
             seen,
             timeout,
@@ -136,71 +140,21 @@ fn modified(path: &std::path::Path) -> Option<SystemTime> {
     path.metadata().ok()?.modified().ok()
 }
 
-/// Tries again when the server hangs up at once, as sshd does beyond `MaxStartups`.
-async fn exchange_keys(
-    client: &Client,
-    settings: &Settings,
-    route: &Route,
-    handler: impl Fn() -> Handler,
-) -> Result<Handle<Handler>> {
-    let known = client.known_hosts.about(settings);
-    let mut config = Config::default();
-    config.preferred = settings.algorithms(&known.key_types(), known.trusts_an_authority());
-    config.keepalive_interval = settings.duration("serveraliveinterval")?;
-    config.keepalive_max = settings
-        .text("serveralivecountmax")
-        .unwrap_or("3")
-        .parse()
-        .context("bad ServerAliveCountMax")?;
-    let config = Arc::new(config);
-    let Settings { hostname, port, .. } = settings;
-    for attempt in 0..pace::ATTEMPTS {
-        if attempt > 0 {
-            pace::back_off(attempt).await;
-        }
-        let stream = route.open(settings).await?;
-        let error = match russh::client::connect_stream(config.clone(), stream, handler()).await {
-            Ok(handle) => return Ok(handle),
-            Err(error) => error,
-        };
-        match error.downcast_ref() {
-            Some(russh::Error::Disconnect | russh::Error::IO(_) | russh::Error::HUP) => {
-                log::debug!("{hostname}: {error}")
-            }
-            Some(_) => {
-                return Err(error.context(format!(
-                    "cannot agree on a connection with {hostname} port {port}"
-                )));
-            }
-            None => return Err(error),
-        }
-    }
-    let culprit = match route {
-        Route::Command(command) => format!("the ProxyCommand `{}`", settings.expand(command)),
-        _ => format!("{hostname} port {port}"),
-    };
-    bail!(Unreachable(format!(
-        "{culprit} closed the connection before the login, {} times",
-        pace::ATTEMPTS
-    )))
-}
-
 impl Connection {
-    /// Whether it is still open, its key files are unchanged, and known_hosts still trusts every
-    /// key on the way.
+    /// Whether it is still open, its settings and key files are unchanged, and known_hosts still
+    /// trusts every key on the way.
     pub fn is_reusable(&self) -> bool {
-        let known = self.client.known_hosts.about(&self.settings);
-        let verdict = self
-            .seen
-            .lock()
-            .unwrap()
-            .host_key
-            .as_ref()
-            .map(|key| known.judge(key));
+        let Client {
+            files, known_hosts, ..
+        } = &*self.client;
+        let verdict = (self.seen.lock().unwrap().host_key.as_ref())
+            .and_then(|key| known_hosts.judge(&self.settings, key).ok());
+        let settings_now = || Settings::resolve(files, &self.destination);
         let takes_any = ["no", "off", "false", "accept-new"]
             .map(Some)
             .contains(&self.settings.text("stricthostkeychecking"));
         !self.handle.is_closed()
+            && (!files.vary() || settings_now().is_ok_and(|now| now == *self.settings))
             && self
                 .credentials
                 .iter()

@@ -39,8 +39,10 @@ fn web1(options: Vec<String>) -> Destination {
 
 fn check_config(input: &[u8]) {
     let text = String::from_utf8_lossy(input).to_lowercase();
-    // An `Include` stays inside the folder.
-    if text.contains("include") && text.contains(['/', '~']) {
+    // An `Include` stays inside the folder, and nothing is run.
+    if text.contains("include") && text.contains(['/', '~', '%', '$'])
+        || text.replace(['"', '\'', '\\'], "").contains("exec")
+    {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
@@ -67,7 +69,7 @@ fn check_known_hosts(input: &[u8]) {
     let settings = Settings::resolve(&ConfigFiles::new(Vec::new()), &web1(options)).unwrap();
     let key = russh::keys::parse_public_key_base64(KEY).unwrap();
     let files = Files::default();
-    let verdict = || files.about(&settings).judge(&key.clone().into());
+    let verdict = || files.judge(&settings, &key.clone().into()).unwrap();
     if verdict() == Verdict::Unknown {
         files.remember(&settings, "[web1]:2200", &key).unwrap();
         assert_eq!(verdict(), Verdict::Trusted);

@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, bail};
 use russh::Channel;
 use russh::client::{ChannelOpenHandle, DisconnectReason, Msg, Session};
+use russh::keys::agent::AgentSessionBinding;
 use russh::keys::{HashAlg, PublicKeyOrCertificate};
 
 use super::config::Settings;
 use super::forward::{self, Forward};
 use super::known_hosts::Verdict;
-use super::{Client, Echo};
+use super::{Client, Echo, agent};
 
 /// What the handler has learnt, for the connection's owner.
 #[derive(Default)]
@@ -19,6 +20,8 @@ pub struct Seen {
     /// The key has changed and the user has said to go on: no password may be sent, and nothing
     /// forwarded.
     pub is_suspect: bool,
+    /// What tells an agent which host this is.
+    pub binding: Option<AgentSessionBinding>,
     pub why_closed: Option<String>,
 }
 
@@ -32,13 +35,14 @@ pub struct Handler {
 impl Handler {
     async fn check(&self, presented: &PublicKeyOrCertificate) -> Result<()> {
         let files = &self.client.known_hosts;
-        if files.about(&self.settings).judge(presented) == Verdict::Trusted {
+        if files.judge(&self.settings, presented)? == Verdict::Trusted {
             return Ok(());
         }
         // Another connection may accept the same key while this one waits for the terminal.
         let _terminal = self.client.terminal.lock().await;
-        let known = files.about(&self.settings);
-        let (name, key) = (&known.name, presented.public_key());
+        let key = presented.public_key();
+        let known = files.about(&self.settings, Some(&key))?;
+        let name = &known.name;
         let described = format!("{} {}", key.algorithm(), key.fingerprint(HashAlg::Sha256));
         let strictness = self
             .settings
@@ -121,11 +125,12 @@ impl russh::client::Handler for Handler {
             .forwarded_agent()
             .filter(|_| self.may_forward())
         {
-            tokio::spawn(forward::relay(
-                tokio::net::UnixStream::connect(socket),
-                channel,
-                reply,
-            ));
+            let binding = self.seen.lock().unwrap().binding.clone();
+            let agent = async move {
+                let agent = agent::connect(&socket, binding.as_ref(), agent::Use::Forwarding);
+                Ok(agent.await?.into_inner())
+            };
+            tokio::spawn(forward::relay(agent, channel, reply));
         }
         Ok(())
     }

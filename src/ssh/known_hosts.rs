@@ -14,6 +14,7 @@ use russh::keys::{
 };
 
 use super::config::{Settings, matches_list};
+use super::known_hosts_command;
 
 const USER_FILES: [&str; 2] = ["~/.ssh/known_hosts", "~/.ssh/known_hosts2"];
 const GLOBAL_FILES: [&str; 2] = ["/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"];
@@ -56,7 +57,17 @@ pub struct Known {
 }
 
 impl Files {
-    pub fn about(&self, settings: &Settings) -> Known {
+    pub fn judge(
+        &self,
+        settings: &Settings,
+        presented: &PublicKeyOrCertificate,
+    ) -> Result<Verdict> {
+        let known = self.about(settings, Some(&presented.public_key()))?;
+        Ok(known.judge(presented))
+    }
+
+    /// `shown` is the host's key, once it has shown one.
+    pub fn about(&self, settings: &Settings, shown: Option<&PublicKey>) -> Result<Known> {
         let alias = settings.text("hostkeyalias");
         let principal = alias.unwrap_or(&settings.hostname).to_lowercase();
         let has_port = alias.is_none() && settings.port != 22;
@@ -67,13 +78,15 @@ impl Files {
         };
         let mut paths = settings.paths("userknownhostsfile", &USER_FILES);
         paths.extend(settings.paths("globalknownhostsfile", &GLOBAL_FILES));
+        let printed = known_hosts_command::output(settings, &name, shown)?;
         let find = |name: &str| -> Vec<Entry> {
             paths
                 .iter()
                 .flat_map(|path| entries_for(name, path, &self.text(path).unwrap_or_default()))
+                .chain(entries_for(name, "KnownHostsCommand".as_ref(), &printed))
                 .collect()
         };
-        Known {
+        Ok(Known {
             entries: find(&name),
             portless: if has_port {
                 find(&principal)
@@ -82,7 +95,7 @@ impl Files {
             },
             name,
             principal,
-        }
+        })
     }
 
     fn text(&self, path: &Path) -> std::io::Result<Arc<str>> {

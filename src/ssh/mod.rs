@@ -1,14 +1,17 @@
 //! From a host name to a byte stream with a remote command. Nothing here knows of Salt.
 
+mod agent;
 mod builtin;
 pub mod child;
 mod config;
+mod exchange;
 mod forward;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
 mod handler;
 mod keys;
 mod known_hosts;
+mod known_hosts_command;
 mod login;
 mod openssh;
 mod pace;
@@ -21,7 +24,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use config::{ConfigFiles, expand_home};
@@ -109,14 +112,7 @@ impl Client {
     }
 
     pub async fn connect(self: &Arc<Self>, destination: &Destination) -> Result<Connection> {
-        // The name reaches a shell through `%h` in a ProxyCommand.
-        let is_safe = |c: char| c.is_alphanumeric() || "._-:%[]@/+=".contains(c);
-        if destination.host.is_empty()
-            || destination.host.starts_with('-')
-            || !destination.host.chars().all(is_safe)
-        {
-            bail!("{:?} is not a host name or address", destination.host);
-        }
+        config::check_host(&destination.host)?;
         Ok(match destination.transport {
             Transport::Builtin => {
                 Connection::Builtin(builtin::connect(self, destination, None, 0).await?)

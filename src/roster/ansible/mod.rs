@@ -15,7 +15,7 @@ use crate::data::{Map, Value, json, yaml};
 
 /// Ansible's variables, less `ansible_` or `ansible_ssh_`, with the roster key that each stands
 /// for.
-const RENAMED: [(&str, &str); 10] = [
+const RENAMED: [(&str, &str); 11] = [
     ("host", "host"),
     ("port", "port"),
     ("user", "user"),
@@ -25,6 +25,7 @@ const RENAMED: [(&str, &str); 10] = [
     ("become", "sudo"),
     ("sudo", "sudo"),
     ("become_user", "sudo_user"),
+    ("become_method", "become_method"),
     ("timeout", "timeout"),
 ];
 /// The groups that every inventory has.
@@ -305,6 +306,12 @@ fn roster_entry<'a>(variables: impl Iterator<Item = (&'a Value, &'a Value)>) -> 
             None if name.starts_with("ansible_") => None,
             None => entry.child("minion_opts").insert(name, value.clone()),
         };
+    }
+    if let Some(method) = entry.remove("become_method")
+        && method.as_str() == Some("doas")
+        && let Some(becomes) = entry.get("sudo").cloned()
+    {
+        entry.insert("doas", becomes);
     }
     entry
 }

@@ -17,11 +17,16 @@ impl Settings {
             name.as_ref().starts_with("ext-") || name.as_ref().starts_with("kex-")
         };
         let extensions: Vec<_> = exchanges.extract_if(.., is_extension).collect();
+        // It costs each end a tenth of a second, so it is for servers that offer nothing else.
+        let slow: Vec<_> = exchanges
+            .extract_if(.., |name| name.as_ref().starts_with("sntrup"))
+            .collect();
         exchanges.extend([
             kex::ECDH_SHA2_NISTP256,
             kex::ECDH_SHA2_NISTP384,
             kex::ECDH_SHA2_NISTP521,
         ]);
+        exchanges.extend(slow);
         exchanges.extend([kex::DH_G16_SHA512, kex::DH_G18_SHA512]);
         let mut exchanges = self.choose(
             "kexalgorithms",

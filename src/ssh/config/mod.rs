@@ -1,32 +1,34 @@
 //! OpenSSH's client configuration: options and files, resolved for one host.
 
 mod algorithms;
+mod criteria;
 mod parse;
 #[cfg(test)]
 mod tests;
+mod tokens;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use sha1::{Digest, Sha1};
 
 use super::Destination;
 pub use parse::{ConfigFiles, matches_list};
 use parse::{Entry, File, Line};
+pub use tokens::expand_home;
+use tokens::local_user;
 
 pub const USE_OPENSSH: &str =
     "set `ssh_transport: openssh` for this host to connect with the system's ssh";
 
 /// These change the route or the login unless they are `no` or `none`, and only OpenSSH implements
 /// them.
-const OPENSSH_ONLY: [&str; 9] = [
+const OPENSSH_ONLY: [&str; 8] = [
     "bindaddress",
     "bindinterface",
     "canonicalizehostname",
     "hostbasedauthentication",
-    "knownhostscommand",
     "pkcs11provider",
     "proxyusefdpass",
     "refuseconnection",
@@ -41,6 +43,7 @@ const REPEATABLE: [&str; 4] = [
 const DEFAULT_KEYS: [&str; 3] = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
 
 /// The settings for one host, by keyword in lower case.
+#[derive(PartialEq)]
 pub struct Settings {
     alias: String,
     pub hostname: String,
@@ -62,14 +65,28 @@ impl Settings {
                 );
             }
         }
-        if settings.user.starts_with('-')
-            || settings
-                .user
-                .contains(|c: char| "'`\";&<>|(){}\n".contains(c))
-        {
-            bail!("{:?} is not a user name", settings.user);
-        }
+        settings.check_names()?;
         Ok(settings)
+    }
+
+    /// They reach a shell through `%h`, `%n` and `%r`.
+    fn check_names(&self) -> Result<()> {
+        check_host(&self.alias)?;
+        let is_syntax = |c: char| "'`\";&<>|(){}\n".contains(c);
+        if self.user.starts_with('-') || self.user.contains(is_syntax) {
+            bail!("{:?} is not a user name", self.user);
+        }
+        Ok(())
+    }
+
+    fn new(alias: String) -> Self {
+        Self {
+            hostname: alias.clone(),
+            alias,
+            port: 22,
+            user: local_user(),
+            lines: HashMap::new(),
+        }
     }
 
     fn collect(files: &ConfigFiles, destination: &Destination) -> Result<Self> {
@@ -78,20 +95,13 @@ impl Settings {
             .trim_start_matches('[')
             .trim_end_matches(']')
             .to_owned();
-        let mut settings = Self {
-            hostname: alias.clone(),
-            alias,
-            port: 22,
-            user: local_user(),
-            lines: HashMap::new(),
-        };
+        let mut settings = Self::new(alias);
         for option in &destination.options {
             settings.set(&Line::from_option(option)?)?;
         }
         let entries = files.entries()?;
-        settings.apply(entries, false)?;
-        if entries.wants_final_pass {
-            settings.apply(entries, true)?;
+        if settings.apply(files, entries, false)? {
+            settings.apply(files, entries, true)?;
         }
         for option in &destination.fallbacks {
             settings.set(&Line::from_option(option)?)?;
@@ -99,65 +109,34 @@ impl Settings {
         Ok(settings)
     }
 
-    fn apply(&mut self, file: &File, is_final: bool) -> Result<()> {
+    /// Returns whether a `Match final` asks for a second pass.
+    fn apply(&mut self, files: &ConfigFiles, file: &File, is_final: bool) -> Result<bool> {
         let name = if is_final {
             &self.hostname
         } else {
             &self.alias
         }
         .clone();
-        let mut active = true;
+        let (mut active, mut wants_final_pass) = (true, file.wants_final_pass);
         for entry in file.entries_for(&name) {
             match entry {
                 Entry::Host(line) => {
                     active = matches_list(line.words.iter().map(String::as_str), &name);
                 }
                 Entry::Match(line) => active = self.matches(line, is_final)?,
-                Entry::Include(file) if active => self.apply(file, is_final)?,
+                Entry::Include(file) if active => {
+                    wants_final_pass |= self.apply(files, file, is_final)?;
+                }
+                Entry::IncludeByHost(include) if active => {
+                    for file in files.included(include, self)? {
+                        wants_final_pass |= self.apply(files, &file, is_final)?;
+                    }
+                }
                 Entry::Setting(line) if active => self.set(line)?,
                 _ => {}
             }
         }
-        Ok(())
-    }
-
-    fn matches(&self, line: &Line, is_final: bool) -> Result<bool> {
-        let mut unsupported = None;
-        let mut words = line.words.iter();
-        while let Some(word) = words.next() {
-            let criterion = word.trim_start_matches('!').to_lowercase();
-            let met = match criterion.as_str() {
-                "all" => true,
-                "final" | "canonical" => is_final,
-                _ => {
-                    let patterns = words
-                        .next()
-                        .with_context(|| format!("{}: Match {word} needs a value", line.origin))?;
-                    let subject = match criterion.as_str() {
-                        "host" => self.hostname.clone(),
-                        "originalhost" => self.alias.clone(),
-                        "user" => self.user.clone(),
-                        "localuser" => local_user(),
-                        "tagged" => self.text("tag").unwrap_or_default().to_owned(),
-                        _ => {
-                            unsupported = Some(criterion);
-                            continue;
-                        }
-                    };
-                    matches_list(patterns.split(','), &subject)
-                }
-            };
-            if met == word.starts_with('!') {
-                return Ok(false);
-            }
-        }
-        match unsupported {
-            Some(criterion) => bail!(
-                "{}: brine's own SSH client has no Match {criterion}; {USE_OPENSSH}",
-                line.origin
-            ),
-            None => Ok(true),
-        }
+        Ok(wants_final_pass)
     }
 
     fn set(&mut self, line: &Line) -> Result<()> {
@@ -238,7 +217,7 @@ impl Settings {
         names
             .iter()
             .filter(|name| **name != "none")
-            .map(|name| self.path(name))
+            .filter_map(|name| self.path(name))
             .collect()
     }
 
@@ -264,7 +243,7 @@ impl Settings {
             _ if name.starts_with('$') && !name.starts_with("${") => {
                 std::env::var_os(&name[1..]).map(PathBuf::from)
             }
-            _ => Some(self.path(name)),
+            _ => self.path(name),
         }
     }
 
@@ -285,84 +264,18 @@ impl Settings {
             .chain(set.map(|(name, value)| (name.to_owned(), value.to_owned())))
             .collect()
     }
+}
 
-    fn path(&self, name: &str) -> PathBuf {
-        let mut name = self.expand(name);
-        let mut from = 0;
-        while let Some(start) = name[from..].find("${").map(|at| at + from)
-            && let Some(end) = name[start..].find('}').map(|at| at + start)
-        {
-            let value = std::env::var(&name[start + 2..end]).unwrap_or_default();
-            name.replace_range(start..=end, &value);
-            from = start + value.len();
-        }
-        expand_home(&name)
+pub fn check_host(host: &str) -> Result<()> {
+    let is_safe = |c: char| c.is_alphanumeric() || "._-:%[]@/+=".contains(c);
+    if host.is_empty() || host.starts_with('-') || !host.chars().all(is_safe) {
+        bail!("{host:?} is not a host name or address");
     }
-
-    /// Fills in the `%` tokens of ssh_config(5).
-    pub fn expand(&self, text: &str) -> String {
-        let local_host = || {
-            nix::unistd::gethostname()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        };
-        let mut expanded = String::new();
-        let mut chars = text.chars();
-        while let Some(c) = chars.next() {
-            if c != '%' {
-                expanded.push(c);
-                continue;
-            }
-            expanded += &match chars.next() {
-                Some('%') | None => "%".to_owned(),
-                Some('h') => self.hostname.clone(),
-                Some('n') => self.alias.clone(),
-                Some('k') => self.text("hostkeyalias").unwrap_or(&self.alias).to_owned(),
-                Some('p') => self.port.to_string(),
-                Some('r') => self.user.clone(),
-                Some('j') => self.text("proxyjump").unwrap_or_default().to_owned(),
-                Some('u') => local_user(),
-                Some('i') => nix::unistd::getuid().to_string(),
-                Some('d') => expand_home("~").display().to_string(),
-                Some('l') => local_host(),
-                Some('L') => local_host()
-                    .split('.')
-                    .next()
-                    .unwrap_or_default()
-                    .to_owned(),
-                Some('C') => hex::encode(Sha1::digest(self.expand("%l%h%p%r%j"))),
-                Some(other) => format!("%{other}"),
-            };
-        }
-        expanded
-    }
+    Ok(())
 }
 
 fn is_off(value: &str) -> bool {
     ["no", "false", "none", "off"]
         .iter()
         .any(|off| value.eq_ignore_ascii_case(off))
-}
-
-fn local_user() -> String {
-    static NAME: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
-        let uid = nix::unistd::getuid();
-        nix::unistd::User::from_uid(uid)
-            .ok()
-            .flatten()
-            .map_or_else(|| uid.to_string(), |user| user.name)
-    });
-    NAME.clone()
-}
-
-/// `~` is `$HOME`.
-pub fn expand_home(path: &str) -> PathBuf {
-    match (path.strip_prefix('~'), std::env::home_dir()) {
-        (Some(""), Some(home)) => home,
-        (Some(rest), Some(home)) if rest.starts_with('/') => {
-            home.join(rest.trim_start_matches('/'))
-        }
-        _ => path.into(),
-    }
 }

@@ -1,17 +1,19 @@
 //! The syntax of ssh_config(5).
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Destination, Settings, expand_home};
+use super::tokens::depends_on_host;
+use super::{Destination, Settings};
 
 /// OpenSSH's own limit.
 const INCLUDE_DEPTH: usize = 16;
 
-#[derive(Clone, Hash)]
+#[derive(Clone, Hash, PartialEq)]
 pub struct Line {
     pub keyword: String,
     /// The keyword as the user spelt it.
@@ -27,7 +29,33 @@ pub enum Entry {
     Host(Line),
     Match(Line),
     Include(File),
+    IncludeByHost(Include),
     Setting(Line),
+}
+
+/// One pattern of an `Include` line.
+#[derive(Hash)]
+pub struct Include {
+    pattern: String,
+    /// What a relative pattern starts from.
+    base: PathBuf,
+    depth: usize,
+    origin: String,
+}
+
+impl Include {
+    fn paths(&self, settings: &Settings) -> Result<Vec<PathBuf>> {
+        let Some(pattern) = settings.path(&self.pattern) else {
+            return Ok(Vec::new());
+        };
+        let found = glob::glob(&self.base.join(pattern).to_string_lossy())
+            .with_context(|| self.origin.clone())?;
+        Ok(found.flatten().filter(|path| path.is_file()).collect())
+    }
+
+    fn read(&self, path: &Path) -> Result<File> {
+        read(path, &self.base, self.depth + 1)
+    }
 }
 
 /// Its blocks are indexed, since a file may name thousands of hosts and is read for each.
@@ -39,6 +67,8 @@ pub struct File {
     /// Where the others start.
     general: Vec<usize>,
     pub wants_final_pass: bool,
+    /// Whether the same text may give a host other settings later.
+    varies: bool,
 }
 
 impl File {
@@ -60,6 +90,15 @@ impl File {
             file.wants_final_pass |= match entry {
                 Entry::Match(line) => line.words.iter().any(|it| it.eq_ignore_ascii_case("final")),
                 Entry::Include(inner) => inner.wants_final_pass,
+                _ => false,
+            };
+            file.varies |= match entry {
+                Entry::Match(line) => {
+                    let criteria = line.rest.to_lowercase();
+                    criteria.contains("exec") || criteria.contains("localnetwork")
+                }
+                Entry::Include(inner) => inner.varies,
+                Entry::IncludeByHost(_) => true,
                 _ => false,
             };
         }
@@ -86,7 +125,11 @@ fn is_pattern(name: &str) -> bool {
 pub struct ConfigFiles {
     paths: Vec<PathBuf>,
     entries: OnceLock<Result<File, String>>,
+    included_by_host: Mutex<HashMap<Reading, Arc<File>>>,
 }
+
+/// A file, when it was last changed, and how deep it is included.
+type Reading = (PathBuf, SystemTime, usize);
 
 impl Line {
     fn parse(text: &str, origin: String) -> Result<Self> {
@@ -113,6 +156,11 @@ impl Line {
 
     pub fn from_option(option: &str) -> Result<Self> {
         Self::parse(option.trim(), format!("SSH option {option:?}"))
+    }
+
+    /// The words of a command that no shell reads.
+    pub fn command_words(&self) -> Result<Vec<String>> {
+        split(&self.rest).with_context(|| format!("{}: a quote is not closed", self.origin))
     }
 
     pub fn first(&self) -> &str {
@@ -150,13 +198,14 @@ impl ConfigFiles {
         Self {
             paths,
             entries: OnceLock::new(),
+            included_by_host: Mutex::default(),
         }
     }
 
     /// The files that `ssh` reads.
     pub fn standard() -> Self {
         Self::new(vec![
-            expand_home("~/.ssh/config"),
+            super::expand_home("~/.ssh/config"),
             "/etc/ssh/ssh_config".into(),
         ])
     }
@@ -175,6 +224,24 @@ impl ConfigFiles {
             .get_or_init(read_all)
             .as_ref()
             .map_err(|error| anyhow!("{error}"))
+    }
+
+    pub(super) fn included(&self, include: &Include, host: &Settings) -> Result<Vec<Arc<File>>> {
+        let mut known = self.included_by_host.lock().unwrap();
+        let mut files = Vec::new();
+        for path in include.paths(host)? {
+            let reading = (path.clone(), path.metadata()?.modified()?, include.depth);
+            if !known.contains_key(&reading) {
+                known.insert(reading.clone(), Arc::new(include.read(&path)?));
+            }
+            files.push(known[&reading].clone());
+        }
+        Ok(files)
+    }
+
+    /// Whether a host's settings may change although these files do not.
+    pub fn vary(&self) -> bool {
+        self.entries().is_ok_and(|file| file.varies)
     }
 
     /// Every name on a `Host` line that is not a pattern.
@@ -252,11 +319,18 @@ fn read(path: &Path, base: &Path, depth: usize) -> Result<File> {
             }
             "include" => {
                 for pattern in &line.words {
-                    let pattern = base.join(expand_home(pattern));
-                    let found = glob::glob(&pattern.to_string_lossy())
-                        .with_context(|| line.origin.clone())?;
-                    for included in found.flatten().filter(|path| path.is_file()) {
-                        entries.push(Entry::Include(read(&included, base, depth + 1)?));
+                    let include = Include {
+                        pattern: pattern.clone(),
+                        base: base.to_owned(),
+                        depth,
+                        origin: line.origin.clone(),
+                    };
+                    if depends_on_host(pattern) {
+                        entries.push(Entry::IncludeByHost(include));
+                        continue;
+                    }
+                    for path in include.paths(&Settings::new(String::new()))? {
+                        entries.push(Entry::Include(include.read(&path)?));
                     }
                 }
             }

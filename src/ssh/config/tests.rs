@@ -70,6 +70,31 @@ fn an_include_counts_only_inside_a_block_that_matches() {
 }
 
 #[test]
+fn match_runs_a_command_only_if_all_before_it_holds() {
+    let config = "Match host=c exec \"kill -9 $$\"\n Port 1\nMatch exec \"test %h = a\"\n Port 2\n\
+                  Match !exec=false localnetwork 192.0.2.0/24,127.0.0.0/8 sessiontype exec\n Port 3\n";
+    let port = |host| resolve(&[("config", config)], host, &[]).map(|settings| settings.port);
+    assert_eq!((port("a").unwrap(), port("b").unwrap()), (2, 3));
+    assert!(format!("{:#}", port("c").unwrap_err()).contains("config:1: Match exec: signal: 9"));
+    assert!(format!("{:#}", port("a;b").unwrap_err()).contains("is not a host name"));
+}
+
+#[test]
+fn an_include_may_name_the_host_and_variables() {
+    let own = concat!(env!("CARGO_PKG_NAME"), "-%");
+    let files = [
+        ("config", "Include %h.conf ${NO_SUCH_VARIABLE}b.conf ${CARGO_PKG_NAME}-%%\n"),
+        ("a.conf", "Match final\n Port 2\n"),
+        ("b.conf", "Port 3\n"),
+        (own, "User ann\n"),
+    ];
+    let settings = |host| resolve(&files, host, &[]).map(|it| (it.port, it.user)).unwrap();
+    assert_eq!(["a", "b", "c"].map(settings), [2, 3, 22].map(|port| (port, "ann".to_owned())));
+    let error = resolve(&[("config", "Include %h\n"), ("a", "Include %h\n")], "a", &[]).err();
+    assert!(error.unwrap().to_string().contains("nested too deeply"));
+}
+
+#[test]
 fn an_include_of_itself_is_refused() {
     let error = resolve(&[("config", "Include config\n")], "a", &[])
         .err()
@@ -98,8 +123,8 @@ fn what_only_openssh_can_do_points_to_it_when_it_applies() {
             "config:2: brine's own SSH client has no PKCS11Provider",
         ),
         (
-            "Match exec true host a\n Port 1\n",
-            "config:1: brine's own SSH client has no Match exec",
+            "Match version *9* host a\n Port 1\n",
+            "config:1: brine's own SSH client has no Match version",
         ),
     ] {
         let error = resolve(&[("config", config)], "a", &[])

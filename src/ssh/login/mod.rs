@@ -1,27 +1,18 @@
 //! Proves to a server who we are: keys, certificates, the agent, passwords and
 //! keyboard-interactive.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+mod keys;
+
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use russh::client::{AuthResult, Handle, KeyboardInteractiveAuthResponse as Reply};
-use russh::keys::agent::AgentIdentity;
-use russh::keys::agent::client::AgentClient;
-use russh::keys::{
-    Certificate, HashAlg, PrivateKey, PrivateKeyWithHashAlg, PublicKey, load_openssh_certificate,
-};
 use russh::{MethodKind, MethodSet};
-use tokio::net::UnixStream;
 
 use super::config::{Settings, USE_OPENSSH};
 use super::handler::Handler;
-use super::keys::{Loaded, public_half};
 use super::{Client, Destination, Echo};
-use crate::sys::unix::paths::with_suffix;
 
-/// sshd hangs up after six failures, so keys must leave room for a password.
-const KEYS_BEFORE_A_PASSWORD: usize = 4;
 /// A server could otherwise keep asking for ever.
 const INTERACTIVE_ROUNDS: usize = 8;
 
@@ -36,7 +27,9 @@ pub struct Login<'a> {
     is_done: bool,
     /// How many methods have passed, on a server that wants several.
     passed: usize,
-    keys_tried: usize,
+    /// sshd counts each against `MaxAuthTries`.
+    keys_refused: Vec<keys::Offer>,
+    keys_accepted: Vec<keys::Offer>,
     has_sent_password: bool,
     locked: Vec<PathBuf>,
     /// What was tried or could not be, for the error.
@@ -60,7 +53,8 @@ impl<'a> Login<'a> {
             offered: None,
             is_done: false,
             passed: 0,
-            keys_tried: 0,
+            keys_refused: Vec::new(),
+            keys_accepted: Vec::new(),
             has_sent_password: false,
             locked: Vec::new(),
             notes: Vec::new(),
@@ -127,22 +121,7 @@ impl<'a> Login<'a> {
                 .await?;
             self.record(result, Some("the password".into()));
         }
-        for path in std::mem::take(&mut self.locked) {
-            if self.wants(MethodKind::PublicKey) {
-                let loaded = if self.may_ask() {
-                    self.client.keys.unlock(self.client, &path).await
-                } else {
-                    Loaded::NeedsPassphrase
-                };
-                match loaded {
-                    Loaded::Key(key) => self.try_key(&path, key).await?,
-                    Loaded::Unusable(why) => self.notes.push(format!("{}: {why}", path.display())),
-                    Loaded::NeedsPassphrase => self
-                        .notes
-                        .push(format!("{} needs `priv_passwd`", path.display())),
-                }
-            }
-        }
+        self.try_locked_keys().await?;
         // A password that was refused is not sent a second way: repeating it locks accounts.
         let password = password.filter(|_| !self.has_sent_password);
         let has_answers =
@@ -175,12 +154,6 @@ impl<'a> Login<'a> {
                 .is_none_or(|offered| offered.contains(&method))
     }
 
-    fn wants_another_key(&self) -> bool {
-        let saves_a_try = self.destination.password.is_some() && self.wants(MethodKind::Password);
-        self.wants(MethodKind::PublicKey)
-            && !(saves_a_try && self.keys_tried >= KEYS_BEFORE_A_PASSWORD)
-    }
-
     fn record(&mut self, result: AuthResult, what: Option<String>) {
         match result {
             AuthResult::Success => self.is_done = true,
@@ -189,7 +162,11 @@ impl<'a> Login<'a> {
                 partial_success,
             } => {
                 self.offered = Some(remaining_methods);
-                self.passed += usize::from(partial_success);
+                if partial_success {
+                    self.passed += 1;
+                    // The server may take now what it would not take first.
+                    self.keys_refused.clear();
+                }
                 let outcome = if partial_success {
                     "was not enough"
                 } else {
@@ -199,167 +176,6 @@ impl<'a> Login<'a> {
                     .extend(what.map(|what| format!("{what} {outcome}")));
             }
         }
-    }
-
-    async fn try_keys(&mut self) -> Result<()> {
-        let is_named = self.settings.line("identityfile").is_some();
-        let files: Vec<_> = self
-            .destination
-            .spare_key
-            .iter()
-            .cloned()
-            .chain(self.settings.identity_files())
-            .collect();
-        let mut left_to_the_agent = Vec::new();
-        for path in &files {
-            if !self.wants_another_key() {
-                return Ok(());
-            }
-            if !path.exists() && (!is_named || Some(path) == self.destination.spare_key.as_ref()) {
-                continue;
-            }
-            match self
-                .client
-                .keys
-                .load(path, self.destination.passphrase.as_deref())
-                .await
-            {
-                // The private half of a security key's file is only a handle, which the agent can
-                // use.
-                Loaded::Key(key) if !key.algorithm().as_str().starts_with("sk-") => {
-                    self.try_key(path, key).await?
-                }
-                unusable => {
-                    left_to_the_agent.extend(public_half(path));
-                    match unusable {
-                        Loaded::Unusable(why) => {
-                            self.notes.push(format!("{}: {why}", path.display()))
-                        }
-                        Loaded::NeedsPassphrase => self.locked.push(path.clone()),
-                        Loaded::Key(_) => self
-                            .notes
-                            .push(format!("{} must be added to the agent", path.display())),
-                    }
-                }
-            }
-        }
-        if let Some(socket) = self
-            .settings
-            .agent_socket()
-            .filter(|_| self.wants_another_key())
-        {
-            match AgentClient::connect_uds(&socket).await {
-                Ok(agent) => self.try_agent(agent, &left_to_the_agent).await?,
-                Err(error) => self
-                    .notes
-                    .push(format!("no agent at {}: {error}", socket.display())),
-            }
-        }
-        Ok(())
-    }
-
-    /// The key is used without asking first whether the server takes it, which saves a round trip.
-    async fn try_key(&mut self, path: &Path, key: Arc<PrivateKey>) -> Result<()> {
-        let user = &self.settings.user;
-        let signer =
-            PrivateKeyWithHashAlg::new(key.clone(), self.hash_for(key.public_key()).await?);
-        for certificate in self.certificates(key.public_key(), Some(path)) {
-            let result = self
-                .handle
-                .authenticate_openssh_cert(user, signer.clone(), certificate)
-                .await?;
-            self.record(
-                result,
-                Some(format!("the certificate of {}", path.display())),
-            );
-            if !self.wants(MethodKind::PublicKey) {
-                return Ok(());
-            }
-        }
-        // Older sshds announce SHA-512 even when they are set to take only SHA-256.
-        let weaker = signer.hash_alg() == Some(HashAlg::Sha512)
-            && self.settings.line("identityfile").is_some();
-        let weaker = weaker.then(|| PrivateKeyWithHashAlg::new(key, Some(HashAlg::Sha256)));
-        let passed = self.passed;
-        for signer in [signer].into_iter().chain(weaker) {
-            if self.wants_another_key() && self.passed == passed {
-                self.keys_tried += 1;
-                let result = self
-                    .handle
-                    .authenticate_publickey_direct(user, signer)
-                    .await?;
-                self.record(result, Some(path.display().to_string()));
-            }
-        }
-        Ok(())
-    }
-
-    fn certificates(&self, key: &PublicKey, beside: Option<&Path>) -> Vec<Certificate> {
-        let paths = self.settings.paths("certificatefile", &[]).into_iter();
-        let paths = paths.chain(beside.map(|path| with_suffix(path, "-cert.pub")));
-        let found = paths.filter_map(|path| load_openssh_certificate(path).ok());
-        found
-            .filter(|certificate| certificate.public_key() == key.key_data())
-            .collect()
-    }
-
-    async fn try_agent(
-        &mut self,
-        mut agent: AgentClient<UnixStream>,
-        named: &[PublicKey],
-    ) -> Result<()> {
-        let mut identities = Vec::new();
-        for identity in agent.request_identities().await.unwrap_or_default() {
-            identities.extend(
-                self.certificates(&identity.public_key(), None)
-                    .into_iter()
-                    .map(AgentIdentity::from),
-            );
-            identities.push(identity);
-        }
-        let is_named = |identity: &AgentIdentity| {
-            named
-                .iter()
-                .any(|key| key.key_data() == identity.public_key().key_data())
-        };
-        identities.sort_by_key(|identity| !is_named(identity));
-        identities
-            .retain(|identity| is_named(identity) || !self.settings.is_on("identitiesonly", false));
-        for identity in identities {
-            if !self.wants_another_key() {
-                break;
-            }
-            self.keys_tried += 1;
-            let what = format!("the agent's key {:?}", identity.comment());
-            let (user, hash) = (
-                &self.settings.user,
-                self.hash_for(&identity.public_key()).await?,
-            );
-            let result = match identity {
-                AgentIdentity::PublicKey { key, .. } => {
-                    self.handle
-                        .authenticate_publickey_with(user, key, hash, &mut agent)
-                        .await
-                }
-                AgentIdentity::Certificate { certificate, .. } => {
-                    self.handle
-                        .authenticate_certificate_with(user, certificate, hash, &mut agent)
-                        .await
-                }
-            };
-            match result {
-                Ok(result) => self.record(result, Some(what)),
-                Err(error) => self.notes.push(format!("{what}: {error}")),
-            }
-        }
-        Ok(())
-    }
-
-    async fn hash_for(&mut self, key: &PublicKey) -> Result<Option<HashAlg>> {
-        if !key.algorithm().is_rsa() {
-            return Ok(None);
-        }
-        Ok(self.handle.best_supported_rsa_hash().await?.flatten())
     }
 
     /// The first hidden question gets the password; the others, such as a one-time code, go to the
