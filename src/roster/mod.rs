@@ -5,7 +5,7 @@ mod fields;
 mod scan;
 mod target;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Write;
 use std::net::ToSocketAddrs;
 use std::os::unix::fs::OpenOptionsExt;
@@ -38,6 +38,8 @@ pub struct Roster {
     entries: IndexMap<String, Map>,
     /// What an Ansible inventory left unclear, which counts only for a host that is used.
     doubts: HashMap<String, ansible::Doubts>,
+    /// The sshconfig roster's file, and the hosts that it names.
+    ssh_config: Option<(ConfigFiles, HashSet<String>)>,
     groups: Map,
     opts: Map,
 }
@@ -53,7 +55,7 @@ impl Roster {
         let mut source = path("roster_file", config_dir.join("roster"))?;
         let mut groups = master.map("nodegroups")?;
         groups.extend(master.map("ssh_list_nodegroups")?);
-        let mut doubts = HashMap::new();
+        let (mut doubts, mut ssh_config) = (HashMap::new(), None);
         let entries = match master.text("roster")?.as_deref().unwrap_or("flat") {
             // A host that is named outright needs no roster.
             "flat" if !source.exists() && master.text("roster_file")?.is_none() => IndexMap::new(),
@@ -64,7 +66,13 @@ impl Roster {
             }
             "sshconfig" => {
                 source = path("ssh_config_file", expand_home("~/.ssh/config"))?;
-                ssh_config(&source)?
+                let found = source.metadata();
+                found.with_context(|| format!("cannot read {}", source.display()))?;
+                let files = ConfigFiles::new(vec![source.clone()]);
+                let hosts = files.named_hosts()?;
+                ssh_config = Some((files, hosts.iter().cloned().collect()));
+                let entry = |host: String| (host.clone(), map! {"host" => host});
+                hosts.into_iter().map(entry).collect()
             }
             "ansible" => {
                 let inventory = ansible::Inventory::read(&source)?;
@@ -88,6 +96,7 @@ impl Roster {
             source,
             entries,
             doubts,
+            ssh_config,
             groups,
             opts: opts.clone(),
         })
@@ -99,6 +108,7 @@ impl Roster {
             source: "--local".into(),
             entries: IndexMap::from([(id.to_owned(), Map::new())]),
             doubts: HashMap::new(),
+            ssh_config: None,
             groups: Map::new(),
             opts: opts.clone(),
         }
@@ -132,7 +142,11 @@ impl Roster {
         }
         let doubts = self.doubts.get(id);
         doubts.map_or(Ok(()), |it| it.raise()).with_context(place)?;
-        let entry = self.looked_up(entry.clone()).with_context(place)?;
+        let mut entry = self.looked_up(entry.clone()).with_context(place)?;
+        // Only now, since a `Match exec` runs a program for each host.
+        if let Some((files, _)) = self.ssh_config.as_ref().filter(|it| it.1.contains(id)) {
+            entry.insert(target::FROM_SSH_CONFIG, files.options_for(id)?);
+        }
         Target::new(id, &entry, &self.opts).with_context(place)
     }
 
@@ -318,18 +332,6 @@ fn folder(path: &Path, domain: Option<String>, render: Render) -> Result<IndexMa
         }
     }
     Ok(entries)
-}
-
-fn ssh_config(path: &Path) -> Result<IndexMap<String, Map>> {
-    path.metadata()
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    let files = ConfigFiles::new(vec![path.to_owned()]);
-    let entry = |host: String| {
-        let entry =
-            map! {"host" => host.as_str(), target::FROM_SSH_CONFIG => files.options_for(&host)?};
-        Ok((host, entry))
-    };
-    files.named_hosts()?.into_iter().map(entry).collect()
 }
 
 #[cfg(test)]

@@ -214,6 +214,7 @@ fn ssh_options(host: Fields, master: Fields, key: Option<PathBuf>) -> Result<Vec
         host.number("keepalive_interval")?
     };
     let is_unchecked = master.is_on("no_host_keys")?;
+    let is_builtin = host.text("ssh_transport")?.as_deref() != Some("openssh");
     let unchecked = |value: &str| is_unchecked.then(|| value.to_owned());
     let known_hosts = master
         .text("known_hosts_file")?
@@ -242,6 +243,11 @@ fn ssh_options(host: Fields, master: Fields, key: Option<PathBuf>) -> Result<Vec
         ),
         ("StrictHostKeyChecking", unchecked("no")),
         ("GlobalKnownHostsFile", unchecked("/dev/null")),
+        // An older `ssh` would refuse the keyword.
+        (
+            "KnownHostsCommand",
+            unchecked("none").filter(|_| is_builtin),
+        ),
         (
             "UserKnownHostsFile",
             unchecked("/dev/null").or(known_hosts.map(literal_path)),

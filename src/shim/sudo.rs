@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::script::sh;
 
-/// How doas's prompt ends. It cannot be given another, so the controller is told when doas starts.
-pub const DOAS_PROMPT: &str = ") password: ";
+/// In the prompt of each doas. It cannot be given another, so the controller is told when it starts.
+pub const DOAS_PROMPT: &str = "assword:";
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Sudo {

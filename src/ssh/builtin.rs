@@ -141,6 +141,10 @@ fn modified(path: &std::path::Path) -> Option<SystemTime> {
 }
 
 impl Connection {
+    pub fn is_open(&self) -> bool {
+        !self.handle.is_closed()
+    }
+
     /// Whether it is still open, its settings and key files are unchanged, and known_hosts still
     /// trusts every key on the way.
     pub fn is_reusable(&self) -> bool {
@@ -153,7 +157,7 @@ impl Connection {
         let takes_any = ["no", "off", "false", "accept-new"]
             .map(Some)
             .contains(&self.settings.text("stricthostkeychecking"));
-        !self.handle.is_closed()
+        self.is_open()
             && (!files.vary() || settings_now().is_ok_and(|now| now == *self.settings))
             && self
                 .credentials

@@ -9,7 +9,7 @@ use tokio_util::io::InspectReader;
 use super::config::Settings;
 use super::handler::Handler;
 use super::route::Route;
-use super::{Client, Unreachable, pace};
+use super::{Client, Unreachable, known_hosts_command, pace};
 
 /// What sshd 9.8 and later send in place of their version before they hang up.
 const NOT_NOW: &str = "Not allowed at this time";
@@ -21,7 +21,8 @@ pub async fn exchange_keys(
     route: &Route,
     handler: impl Fn() -> Handler,
 ) -> Result<Handle<Handler>> {
-    let known = client.known_hosts.about(settings, None)?;
+    let printed = known_hosts_command::output(settings, None)?;
+    let known = client.known_hosts.about(settings, &printed);
     let mut config = Config::default();
     config.preferred = settings.algorithms(&known.key_types(), known.trusts_an_authority());
     config.keepalive_interval = settings.duration("serveraliveinterval")?;

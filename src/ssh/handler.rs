@@ -11,7 +11,7 @@ use russh::keys::{HashAlg, PublicKeyOrCertificate};
 use super::config::Settings;
 use super::forward::{self, Forward};
 use super::known_hosts::Verdict;
-use super::{Client, Echo, agent};
+use super::{Client, Echo, agent, known_hosts_command};
 
 /// What the handler has learnt, for the connection's owner.
 #[derive(Default)]
@@ -35,13 +35,14 @@ pub struct Handler {
 impl Handler {
     async fn check(&self, presented: &PublicKeyOrCertificate) -> Result<()> {
         let files = &self.client.known_hosts;
-        if files.judge(&self.settings, presented)? == Verdict::Trusted {
+        let key = presented.public_key();
+        let printed = known_hosts_command::output(&self.settings, Some(&key))?;
+        if files.about(&self.settings, &printed).judge(presented) == Verdict::Trusted {
             return Ok(());
         }
         // Another connection may accept the same key while this one waits for the terminal.
         let _terminal = self.client.terminal.lock().await;
-        let key = presented.public_key();
-        let known = files.about(&self.settings, Some(&key))?;
+        let known = files.about(&self.settings, &printed);
         let name = &known.name;
         let described = format!("{} {}", key.algorithm(), key.fingerprint(HashAlg::Sha256));
         let strictness = self

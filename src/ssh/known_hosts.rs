@@ -62,31 +62,24 @@ impl Files {
         settings: &Settings,
         presented: &PublicKeyOrCertificate,
     ) -> Result<Verdict> {
-        let known = self.about(settings, Some(&presented.public_key()))?;
-        Ok(known.judge(presented))
+        let printed = known_hosts_command::output(settings, Some(&presented.public_key()))?;
+        Ok(self.about(settings, &printed).judge(presented))
     }
 
-    /// `shown` is the host's key, once it has shown one.
-    pub fn about(&self, settings: &Settings, shown: Option<&PublicKey>) -> Result<Known> {
-        let alias = settings.text("hostkeyalias");
-        let principal = alias.unwrap_or(&settings.hostname).to_lowercase();
-        let has_port = alias.is_none() && settings.port != 22;
-        let name = if has_port {
-            format!("[{principal}]:{}", settings.port)
-        } else {
-            principal.clone()
-        };
+    /// `printed` is what the `KnownHostsCommand` has said.
+    pub fn about(&self, settings: &Settings, printed: &str) -> Known {
+        let (name, principal) = (name_of(settings), principal_of(settings));
+        let has_port = name != principal;
         let mut paths = settings.paths("userknownhostsfile", &USER_FILES);
         paths.extend(settings.paths("globalknownhostsfile", &GLOBAL_FILES));
-        let printed = known_hosts_command::output(settings, &name, shown)?;
         let find = |name: &str| -> Vec<Entry> {
             paths
                 .iter()
                 .flat_map(|path| entries_for(name, path, &self.text(path).unwrap_or_default()))
-                .chain(entries_for(name, "KnownHostsCommand".as_ref(), &printed))
+                .chain(entries_for(name, "KnownHostsCommand".as_ref(), printed))
                 .collect()
         };
-        Ok(Known {
+        Known {
             entries: find(&name),
             portless: if has_port {
                 find(&principal)
@@ -95,7 +88,7 @@ impl Files {
             },
             name,
             principal,
-        })
+        }
     }
 
     fn text(&self, path: &Path) -> std::io::Result<Arc<str>> {
@@ -150,6 +143,19 @@ impl Files {
                 .write_all(line.as_bytes())
         };
         append().with_context(|| format!("cannot add the host key to {}", path.display()))
+    }
+}
+
+fn principal_of(settings: &Settings) -> String {
+    let alias = settings.text("hostkeyalias");
+    alias.unwrap_or(&settings.hostname).to_lowercase()
+}
+
+/// The host as known_hosts writes it.
+pub fn name_of(settings: &Settings) -> String {
+    match settings.text("hostkeyalias").is_none() && settings.port != 22 {
+        true => format!("[{}]:{}", principal_of(settings), settings.port),
+        false => principal_of(settings),
     }
 }
 

@@ -6,16 +6,17 @@ use anyhow::{Context, Result, ensure};
 use russh::keys::{HashAlg, PublicKey, PublicKeyBase64};
 
 use super::config::Settings;
+use super::known_hosts::name_of;
 
-/// What the program prints about `name`, if there is one. `key` is the one that the host has shown.
-pub fn output(settings: &Settings, name: &str, key: Option<&PublicKey>) -> Result<String> {
+/// What the program prints about the host, if there is one. `key` is the one that the host has shown.
+pub fn output(settings: &Settings, key: Option<&PublicKey>) -> Result<String> {
     let line = settings.line("knownhostscommand");
     let Some(line) = line.filter(|line| !line.rest.eq_ignore_ascii_case("none")) else {
         return Ok(String::new());
     };
     let of_key = |part: fn(&PublicKey) -> String| key.map_or("NONE".to_owned(), part);
     let tokens = [
-        ('H', name),
+        ('H', &*name_of(settings)),
         ('I', if key.is_some() { "HOSTNAME" } else { "ORDER" }),
         ('t', &of_key(|key| key.algorithm().to_string())),
         (

@@ -19,6 +19,8 @@ use super::{Client, Destination, Unreachable};
 const LONGEST_CHAIN: usize = 10;
 /// Hosts that wait for the same jump host share its failure instead of each trying again.
 const FAILURE_LIFETIME: Duration = Duration::from_secs(1);
+/// Where checking a jump host's connection runs programs, the hosts behind it share one check.
+const CHECK_LIFETIME: Duration = Duration::from_secs(1);
 /// How long an address gets before the next is tried beside it (RFC 8305).
 const HEAD_START: Duration = Duration::from_millis(250);
 
@@ -32,8 +34,8 @@ pub enum Route {
     Command(String),
 }
 
-/// The one connection to a jump host that all hosts behind it share.
-pub type Jump = tokio::sync::Mutex<Option<Result<Arc<Connection>, (Instant, anyhow::Error)>>>;
+/// The one connection to a jump host that all hosts behind it share, and when it was last looked at.
+pub type Jump = tokio::sync::Mutex<Option<(Instant, Result<Arc<Connection>>)>>;
 
 impl Route {
     pub async fn find(
@@ -66,23 +68,32 @@ impl Route {
                 .or_default()
                 .clone();
             let mut jump = jump.lock().await;
-            let is_current = match &*jump {
-                Some(Ok(connection)) => connection.is_reusable(),
-                Some(Err((when, _))) => when.elapsed() < FAILURE_LIFETIME,
+            let is_current = match &mut *jump {
+                Some((when, Ok(connection)))
+                    if client.files.vary() && when.elapsed() < CHECK_LIFETIME =>
+                {
+                    connection.is_open()
+                }
+                Some((when, Ok(connection))) => {
+                    let is_reusable = connection.is_reusable();
+                    *when = Instant::now();
+                    is_reusable
+                }
+                Some((when, Err(_))) => when.elapsed() < FAILURE_LIFETIME,
                 None => false,
             };
             if !is_current {
                 let connected =
                     builtin::connect(client, &hop_destination(hop, destination), via, depth + 1)
                         .await;
-                *jump = Some(connected.map_err(|error| (Instant::now(), error)));
+                *jump = Some((Instant::now(), connected));
             }
-            via = match jump.as_ref().expect("it was just set") {
+            via = match &jump.as_ref().expect("it was just set").1 {
                 Ok(connection) => Some(connection.clone()),
-                Err((_, error)) if error.is::<Unreachable>() => {
+                Err(error) if error.is::<Unreachable>() => {
                     bail!(Unreachable(format!("jump host {hop}: {error:#}")))
                 }
-                Err((_, error)) => bail!("jump host {hop}: {error:#}"),
+                Err(error) => bail!("jump host {hop}: {error:#}"),
             };
         }
         Ok(via.map_or(Self::Direct, Self::Through))

@@ -308,7 +308,7 @@ fn roster_entry<'a>(variables: impl Iterator<Item = (&'a Value, &'a Value)>) -> 
         };
     }
     if let Some(method) = entry.remove("become_method")
-        && method.as_str() == Some("doas")
+        && method.to_string().rsplit('.').next() == Some("doas")
         && let Some(becomes) = entry.get("sudo").cloned()
     {
         entry.insert("doas", becomes);

@@ -103,6 +103,8 @@ impl Variables {
                     self.doubts.warnings.push(warning);
                     return false;
                 }
+                // sudo is tried, and doas where there is none.
+                Err(_) if key == "become_method" => return false,
                 Err(error) => {
                     let advice = "write its value in the inventory or in host_vars";
                     let error = format!("`{name}`: {error}; {advice}");

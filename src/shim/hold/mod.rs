@@ -3,6 +3,7 @@
 
 mod holder;
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -78,6 +79,12 @@ impl Holder {
         let program = std::env::current_exe()?;
         let thins: Vec<String> = Thin::all().into_iter().map(|thin| thin.id).collect();
         let variables = ["HOME", "PATH", "SSH_AUTH_SOCK", "LANG", "LC_ALL"].map(std::env::var_os);
+        // What ssh_config starts or expands may read any variable. A shell changes these by itself.
+        let all_variables: BTreeMap<_, _> = std::env::vars_os()
+            .filter(|(name, _)| {
+                ssh_config.vary() && !["_", "OLDPWD", "SHLVL"].iter().any(|it| name == it)
+            })
+            .collect();
         let places = (
             std::env::current_dir().ok(),
             std::fs::read_link("/proc/self/ns/net").ok(),
@@ -87,6 +94,7 @@ impl Holder {
             program.metadata()?.modified()?,
             thins,
             variables,
+            all_variables,
             places,
             ssh_config,
         )

@@ -58,7 +58,10 @@ impl Settings {
     fn succeeds(&self, command: &str) -> Result<bool> {
         self.check_names()?;
         let mut shell = Command::new(std::env::var_os("SHELL").unwrap_or("/bin/sh".into()));
-        shell.args(["-c", &self.expand(command)]);
+        shell.args([
+            "-c",
+            &self.expand_with(command, &self.tokens_while_reading()),
+        ]);
         shell.stdin(Stdio::null()).stdout(Stdio::null());
         let status = tokio::task::block_in_place(|| shell.status()).context("cannot run $SHELL")?;
         Ok(status.code().with_context(|| status.to_string())? == 0)

@@ -45,7 +45,8 @@ pub struct Include {
 
 impl Include {
     fn paths(&self, settings: &Settings) -> Result<Vec<PathBuf>> {
-        let Some(pattern) = settings.path(&self.pattern) else {
+        let Some(pattern) = settings.path_with(&self.pattern, &settings.tokens_while_reading())
+        else {
             return Ok(Vec::new());
         };
         let found = glob::glob(&self.base.join(pattern).to_string_lossy())
@@ -67,7 +68,7 @@ pub struct File {
     /// Where the others start.
     general: Vec<usize>,
     pub wants_final_pass: bool,
-    /// Whether the same text may give a host other settings later.
+    /// Whether what it means depends on more than its text: a program, a variable or another file.
     varies: bool,
 }
 
@@ -99,7 +100,11 @@ impl File {
                 }
                 Entry::Include(inner) => inner.varies,
                 Entry::IncludeByHost(_) => true,
-                _ => false,
+                Entry::Setting(line) => {
+                    ["knownhostscommand", "proxycommand"].contains(&line.keyword.as_str())
+                        || line.rest.contains('$')
+                }
+                Entry::Host(_) => false,
             };
         }
         File { entries, ..file }
@@ -180,7 +185,11 @@ fn split(text: &str) -> Option<Vec<String>> {
         let (mut word, mut quote) = (String::new(), None);
         while let Some(c) = chars.next_if(|c| quote.is_some() || !c.is_whitespace()) {
             match c {
-                '\\' => word.push(chars.next_if(|next| "\\\"' ".contains(*next)).unwrap_or(c)),
+                '\\' => word.push(
+                    chars
+                        .next_if(|next| "\\\"'".contains(*next) || *next == ' ' && quote.is_none())
+                        .unwrap_or(c),
+                ),
                 '"' | '\'' if quote.is_none() => quote = Some(c),
                 _ if quote == Some(c) => quote = None,
                 _ => word.push(c),
@@ -239,7 +248,7 @@ impl ConfigFiles {
         Ok(files)
     }
 
-    /// Whether a host's settings may change although these files do not.
+    /// Whether a login may go otherwise although these files stay the same.
     pub fn vary(&self) -> bool {
         self.entries().is_ok_and(|file| file.varies)
     }

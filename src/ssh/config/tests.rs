@@ -75,6 +75,8 @@ fn match_runs_a_command_only_if_all_before_it_holds() {
                   Match !exec=false localnetwork 192.0.2.0/24,127.0.0.0/8 sessiontype exec\n Port 3\n";
     let port = |host| resolve(&[("config", config)], host, &[]).map(|settings| settings.port);
     assert_eq!((port("a").unwrap(), port("b").unwrap()), (2, 3));
+    let quoted = "HostName real\nMatch exec \"test %k\\ x = 'real x'\"\n Port 4\n";
+    assert_eq!(resolve(&[("config", quoted)], "a", &[]).unwrap().port, 4);
     assert!(format!("{:#}", port("c").unwrap_err()).contains("config:1: Match exec: signal: 9"));
     assert!(format!("{:#}", port("a;b").unwrap_err()).contains("is not a host name"));
 }
@@ -83,14 +85,29 @@ fn match_runs_a_command_only_if_all_before_it_holds() {
 fn an_include_may_name_the_host_and_variables() {
     let own = concat!(env!("CARGO_PKG_NAME"), "-%");
     let files = [
-        ("config", "Include %h.conf ${NO_SUCH_VARIABLE}b.conf ${CARGO_PKG_NAME}-%%\n"),
+        (
+            "config",
+            "Include %h.conf ${NO_SUCH_VARIABLE}b.conf ${CARGO_PKG_NAME}-%%\n",
+        ),
         ("a.conf", "Match final\n Port 2\n"),
         ("b.conf", "Port 3\n"),
         (own, "User ann\n"),
     ];
-    let settings = |host| resolve(&files, host, &[]).map(|it| (it.port, it.user)).unwrap();
-    assert_eq!(["a", "b", "c"].map(settings), [2, 3, 22].map(|port| (port, "ann".to_owned())));
-    let error = resolve(&[("config", "Include %h\n"), ("a", "Include %h\n")], "a", &[]).err();
+    let settings = |host| {
+        resolve(&files, host, &[])
+            .map(|it| (it.port, it.user))
+            .unwrap()
+    };
+    assert_eq!(
+        ["a", "b", "c"].map(settings),
+        [2, 3, 22].map(|port| (port, "ann".to_owned()))
+    );
+    let error = resolve(
+        &[("config", "Include %h\n"), ("a", "Include %h\n")],
+        "a",
+        &[],
+    )
+    .err();
     assert!(error.unwrap().to_string().contains("nested too deeply"));
 }
 

@@ -32,12 +32,21 @@ impl Settings {
 
     /// Nothing for a path that names a variable which is not set.
     pub(super) fn path(&self, name: &str) -> Option<PathBuf> {
-        let expanded = self.expand_fully(name, &[]);
+        self.path_with(name, &[])
+    }
+
+    /// In `Match exec` and `Include`, `%k` falls back on the host's address and not on its alias.
+    pub(super) fn tokens_while_reading(&self) -> [(char, &str); 1] {
+        [('k', self.text("hostkeyalias").unwrap_or(&self.hostname))]
+    }
+
+    pub(super) fn path_with(&self, name: &str, more: &[(char, &str)]) -> Option<PathBuf> {
+        let expanded = self.expand_fully(name, more);
         let expanded = expanded.inspect_err(|error| log::warn!("ssh_config: {error:#}"));
         Some(expand_home(&expanded.ok()?))
     }
 
-    fn expand_with(&self, text: &str, more: &[(char, &str)]) -> String {
+    pub(super) fn expand_with(&self, text: &str, more: &[(char, &str)]) -> String {
         let mut expanded = String::new();
         let mut chars = text.chars();
         while let Some(c) = chars.next() {

@@ -90,13 +90,18 @@ impl Login<'_> {
                     .push(format!("no agent at {}: {error}", socket.display())),
             }
         }
-        // Older sshds announce SHA-512 even when they are set to take only SHA-256. That is rare,
-        // so every other key goes first.
-        for (path, key) in tried.into_iter().filter(|_| is_named) {
-            let stronger = Offer::Key(key.public_key().key_data().clone(), Some(HashAlg::Sha512));
-            if self.keys_refused.contains(&stronger) {
-                self.sign(&path, key, Some(HashAlg::Sha256)).await?;
-            }
+        // Few servers need it, so every other key goes first.
+        for (path, key) in tried {
+            self.try_weaker_hash(&path, key).await?;
+        }
+        Ok(())
+    }
+
+    /// Older sshds announce SHA-512 even when they are set to take only SHA-256.
+    async fn try_weaker_hash(&mut self, path: &Path, key: Arc<PrivateKey>) -> Result<()> {
+        let stronger = Offer::Key(key.public_key().key_data().clone(), Some(HashAlg::Sha512));
+        if self.settings.line("identityfile").is_some() && self.keys_refused.contains(&stronger) {
+            self.sign(path, key, Some(HashAlg::Sha256)).await?;
         }
         Ok(())
     }
@@ -120,7 +125,10 @@ impl Login<'_> {
             };
             let shown = path.display();
             match loaded {
-                Loaded::Key(key) => self.try_key(&path, key).await?,
+                Loaded::Key(key) => {
+                    self.try_key(&path, key.clone()).await?;
+                    self.try_weaker_hash(&path, key).await?;
+                }
                 Loaded::Unusable(why) => self.notes.push(format!("{shown}: {why}")),
                 Loaded::NeedsPassphrase => self.notes.push(format!("{shown} needs `priv_passwd`")),
             }
