@@ -13,7 +13,11 @@ fn look_up(name: &str) -> String {
     } else {
         "hosts"
     };
-    let said = Command::new("getent").args([database, "--", name]).output();
+    // The BSDs' and Alpine's `getent` would take a `--` for a name.
+    if name.starts_with('-') {
+        return String::new();
+    }
+    let said = Command::new("getent").args([database, name]).output();
     said.map(|said| String::from_utf8_lossy(&said.stdout).into_owned())
         .unwrap_or_default()
 }

@@ -291,7 +291,11 @@ impl Host {
     }
 
     pub fn swaps(&self) -> Result<Map> {
-        let listing = self.ask(Query::new("swapon").arg("-s"))?;
+        let listing = match self.real_path("/sbin/swapon").ends_with("busybox") {
+            // BusyBox's has no `-s`.
+            true => self.read_text("/proc/swaps")?.unwrap_or_default(),
+            false => self.ask(Query::new("swapon").arg("-s"))?,
+        };
         let row = |line| {
             words(line).split_first().map(|(name, rest)| {
                 (

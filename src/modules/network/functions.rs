@@ -416,9 +416,11 @@ fn ping(
     }: Ping,
     host: &Host,
 ) -> Result<Value> {
-    let ping = Command::new("ping")
-        .args(["-c", "4"])
-        .option("-W", Some(timeout).filter(|seconds| *seconds > 0));
+    let per_second = if cfg!(target_os = "freebsd") { 1000 } else { 1 };
+    let ping = Command::new("ping").args(["-c", "4"]).option(
+        "-W",
+        (timeout > 0).then_some(timeout.saturating_mul(per_second)),
+    );
     let output = host.probe(&ping.arg(plain_name(&name)?).merge_stderr().only_reads())?;
     Ok(if return_boolean {
         output.succeeded().into()

@@ -1,6 +1,5 @@
 //! The functions of `pkg`, but for those about repositories.
 
-use super::packages::version::without_epoch;
 use super::packages::{Detail, Options, Targets, Versions};
 use crate::data::pattern::fnmatch;
 use crate::runtime::prelude::*;
@@ -324,7 +323,9 @@ fn refresh_db(
         live.must(Command::new("apt-get").args(["-q", "update", "-oAPT::Update::Error-Mode=any"]))
             .context("Error getting repos")?;
     }
-    packages.refresh(&options)
+    let report = packages.refresh(&options)?;
+    packages.manager.keep_lists(live)?;
+    Ok(report)
 }
 
 fn version(
@@ -396,14 +397,15 @@ fn version_cmp(
     }: VersionCmp,
     host: &Host,
 ) -> Result<i32> {
+    let scheme = host.packages()?.manager.scheme();
     let [a, b] = [&pkg1, &pkg2].map(|version| {
         if ignore_epoch {
-            without_epoch(version)
+            scheme.without_epoch(version)
         } else {
             version
         }
     });
-    Ok(host.packages()?.manager.scheme().compare(a, b) as i32)
+    Ok(scheme.compare(a, b) as i32)
 }
 
 fn list_pkgs(

@@ -14,7 +14,7 @@ fn check(input: &[u8]) {
     let [a, b, c] = text.splitn(3, ' ').collect::<Vec<_>>()[..] else {
         return;
     };
-    for scheme in [Scheme::Debian, Scheme::Rpm] {
+    for scheme in Scheme::ALL {
         assert!(scheme.compare(a, a).is_eq());
         assert_eq!(scheme.compare(a, b), scheme.compare(b, a).reverse());
         let _ = scheme.satisfies(a, c, None);

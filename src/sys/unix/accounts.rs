@@ -51,8 +51,11 @@ impl User {
 
 impl Group {
     pub fn parse(line: &str) -> Option<Group> {
-        let [name, password, gid, members] = line.split(':').collect::<Vec<_>>()[..] else {
-            return None;
+        let (name, password, gid, members) = match line.split(':').collect::<Vec<_>>()[..] {
+            [name, password, gid, members] => (name, password, gid, members),
+            // So the BSDs' and Alpine's `getent` print a group without members.
+            [name, password, gid] => (name, password, gid, ""),
+            _ => return None,
         };
         let members = members
             .split(',')
@@ -80,11 +83,12 @@ fn look_up(database: &str, column: usize, key: &str) -> Result<Option<String>> {
     let file = Path::new("/etc").join(database);
     let local = unless_missing(std::fs::read(&file), &file)?.unwrap_or_default();
     let found = find(&String::from_utf8_lossy(&local));
-    if found.is_some() || find_program("getent", &search_path()).is_none() {
+    // The BSDs' and Alpine's `getent` would take a `--` for a key.
+    if found.is_some() || key.starts_with('-') || find_program("getent", &search_path()).is_none() {
         return Ok(found);
     }
     let said = Query::new("getent")
-        .args([database, "--", key])
+        .args([database, key])
         .run_plainly()?
         .answer(&[NO_SUCH_KEY]);
     let said = said

@@ -244,7 +244,7 @@ impl Manager for Apt {
 
     /// Each list is true if it was fetched, `None` if it was current, and false if it was not to be
     /// had.
-    fn refresh_report(&self, output: Output, _: &Options) -> Result<Value> {
+    fn refresh_report(&self, _: &Host, output: Output, _: &Options) -> Result<Value> {
         let mut report = Map::new();
         for (verb, list) in output
             .checked()?

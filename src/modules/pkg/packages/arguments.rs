@@ -48,6 +48,9 @@ arguments! {
         disableexcludes: Option<String>,
         /// `NAME=VALUE` settings for this call (dnf).
         setopt: CommaList,
+        /// Upgrade the whole system with each install, since pacman supports no partial upgrade.
+        /// On unless it is `False`.
+        sysupgrade: Option<bool>,
         /// Force the change (zypper, FreeBSD).
         force: bool,
         /// Let no package script ask questions (FreeBSD).
@@ -79,8 +82,6 @@ arguments! {
         _branch: Option<Unsupported>,
         /// Keep each package's vendor (zypper).
         _novendorchange: Option<Unsupported>,
-        /// Upgrade the whole system while installing (pacman); use `pkg.uptodate`.
-        _sysupgrade: Option<Unsupported>,
         /// Also remove what depends on the package (FreeBSD).
         _recurse: Option<Unsupported>,
     }

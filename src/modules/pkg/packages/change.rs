@@ -74,14 +74,17 @@ impl Packages<'_> {
     ) -> Result<Transaction> {
         let old = self.inventory()?;
         let mut errors = Vec::new();
-        for (action, packages) in steps {
+        // A package file takes what it needs from the host's own lists.
+        let has_files = steps.contains_key(&Action::InstallFiles);
+        let first = (has_files && self.manager.upgrades_all(options)).then_some(Action::Upgrade);
+        for (action, packages) in first.map(|it| (it, Vec::new())).into_iter().chain(steps) {
             let command = self
                 .manager
                 .command(live, action, options)?
                 .args(packages)
                 .envs(&options.env);
             let output = change_patiently(live, command.clone())?;
-            if !output.succeeded() {
+            if !self.manager.has_done(live, action, &output) {
                 errors.push(output.complaint().to_owned());
             }
         }
@@ -92,6 +95,13 @@ impl Packages<'_> {
         };
         done.fail(doing, &errors);
         Ok(done)
+    }
+
+    fn update(&self) -> Action {
+        match self.manager.tells_updates_apart() {
+            true => Action::Update,
+            false => Action::Install,
+        }
     }
 
     fn check_names(&self, names: &[String]) -> Result<()> {
@@ -127,8 +137,15 @@ impl Packages<'_> {
                         }
                         None => return self.nothing_matches(name, condition, options),
                     };
+                    let comes_anyway = self.manager.pins_for_good()
+                        && self.newer(std::slice::from_ref(name), options)?.get(name)
+                            == Some(&version);
                     (
-                        self.manager.pin(name, &version),
+                        if comes_anyway {
+                            name.clone()
+                        } else {
+                            self.manager.pin(name, &version)
+                        },
                         have.map(|have| self.manager.scheme().compare(&version, have)),
                     )
                 }
@@ -136,9 +153,11 @@ impl Packages<'_> {
             let action = match order {
                 Some(order) if order.is_lt() => Action::Downgrade,
                 Some(order) if order.is_eq() && again => Action::Reinstall,
+                Some(_) if word == *name => self.update(),
                 _ => Action::Install,
             };
-            steps.entry(action).or_default().push(word);
+            let target = self.manager.target(word, options);
+            steps.entry(action).or_default().push(target);
         }
         self.install_steps(live, steps, targets, again, options)
     }
@@ -298,8 +317,10 @@ impl Packages<'_> {
         let action = if names.is_empty() {
             Action::Upgrade
         } else {
-            Action::Install
+            self.update()
         };
+        let target = |name| self.manager.target(name, options);
+        let names = names.into_iter().map(target).collect();
         self.transact(live, [(action, names)].into(), options, "upgrading")
     }
 

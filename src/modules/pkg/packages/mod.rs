@@ -1,42 +1,37 @@
 //! Packages. A `Manager` knows one family's commands; `Packages` does all that is the same for
 //! every family.
 
+mod apk;
 mod apt;
 mod apt_lists;
 pub mod apt_repos;
 mod apt_sources;
 mod arguments;
+mod bsd;
 mod change;
 mod details;
+mod dnf;
+mod listings;
+mod manager;
 mod names;
+mod pacman;
 mod rpm;
-mod small;
+mod running;
 pub mod version;
 pub mod yum_repos;
+mod zypper;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 pub use arguments::{Options, Targets};
 pub use details::Detail;
+pub use manager::{Action, Manager};
+use running::{change_patiently, read_patiently};
 use version::Scheme;
 
 use crate::runtime::prelude::*;
-use crate::wire::Level;
-
-const LOCK_PATIENCE: Duration = Duration::from_secs(1800);
-/// What apt, dpkg, zypper, pacman, apk and pkg say when another program holds their lock. dnf and
-/// yum wait.
-const LOCK_MESSAGES: [&str; 7] = [
-    "Could not get lock",
-    "locked by another process",
-    "System management is locked",
-    "unable to lock database",
-    "Unable to lock database: temporary",
-    "Unable to lock database: Resource",
-    "lock on a database",
-];
+use crate::runtime::tools::old_new;
 
 /// Several versions of one package can be installed at once, as kernels are.
 pub type Versions = BTreeMap<String, Vec<String>>;
@@ -58,172 +53,6 @@ impl Inventory {
 
     pub fn version(&self, name: &str) -> String {
         self.versions(name).join(",")
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Action {
-    Install,
-    InstallFiles,
-    Downgrade,
-    Reinstall,
-    Remove,
-    Purge,
-    Upgrade,
-    Autoremove,
-    Refresh,
-}
-
-pub trait Manager: Sync {
-    /// Patterns for the files that change whenever a package does.
-    fn database(&self) -> &'static [&'static str];
-
-    fn inventory(&self, host: &Host) -> Result<Inventory>;
-
-    /// All the versions that the repositories offer, in any order.
-    fn offered(&self, host: &Host, names: &[String], options: &Options) -> Result<Versions>;
-
-    /// The command without its packages.
-    fn command(&self, host: &Host, action: Action, options: &Options) -> Result<Command>;
-
-    /// How a command line names one version.
-    fn pin(&self, name: &str, version: &str) -> String {
-        format!("{name}={version}")
-    }
-
-    /// Salt's module for it, if that reads the setting `system-environment`.
-    fn salt_module(&self) -> Option<&'static str> {
-        None
-    }
-
-    fn scheme(&self) -> Scheme {
-        Scheme::Rpm
-    }
-
-    /// The name without an architecture that goes without saying.
-    fn normalize(&self, _: &Host, name: &str) -> Result<String> {
-        Ok(name.to_owned())
-    }
-
-    /// Fails for a name that this manager would read as something else, going by what its
-    /// repositories have.
-    fn check_names(&self, _: &Host, _: &[String]) -> Result<()> {
-        Ok(())
-    }
-
-    /// The version of each that an install would pick.
-    fn candidates(&self, host: &Host, names: &[String], options: &Options) -> Result<Newest> {
-        let newest = |versions: Vec<String>| {
-            versions
-                .into_iter()
-                .max_by(|a, b| self.scheme().compare(a, b))
-        };
-        let offered = self.offered(host, names, options)?.into_iter();
-        Ok(offered
-            .filter_map(|(name, versions)| Some((name, newest(versions)?)))
-            .collect())
-    }
-
-    /// What a full upgrade would bring, if the manager can say better than a comparison of
-    /// versions.
-    fn upgrades(&self, _: &Host, _: &Options) -> Result<Option<Newest>> {
-        Ok(None)
-    }
-
-    /// What `pkg.refresh_db` returns.
-    fn refresh_report(&self, output: Output, _: &Options) -> Result<Value> {
-        output.checked().map(|_| true.into())
-    }
-
-    fn holds(&self, _: &Host) -> Result<Vec<String>> {
-        bail!("`hold` function is not implemented for the package manager.")
-    }
-
-    fn hold_command(&self, _: &Host, _name: &str, _held: bool) -> Result<Command> {
-        bail!("`hold` function is not implemented for the package manager.")
-    }
-
-    /// The version in a package file, if the manager can tell without installing it.
-    fn version_in_file(&self, _: &Host, _: &Path) -> Result<Option<String>> {
-        Ok(None)
-    }
-
-    /// What is recorded of these installed packages, or of all.
-    fn details(&self, _: &Host, _names: &[String], _: &Detail) -> Result<Map> {
-        bail!("`info_installed` function is not implemented for the package manager.")
-    }
-
-    /// Empty if no package owns the file.
-    fn owner(&self, host: &Host, path: &str) -> Result<String>;
-
-    fn files_command(&self) -> Command;
-}
-
-/// Reads lines that start with a name and a version.
-fn version_table(listing: &str) -> Versions {
-    let mut table = Versions::new();
-    for line in listing.lines() {
-        if let [name, version, ..] = crate::runtime::tools::words(line)[..] {
-            table
-                .entry(name.to_owned())
-                .or_default()
-                .push(version.to_owned());
-        }
-    }
-    table
-}
-
-/// The variables that the setting `system-environment` has for the package manager. Only a state
-/// run has the pillar.
-fn system_environment(host: &Host) -> Result<Map> {
-    let mut variables = Map::new();
-    let Some(module) = host.packages()?.manager.salt_module() else {
-        return Ok(variables);
-    };
-    let pillar = host.chunk().map(|_| host.pillar()).transpose()?;
-    for source in [host.opts()].into_iter().chain(&pillar) {
-        for name in ["pkg", module] {
-            let given = source.traverse(&format!("system-environment:modules:{name}:_"), ":");
-            variables.extend(
-                Map::from_value(given.cloned().unwrap_or_default())
-                    .context("`system-environment`")?,
-            );
-        }
-    }
-    Ok(variables)
-}
-
-fn change_patiently(live: &Live, command: Command) -> Result<Output> {
-    let command = command.envs(&system_environment(live)?);
-    patiently(live, &|| live.run(&command))
-}
-
-fn read_patiently(host: &Host, query: Query) -> Result<Output> {
-    let query = query.envs(&system_environment(host)?);
-    patiently(host, &|| host.probe(&query))
-}
-
-/// Runs a package manager, again and again for as long as another holds its lock.
-fn patiently(host: &Host, run: &dyn Fn() -> Result<Output>) -> Result<Output> {
-    let (began, mut told) = (Instant::now(), false);
-    loop {
-        let output = run()?;
-        let locked = LOCK_MESSAGES
-            .iter()
-            .any(|message| output.stderr.contains(message));
-        if output.succeeded() || !locked || began.elapsed() > LOCK_PATIENCE {
-            return Ok(output);
-        }
-        if !std::mem::replace(&mut told, true) {
-            host.log(
-                Level::Warning,
-                format!(
-                    "waiting for {}: another program holds its lock",
-                    output.program
-                ),
-            );
-        }
-        std::thread::sleep(Duration::from_secs(1));
     }
 }
 
@@ -254,12 +83,12 @@ impl Host {
         let family = self.provider("pkg")?.map_or_else(|| self.family(), Ok)?;
         let manager: &dyn Manager = match family.as_str() {
             "Debian" | "aptpkg" | "apt" => &apt::Apt,
-            "RedHat" | "yumpkg" | "yum" | "dnf" => &rpm::Dnf,
-            "Suse" | "zypperpkg" | "zypper" => &rpm::Zypper,
-            "Arch" | "pacmanpkg" | "pacman" => &small::Pacman,
-            "Alpine" | "apkpkg" | "apk" => &small::Apk,
-            "FreeBSD" | "pkgng" => &small::FreeBsd,
-            "NetBSD" | "pkgin" => &small::Pkgin,
+            "RedHat" | "yumpkg" | "yum" | "dnf" => &dnf::Dnf,
+            "Suse" | "zypperpkg" | "zypper" => &zypper::Zypper,
+            "Arch" | "pacmanpkg" | "pacman" => &pacman::Pacman,
+            "Alpine" | "apkpkg" | "apk" => &apk::Apk,
+            "FreeBSD" | "pkgng" => &bsd::FreeBsd,
+            "NetBSD" | "pkgin" => &bsd::Pkgin,
             _ => bail!(
                 "brine knows no package manager for '{family}'; as `provider`, or under \
                  `providers: {{pkg: …}}`, name one of aptpkg, yumpkg, zypperpkg, pacmanpkg, \
@@ -281,10 +110,12 @@ impl Packages<'_> {
     /// For what only dnf and yum can do.
     pub fn dnf(&self, options: &Options) -> Result<Command> {
         ensure!(
-            self.host.has_program("dnf") || self.host.has_program("yum"),
+            ["dnf", "dnf5", "yum"]
+                .iter()
+                .any(|it| self.host.has_program(it)),
             "this state is not available on this platform"
         );
-        Ok(rpm::Dnf::program(self.host, options))
+        Ok(dnf::Dnf::program(self.host, options))
     }
 
     fn stamp(&self) -> Result<Stamp> {
@@ -328,7 +159,7 @@ impl Packages<'_> {
     }
 
     /// Fetches the repositories' lists. That is how they are read, so a dry run does it too, as in
-    /// Salt; with apt, into a copy.
+    /// Salt; with apt and pacman, into a copy.
     pub fn refresh(&self, options: &Options) -> Result<Value> {
         let age = self
             .host
@@ -349,7 +180,7 @@ impl Packages<'_> {
                 };
             }
         });
-        self.manager.refresh_report(output, options)
+        self.manager.refresh_report(self.host, output, options)
     }
 
     pub fn refresh_if(&self, wanted: bool, options: &Options) -> Result<()> {
@@ -413,16 +244,26 @@ impl Packages<'_> {
     pub fn upgrades(&self, options: &Options) -> Result<Newest> {
         match self.manager.upgrades(self.host, options)? {
             Some(upgrades) => Ok(upgrades),
-            None => self.newer(
-                &self
-                    .inventory()?
-                    .installed
-                    .keys()
-                    .cloned()
-                    .collect::<Vec<_>>(),
-                options,
-            ),
+            None => {
+                let installed = &self.inventory()?.installed;
+                let names: Vec<_> = installed.keys().cloned().collect();
+                let mut newer = self.newer(&names, options)?;
+                // dnf lists a name's builds for other processors with it.
+                newer.retain(|name, _| installed.contains_key(name));
+                Ok(newer)
+            }
         }
+    }
+
+    /// The changes that any install would bring to other packages.
+    pub fn upgraded_alongside(&self, options: &Options) -> Result<Map> {
+        if !self.manager.upgrades_all(options) {
+            return Ok(Map::new());
+        }
+        let inventory = self.inventory()?;
+        let upgrades = self.upgrades(options)?;
+        let change = |(name, new)| (name, old_new(inventory.version(String::as_str(name)), new));
+        Ok(upgrades.iter().map(change).collect())
     }
 
     /// Whether some installed version meets a condition.

@@ -169,7 +169,7 @@ pub fn write(live: &Live, id: &str, wanted: &Map) -> Result<Repo> {
         .filter(|_| matches!(find(live, id), Ok(None)))
     {
         live.must(
-            super::rpm::Dnf::program(live, &Default::default()).args(["copr", "enable", project]),
+            super::dnf::Dnf::program(live, &Default::default()).args(["copr", "enable", project]),
         )?;
     }
     let file = Path::new(folder(live)?).join(format!("{id}.repo"));

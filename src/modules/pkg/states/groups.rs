@@ -31,6 +31,21 @@ state! {
     "pkg.patch_downloaded" => patch_downloaded(Advisories),
 }
 
+/// Each item of `group info` with its heading. dnf 4 and yum put the items below `Heading:`; dnf 5
+/// puts the first after `Heading : `, and each other after a colon of its own.
+fn listed_in_group(described: &str) -> Vec<(&str, &str)> {
+    let (mut heading, mut items) = ("", Vec::new());
+    for line in described.lines() {
+        let (label, item) = line.split_once(':').unwrap_or(("", line));
+        if !label.trim().is_empty() {
+            heading = label.trim();
+        }
+        let item = item.trim().trim_start_matches(['=', '+', '-']);
+        items.extend((!item.is_empty()).then_some((heading, item)));
+    }
+    items
+}
+
 fn group_installed(
     Group {
         name,
@@ -47,24 +62,27 @@ fn group_installed(
             .args(["-q", "group", "info", plain_name(&name)?])
             .only_reads(),
     )?;
-    let (mut heading, mut members) = ("", include);
-    for line in described.lines().map(str::trim) {
-        let package = line.trim_start_matches(['=', '+', '-']).to_owned();
-        match heading {
-            _ if line.contains(':') => heading = line,
-            "Mandatory Packages:" if skip.contains(&package) => {
+    let listed = listed_in_group(&described);
+    // dnf ends with success for a group that it does not know.
+    ensure!(
+        listed
+            .iter()
+            .any(|(heading, _)| heading.to_lowercase().ends_with(" packages")),
+        "Group '{name}' not found, or it lists no packages"
+    );
+    let mut members = include;
+    for (heading, package) in listed {
+        let is_skipped = skip.iter().any(|skipped| skipped == package);
+        match heading.to_lowercase().as_str() {
+            "mandatory packages" if is_skipped => {
                 bail!("The following mandatory packages cannot be skipped: {package}")
             }
-            "Mandatory Packages:" | "Default Packages:" if !skip.contains(&package) => {
-                members.push(package)
+            "mandatory packages" | "default packages" if !is_skipped => {
+                members.push(package.to_owned())
             }
             _ => {}
         }
     }
-    ensure!(
-        !members.is_empty(),
-        "Group '{name}' not found, or it lists no packages"
-    );
     let inventory = packages.inventory()?;
     let (there, missing): (Vec<_>, Vec<_>) = members
         .into_iter()

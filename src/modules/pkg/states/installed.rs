@@ -138,6 +138,9 @@ impl Need {
     fn survey(&mut self, host: &Host, reinstall: bool, allow_updates: bool) -> Result<()> {
         let packages = host.packages()?;
         let inventory = packages.inventory()?;
+        let is_one_version = |text: &str| {
+            !text.contains(['<', '>', '!']) && packages.manager.scheme().conditions(text).len() == 1
+        };
         for target @ (name, given) in &self.desired.0 {
             let have = inventory.versions(name);
             let condition = match given {
@@ -145,12 +148,10 @@ impl Need {
                 _ if self.from_files => packages
                     .manager
                     .version_in_file(host, &packages.package_file(name, given.as_deref())?)?,
-                Some(version) if allow_updates && !version.contains([',', '<', '>', '!']) => {
-                    Some(format!(
-                        ">={}",
-                        version.trim_start_matches('=').trim_end_matches(['*', '.'])
-                    ))
-                }
+                Some(version) if allow_updates && is_one_version(version) => Some(format!(
+                    ">={}",
+                    version.trim_start_matches('=').trim_end_matches(['*', '.'])
+                )),
                 _ => given.clone(),
             };
             if !packages.meets(have, condition.as_deref(), &self.options)? {
@@ -223,9 +224,10 @@ impl Need {
             .filter(|(_, it)| it.is_none())
             .map(|(name, _)| name.clone())
             .collect();
-        packages.refresh_if(self.refresh && !unpinned.is_empty(), &self.options)?;
+        let needs_lists = !unpinned.is_empty() || packages.manager.upgrades_all(&self.options);
+        packages.refresh_if(self.refresh && needs_lists, &self.options)?;
         let mut newest = packages.newer(&unpinned, &self.options)?;
-        let mut changes = Map::new();
+        let mut changes = packages.upgraded_alongside(&self.options)?;
         for (name, version) in &self.missing.0 {
             let version = match version {
                 Some(exact) if !self.from_files && !exact.starts_with(['<', '>', '=']) => {

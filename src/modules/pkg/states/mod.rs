@@ -162,10 +162,10 @@ fn latest(
         ),
         count => format!("\n{count} packages are already up-to-date"),
     };
-    let changes = newer
-        .iter()
-        .map(|(name, version)| (name, old_new(inventory.version(name), version)))
-        .collect();
+    let mut changes = packages.upgraded_alongside(&options)?;
+    for (name, version) in &newer {
+        changes.insert(name, old_new(inventory.version(name), version));
+    }
     Ok(Plan::change(predicted, changes, move |live| {
         let packages = live.packages()?;
         let changes = packages
@@ -343,10 +343,10 @@ fn uptodate(
         return Ok(Plan::already_right("System is already up-to-date"));
     }
     let inventory = packages.inventory()?;
-    let changes = upgrades
-        .iter()
-        .map(|(name, version)| (name, old_new(inventory.version(name), version)))
-        .collect();
+    let mut changes = packages.upgraded_alongside(&options)?;
+    for (name, version) in &upgrades {
+        changes.insert(name, old_new(inventory.version(name), version));
+    }
     let named: Vec<String> = upgrades.into_keys().filter(|_| pkgs.is_some()).collect();
     Ok(Plan::change(
         "System update will be performed",
