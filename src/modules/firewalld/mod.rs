@@ -1,6 +1,8 @@
 //! firewalld's zones.
 
 mod functions;
+mod ports;
+mod rich_rule;
 mod states;
 
 use crate::runtime::prelude::*;
