@@ -27,6 +27,12 @@ arguments! {
     }
 }
 
+/// How the server checks an account's logins.
+pub struct Credential {
+    pub plugin: String,
+    pub hash: Vec<u8>,
+}
+
 pub fn identifier(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }
@@ -87,6 +93,10 @@ impl Server {
         let sql = format!("SET sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', '');\n{sql}");
         let password =
             given(&self.connection_pass, "pass")?.map(|password| ("MYSQL_PWD", password));
+        // A password in ~/.my.cnf would be used in place of that one.
+        if password.is_some() && given(&self.connection_user, "user")?.is_some() {
+            client = client.env("HOME", "/nonexistent");
+        }
         Ok(client
             .args([
                 "--batch",
@@ -155,19 +165,66 @@ impl Server {
         )
     }
 
-    /// An account's plugin and stored password.
-    pub fn user(&self, host: &Host, user: &str, from: &str) -> Result<Option<Vec<String>>> {
-        let sql = format!(
-            "SELECT plugin, authentication_string FROM mysql.user WHERE User = {} AND Host = {}",
-            literal(user),
-            literal(from)
-        );
+    pub fn plan(self, sql: String, predicted: String, done: String, changes: Map) -> Plan {
+        Plan::step(predicted, done, changes, move |live| {
+            self.execute(live, &sql)
+        })
+    }
+
+    pub fn is_mariadb(&self, host: &Host) -> Result<bool> {
+        Ok(self
+            .column(host, "SELECT VERSION()")?
+            .concat()
+            .contains("MariaDB"))
+    }
+
+    /// Columns of an account's row in `mysql.user`.
+    pub fn account_row(
+        &self,
+        host: &Host,
+        columns: &str,
+        user: &str,
+        from: &str,
+    ) -> Result<Option<Vec<String>>> {
+        // The server keeps a host's name in small letters.
+        let (user, from) = (literal(user), literal(&from.to_lowercase()));
+        let sql = format!("SELECT {columns} FROM mysql.user WHERE User = {user} AND Host = {from}");
         self.first_row(host, &sql)
+    }
+
+    pub fn user(&self, host: &Host, user: &str, from: &str) -> Result<Option<Credential>> {
+        let columns = "plugin, HEX(IFNULL(authentication_string, ''))";
+        let Some(row) = self.account_row(host, columns, user, from)? else {
+            return Ok(None);
+        };
+        Ok(Some(Credential {
+            plugin: row[0].clone(),
+            hash: hex::decode(row[1..].concat())?,
+        }))
+    }
+
+    /// Whether a login from here with this password comes to just that account.
+    pub fn lets_in(&self, host: &Host, user: &str, from: &str, password: &str) -> bool {
+        let as_user = Server {
+            connection_user: Some(user.to_owned()),
+            connection_pass: Some(password.to_owned()),
+            connection_db: Some("information_schema".to_owned()),
+            ..self.clone()
+        };
+        let account = as_user.column(host, "SELECT CURRENT_USER()");
+        account.is_ok_and(|account| account == [format!("{user}@{}", from.to_lowercase())])
     }
 
     pub fn grants(&self, host: &Host, user: &str, from: &str) -> Result<Vec<String>> {
         match self.user(host, user, from)? {
-            Some(_) => self.column(host, &format!("SHOW GRANTS FOR {}", account(user, from))),
+            // The session's settings decide how names are quoted.
+            Some(_) => self.column(
+                host,
+                &format!(
+                    "SET sql_mode = '', sql_quote_show_create = 1; SHOW GRANTS FOR {}",
+                    account(user, from)
+                ),
+            ),
             None => Ok(Vec::new()),
         }
     }

@@ -2,7 +2,9 @@
 //! they did.
 
 use super::client::Server;
-use super::states::{self as states, Database, Grant, Login, NamedGrant, User};
+use super::database_states::{self, Database};
+use super::grant_states::{self, Grant, NamedGrant};
+use super::user_states::{self, Login, User};
 use crate::runtime::prelude::*;
 
 arguments! {
@@ -92,19 +94,19 @@ fn db_exists(Database { name, server, .. }: Database, host: &Host) -> Result<boo
 fn db_create(database: Database, live: &Live) -> Result<bool> {
     live.done_if(
         database.server.database(live, &database.name)?.is_none(),
-        states::database(database, live),
+        database_states::database(database, live),
     )
 }
 
 fn alter_db(database: Database, live: &Live) -> Result<bool> {
     live.done_if(
         database.server.database(live, &database.name)?.is_some(),
-        states::database(database, live),
+        database_states::database(database, live),
     )
 }
 
 fn db_remove(database: Database, live: &Live) -> Result<bool> {
-    live.changed_by(states::no_database(database, live))
+    live.changed_by(database_states::no_database(database, live))
 }
 
 fn user_list(server: Server, host: &Host) -> Result<Value> {
@@ -120,7 +122,7 @@ fn user_list(server: Server, host: &Host) -> Result<Value> {
 fn user_exists(Account { user, login }: Account, host: &Host) -> Result<bool> {
     if login.password.is_some() || login.password_hash.is_some() {
         return Ok(matches!(
-            states::user(User { name: user, login }, host)?,
+            user_states::user(User { name: user, login }, host)?,
             Plan::Settled(_)
         ));
     }
@@ -130,19 +132,19 @@ fn user_exists(Account { user, login }: Account, host: &Host) -> Result<bool> {
 fn user_create(Account { user, login }: Account, live: &Live) -> Result<bool> {
     live.done_if(
         login.server.user(live, &user, &login.host)?.is_none(),
-        states::user(User { name: user, login }, live),
+        user_states::user(User { name: user, login }, live),
     )
 }
 
 fn user_chpass(Account { user, login }: Account, live: &Live) -> Result<bool> {
     live.done_if(
         login.server.user(live, &user, &login.host)?.is_some(),
-        states::user(User { name: user, login }, live),
+        user_states::user(User { name: user, login }, live),
     )
 }
 
 fn user_remove(Account { user, login }: Account, live: &Live) -> Result<bool> {
-    live.changed_by(states::no_user(User { name: user, login }, live))
+    live.changed_by(user_states::no_user(User { name: user, login }, live))
 }
 
 fn user_grants(Account { user, login }: Account, host: &Host) -> Result<Value> {
@@ -158,7 +160,7 @@ fn grant_exists(grant: Grant, host: &Host) -> Result<bool> {
 }
 
 fn grant_add(grant: Grant, live: &Live) -> Result<bool> {
-    live.changed_by(states::grant(
+    live.changed_by(grant_states::grant(
         NamedGrant {
             name: String::new(),
             grant,
@@ -169,7 +171,7 @@ fn grant_add(grant: Grant, live: &Live) -> Result<bool> {
 }
 
 fn grant_revoke(grant: Grant, live: &Live) -> Result<bool> {
-    live.changed_by(states::no_grant(
+    live.changed_by(grant_states::no_grant(
         NamedGrant {
             name: String::new(),
             grant,

@@ -7,4 +7,4 @@ mod shadow_functions;
 mod states;
 mod users;
 
-pub use users::hash_password;
+pub use users::{hash_password, spell_sha256_crypt};

@@ -7,7 +7,7 @@ mod shadow_utils;
 
 use std::collections::BTreeSet;
 
-pub use password::{Shadow, hash_like, hash_password};
+pub use password::{Shadow, hash_like, hash_password, spell_sha256_crypt};
 
 use crate::runtime::prelude::*;
 use crate::runtime::tools::plain_name;

@@ -121,6 +121,10 @@ fn spell(digest: &[u8], turn: usize) -> String {
     text
 }
 
+pub fn spell_sha256_crypt(digest: &[u8]) -> String {
+    spell(digest, 2)
+}
+
 /// A SHA-crypt hash. The algorithm is `sha256` or `sha512`.
 pub fn hash_password(
     host: &Host,
@@ -149,7 +153,7 @@ pub fn hash_password(
     Ok(match algorithm {
         "sha256" => format!(
             "$5${rounds}{salt}${}",
-            spell(&sha256_crypt(password, salt.as_bytes(), params), 2)
+            spell_sha256_crypt(&sha256_crypt(password, salt.as_bytes(), params))
         ),
         "sha512" => format!(
             "$6${rounds}{salt}${}",
