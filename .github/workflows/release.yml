@@ -11,19 +11,24 @@ jobs:
   build:
     strategy:
       matrix:
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest]
+        include:
+          # The controller needs a glibc no older than the one that it was built with.
+          - {runner: ubuntu-24.04, container: "rust:1-bookworm"}
+          - {runner: ubuntu-24.04-arm, container: "rust:1-bookworm"}
+          - {runner: macos-latest}
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     steps:
       - uses: actions/checkout@v4
       - if: runner.os == 'Linux'
-        run: sudo apt-get update && sudo apt-get install -y clang
+        run: apt-get update && apt-get install -y clang dpkg-dev llvm
       - if: runner.os == 'macOS'
-        run: brew install llvm && echo "$(brew --prefix llvm)/bin" >>"$GITHUB_PATH"
-      - run: rustup update stable && scripts/release
+        run: rustup update stable && brew install llvm && echo "$(brew --prefix llvm)/bin" >>"$GITHUB_PATH"
+      - run: scripts/release
       - uses: actions/upload-artifact@v4
         with:
           name: brine-${{ matrix.runner }}
-          path: dist/*.tar.gz
+          path: dist/*
 
   publish:
     needs: build
@@ -34,7 +39,7 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
-      - run: sha256sum ./*.tar.gz >SHA256SUMS && gh release create "$GITHUB_REF_NAME" --generate-notes ./*.tar.gz SHA256SUMS
+      - run: sha256sum brine* >SHA256SUMS && gh release create "$GITHUB_REF_NAME" --generate-notes brine* SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

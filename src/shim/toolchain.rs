@@ -4,6 +4,10 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
+/// With these clang needs no header of the target's, which a machine of another kind lacks. `ring`
+/// does this by itself except for x86_64, whose intrinsics include `stdlib.h` unless freestanding.
+const WITHOUT_HEADERS: &str = "-nostdlibinc -ffreestanding -fbuiltin -DRING_CORE_NOSTDLIBINC=1";
+
 pub struct Toolchain {
     pub target: String,
     /// Environment variables that name its C compiler and linker, where the user's do not.
@@ -62,16 +66,14 @@ impl Toolchain {
         if target.contains("musl") {
             // The C in the thin (its TLS) needs no library, and Rust brings musl and a linker: any
             // compiler will do.
-            toolchain.provide(
-                compiler,
-                first_installed(&[format!("{prefix}-gcc"), gcc, "clang".into()]),
-                "clang",
-            )?;
-            toolchain.provide(
-                format!("CFLAGS_{lower}"),
-                Some("-U_FORTIFY_SOURCE".into()),
-                "",
-            )?;
+            let found = first_installed(&[format!("{prefix}-gcc"), gcc, "clang".into()]);
+            let chosen = env::var(&compiler).ok().or(found.clone());
+            let flags = match chosen.is_some_and(|name| name.contains("clang")) {
+                true => WITHOUT_HEADERS,
+                false => "-U_FORTIFY_SOURCE",
+            };
+            toolchain.provide(compiler, found, "clang")?;
+            toolchain.provide(format!("CFLAGS_{lower}"), Some(flags.into()), "")?;
             toolchain.provide(linker, Some("rust-lld".into()), "")?;
         } else {
             let installed = first_installed(std::slice::from_ref(&gcc));
