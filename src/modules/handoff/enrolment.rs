@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{PKI, RESTART_MARK, fingerprint};
 use crate::runtime::prelude::*;
 
+const SESSION_RETRIES: usize = 3;
 const SERVICE: &str = "salt-minion";
 
 state! {
@@ -72,7 +73,16 @@ fn enrolled(Enrolled { name, timeout }: Enrolled, _: &Host) -> Result<Plan> {
             // Without `--local` it signs in first.
             let ping =
                 Command::new("salt-call").args(["--out=quiet", "--log-level=error", "test.ping"]);
-            let said = live.run(&ping.timeout(Duration::from_secs(timeout)))?;
+            let ping = ping.timeout(Duration::from_secs(timeout));
+            let mut said = live.run(&ping)?;
+            // The minion is signing in at the same time, and a master may not be ready for both.
+            for _ in 0..SESSION_RETRIES {
+                if said.succeeded() || !said.complains_of(&["did not return a session key"]) {
+                    break;
+                }
+                std::thread::sleep(Duration::from_secs(1));
+                said = live.run(&ping)?;
+            }
             let finger = fingerprint(
                 &live
                     .read_text(Path::new(PKI).join("minion.pub"))?
