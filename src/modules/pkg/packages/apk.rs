@@ -49,17 +49,18 @@ impl Manager for Apk {
     }
 
     fn candidates(&self, host: &Host, names: &[String], options: &Options) -> Result<Newest> {
-        let mut offered = self.offered(host, names, options)?;
         let repositories = host.lines_of("/etc/apk/repositories")?;
-        if repositories
+        let has_tags = repositories
             .iter()
-            .any(|line| line.trim_start().starts_with('@'))
-        {
+            .any(|line| line.trim_start().starts_with('@'));
+        let offered = if has_tags {
             let policy = Query::new("apk")
                 .arg("policy")
                 .option("--repository", options.repository());
-            offered = untagged(&host.ask(policy.args(names))?);
-        }
+            untagged(&host.ask(policy.args(names))?)
+        } else {
+            self.offered(host, names, options)?
+        };
         Ok(newest(offered, Scheme::Apk))
     }
 

@@ -76,7 +76,7 @@ impl Packages<'_> {
         let mut errors = Vec::new();
         // A package file takes what it needs from the host's own lists.
         let has_files = steps.contains_key(&Action::InstallFiles);
-        let first = (has_files && self.manager.upgrades_all(options)).then_some(Action::Upgrade);
+        let first = (self.upgrades_all(options)? && has_files).then_some(Action::Upgrade);
         for (action, packages) in first.map(|it| (it, Vec::new())).into_iter().chain(steps) {
             let command = self
                 .manager

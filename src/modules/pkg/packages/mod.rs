@@ -255,15 +255,27 @@ impl Packages<'_> {
         }
     }
 
-    /// The changes that any install would bring to other packages.
-    pub fn upgraded_alongside(&self, options: &Options) -> Result<Map> {
-        if !self.manager.upgrades_all(options) {
-            return Ok(Map::new());
-        }
+    /// Whether an install also upgrades every other package.
+    pub fn upgrades_all(&self, options: &Options) -> Result<bool> {
+        let upgrades_all = self.manager.upgrades_all(options);
+        ensure!(
+            upgrades_all || options.sysupgrade != Some(true),
+            "`sysupgrade` works only with an install by pacman; use `pkg.uptodate`"
+        );
+        Ok(upgrades_all)
+    }
+
+    /// The changes that installing these versions would make, with those to other packages.
+    pub fn predicted_changes(&self, versions: &Newest, options: &Options) -> Result<Map> {
+        let others = match self.upgrades_all(options)? {
+            true => self.upgrades(options)?,
+            false => Newest::new(),
+        };
         let inventory = self.inventory()?;
-        let upgrades = self.upgrades(options)?;
-        let change = |(name, new)| (name, old_new(inventory.version(String::as_str(name)), new));
-        Ok(upgrades.iter().map(change).collect())
+        let changed = others.iter().chain(versions);
+        Ok(changed
+            .map(|(name, new)| (name, old_new(inventory.version(name), new)))
+            .collect())
     }
 
     /// Whether some installed version meets a condition.

@@ -1,6 +1,6 @@
 //! pacman. An install from lists that are newer than the system is a partial upgrade, which can
 //! leave programs without their libraries. So a refresh goes to a copy, and the host's own lists
-//! change only together with an upgrade.
+//! change only together with an upgrade, unless the user asks otherwise.
 
 use super::listings::{installed, only, version_table};
 use super::version::Scheme;

@@ -224,10 +224,10 @@ impl Need {
             .filter(|(_, it)| it.is_none())
             .map(|(name, _)| name.clone())
             .collect();
-        let needs_lists = !unpinned.is_empty() || packages.manager.upgrades_all(&self.options);
+        let needs_lists = !unpinned.is_empty() || packages.upgrades_all(&self.options)?;
         packages.refresh_if(self.refresh && needs_lists, &self.options)?;
         let mut newest = packages.newer(&unpinned, &self.options)?;
-        let mut changes = packages.upgraded_alongside(&self.options)?;
+        let mut changes = packages.predicted_changes(&Default::default(), &self.options)?;
         for (name, version) in &self.missing.0 {
             let version = match version {
                 Some(exact) if !self.from_files && !exact.starts_with(['<', '>', '=']) => {

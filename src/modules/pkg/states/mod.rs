@@ -162,10 +162,7 @@ fn latest(
         ),
         count => format!("\n{count} packages are already up-to-date"),
     };
-    let mut changes = packages.upgraded_alongside(&options)?;
-    for (name, version) in &newer {
-        changes.insert(name, old_new(inventory.version(name), version));
-    }
+    let changes = packages.predicted_changes(&newer, &options)?;
     Ok(Plan::change(predicted, changes, move |live| {
         let packages = live.packages()?;
         let changes = packages
@@ -342,11 +339,7 @@ fn uptodate(
     if upgrades.is_empty() {
         return Ok(Plan::already_right("System is already up-to-date"));
     }
-    let inventory = packages.inventory()?;
-    let mut changes = packages.upgraded_alongside(&options)?;
-    for (name, version) in &upgrades {
-        changes.insert(name, old_new(inventory.version(name), version));
-    }
+    let changes = packages.predicted_changes(&upgrades, &options)?;
     let named: Vec<String> = upgrades.into_keys().filter(|_| pkgs.is_some()).collect();
     Ok(Plan::change(
         "System update will be performed",
