@@ -8,6 +8,9 @@
 
 #[cfg(feature = "controller")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
+mod bus;
+#[cfg(feature = "controller")]
+#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod cli;
 #[cfg(feature = "controller")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
@@ -50,6 +53,12 @@ mod ssh;
 mod sys;
 mod template;
 mod thin;
+#[cfg(feature = "controller")]
+#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
+mod watch;
+#[cfg(feature = "controller")]
+#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
+mod web;
 mod wire;
 
 #[cfg(must_not_compile)]

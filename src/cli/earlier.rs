@@ -32,7 +32,7 @@ pub fn show(opts: &Map, runtime: &tokio::runtime::Runtime) -> Result<bool> {
         printer.finish()?;
     } else if fields.is_on("list_jobs")? {
         let describe = |record: Record| {
-            let mut shown: Map = ["started", "words", "hosts"]
+            let mut shown: Map = ["started", "user", "cause", "words", "hosts"]
                 .into_iter()
                 .filter_map(|key| Some((key, record.job.get(key)?)))
                 .collect();
@@ -41,7 +41,7 @@ pub fn show(opts: &Map, runtime: &tokio::runtime::Runtime) -> Result<bool> {
         };
         print(
             opts,
-            Map::from_iter(Records::new(fields)?.all()?.map(describe)).into(),
+            Map::from_iter(Records::new(fields)?.all().map(describe)).into(),
         )?;
     } else if fields.is_on("persist_list")? {
         let describe = |held: hold::Held| {

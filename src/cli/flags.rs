@@ -29,8 +29,25 @@ const LOCAL: &str = "This machine";
 /// The flags of other sections than those two that mean something without SSH.
 const ALSO_LOCAL: [&str; 5] = ["config_dir", "saltfile", "no_parse", "exit_changes", "jid"];
 
+/// Each command that stays, with the sections and the further flags that mean something to it.
+const STAYING: [(&str, &[&str], &str); 3] = [
+    (
+        "watch",
+        &["Targets", "Logging in", "Connections"],
+        "web web_port extra_filerefs ssh_max_procs ssh_run_pre_flight thin_extra_mods \
+         thin_exclude_saltexts",
+    ),
+    ("events", &[], ""),
+    ("web", &[], "web_port roster roster_file"),
+];
+const ALWAYS: &str = "config_dir saltfile log_level ssh_log_file log_level_logfile";
+
 /// Each flag, and those that it cannot go with.
-const EXCLUSIONS: [(&str, &str); 2] = [
+const EXCLUSIONS: [(&str, &str); 3] = [
+    (
+        "watch",
+        "list_hosts preview_target persist_list persist_close",
+    ),
     (
         "quiet",
         "why list_hosts preview_target list_jobs persist_list",
@@ -43,7 +60,7 @@ const EXCLUSIONS: [(&str, &str); 2] = [
 ];
 
 #[rustfmt::skip]
-const SECTIONS: [(&str, &[Flag]); 9] = [
+const SECTIONS: [(&str, &[Flag]); 10] = [
     ("Options", &[
         ("config_dir", "-c --config-dir", "DIR",
             "The folder with `master` and `roster` [default: $SALT_CONFIG_DIR, else /etc/salt]"),
@@ -182,6 +199,13 @@ const SECTIONS: [(&str, &[Flag]); 9] = [
         ("retcode_passthrough", "--retcode-passthrough", "",
             "Exit with the function's own status, instead of 1 for any failure"),
     ]),
+    ("Events", &[
+        ("watch", "--watch", "",
+            "Stay connected to TARGET, and run its beacons, its schedules and the reactor"),
+        ("events", "--events", "", "Print a watch's events as JSON lines: --events [GLOB]"),
+        ("web", "--web", "", "Serve a page of hosts, jobs and events on the loopback"),
+        ("web_port", "--web-port", "PORT", "Its port [default: any that is free]"),
+    ]),
     ("Earlier jobs", &[
         ("list_jobs", "--list-jobs", "", "List the jobs on record"),
         ("show_job", "--show-job", "JID", "Print a job's returns again; `last` is the newest"),
@@ -212,6 +236,7 @@ const EXAMPLES: &str = "Examples:
   brine --plan web.plan 'web*' state.apply && brine --apply-plan web.plan
   brine --why web1 pillar:app:port
   brine -G os:Debian --batch-size 25% --failhard state.apply nginx
+  brine --watch '*' --web
   brine ops@db.example.com -r uptime
   brine --local --file-root salt state.apply nginx
 
@@ -298,9 +323,22 @@ pub fn check_mode(given: &Map) -> anyhow::Result<()> {
             anyhow::bail!("{} cannot go with {}", spelling(flag), spelling(other));
         }
     }
+    anyhow::ensure!(
+        given.is_set("web") || !given.contains_key("web_port"),
+        "--web-port needs --web"
+    );
+    let staying = STAYING.iter().find(|(command, ..)| given.is_set(command));
     for (section, flags) in SECTIONS {
         for (option, ..) in flags.iter().filter(|flag| given.contains_key(flag.0)) {
             let flag = spelling(option);
+            if let Some((command, sections, others)) = staying {
+                let mut known = others.split(' ').chain(ALWAYS.split(' ')).chain([*command]);
+                anyhow::ensure!(
+                    sections.contains(&section) || known.any(|known| known == *option),
+                    "{flag} has no meaning with {}",
+                    spelling(command)
+                );
+            }
             if !given.is_set("local") {
                 anyhow::ensure!(section != LOCAL, "{flag} needs --local");
                 continue;

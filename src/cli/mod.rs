@@ -8,6 +8,7 @@ mod plan;
 mod signals;
 mod status;
 mod terminal;
+mod watch;
 mod why;
 
 use std::io::Write;
@@ -84,6 +85,9 @@ fn run(flags: &mut Map, mut words: Vec<String>) -> Result<u8> {
     if flags.is_set("local") {
         return local::run(flags.clone(), &words);
     }
+    if watch::FLAGS.iter().any(|flag| flags.is_set(flag)) {
+        return watch::run(flags.clone(), &words);
+    }
     plan::vet_flags(flags)?;
     let mut opts = config::gather(flags.clone())?;
     terminal::start_logging(Fields(&opts))?;
@@ -119,15 +123,7 @@ fn run(flags: &mut Map, mut words: Vec<String>) -> Result<u8> {
         opts = config::gather(flags.clone())?;
     }
 
-    // Only a flag chooses the kind: `pillar` and `list` may mean other things in a config file.
-    let kind = flags::TARGET_KINDS
-        .into_iter()
-        .find(|kind| flags.is_set(kind))
-        .unwrap_or("glob");
-    let mut target = Expression {
-        kind: kind.to_owned(),
-        text: words.first().cloned().unwrap_or_default(),
-    };
+    let mut target = target(flags, &words);
     if opts.is_set("ssh_askpass") {
         let ask = terminal::asker().context("--askpass needs a terminal")?;
         opts.insert("ssh_passwd", ask("Password: ", Echo::Hidden)?);
@@ -158,7 +154,7 @@ fn run(flags: &mut Map, mut words: Vec<String>) -> Result<u8> {
     task.mark_secrets();
     task.vet(&master)?;
     let client = Client::new(ConfigFiles::standard(), terminal::asker());
-    if kind == "glob"
+    if target.kind == "glob"
         && !opts.is_set("orchestrate")
         && let Some(id) = roster.adopt(&target.text, client.config_files())?
     {
@@ -213,6 +209,17 @@ fn run(flags: &mut Map, mut words: Vec<String>) -> Result<u8> {
     } else {
         status
     })
+}
+
+/// Only a flag chooses the kind: `pillar` and `list` may mean other things in a config file.
+fn target(flags: &Map, words: &[String]) -> Expression {
+    let kind = flags::TARGET_KINDS
+        .into_iter()
+        .find(|kind| flags.is_set(kind));
+    Expression {
+        kind: kind.unwrap_or("glob").to_owned(),
+        text: words.first().cloned().unwrap_or_default(),
+    }
 }
 
 fn check(
@@ -294,11 +301,7 @@ fn task(words: &[String], opts: &Map) -> Result<Task> {
 }
 
 fn jid(opts: Fields) -> Result<String> {
-    let jid = opts.text("jid")?.unwrap_or_else(|| {
-        jiff::Timestamp::now()
-            .strftime("%Y%m%d%H%M%S%6f")
-            .to_string()
-    });
+    let jid = opts.text("jid")?.unwrap_or_else(job::new_jid);
     ensure!(
         jid.chars()
             .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)),
@@ -343,7 +346,7 @@ fn perform(job: &Job, fleet: &Arc<Fleet>) -> Result<u8> {
     announce(fleet)?;
     let verdicts = match &job.task {
         Task::Function { arguments, .. } if opts.is_on("orchestrate")? => {
-            let report = job::orchestrate(fleet, arguments.clone())?;
+            let report = job::runner::run(fleet, ORCHESTRATE, arguments.clone())?;
             let verdict = Verdict::of(&report);
             fleet.printer.report(report, ORCHESTRATE);
             vec![verdict]

@@ -47,8 +47,8 @@ arguments! {
         extra_filerefs: Vec<String>,
         /// A tree's Python travels with each job.
         _sync_mods: Needless,
-        /// There is no event bus; `--out=events` always reports each state.
-        _state_events: Needless,
+        /// Put each state's result on the bus of `brine --watch`.
+        state_events: Option<bool>,
         /// States are compiled anew for each job.
         _cache: Needless,
         _localconfig: Unsupported,
@@ -532,6 +532,8 @@ impl<'a> Job<'a> {
                 .unwrap_or(self.minion.opts.is_set("failhard")),
             queue: self.options.queue,
             concurrent: self.options.concurrent,
+            state_events: (self.options.state_events)
+                .unwrap_or(self.minion.opts.is_set("state_events")),
             ..StateRun::default()
         })))
     }

@@ -33,6 +33,14 @@ pub trait Link: Remote {
     fn is_master(&self) -> bool {
         false
     }
+    /// Puts an event of the controller's own on the bus.
+    fn fire(&self, call: Call) -> Result<Value> {
+        bail!("a host may not call {} on the controller", call.function)
+    }
+    /// What another host has said, and this job was given. See `template::confine`.
+    fn hearsay(&self) -> Vec<Value> {
+        Vec::new()
+    }
 }
 
 pub enum Work {
@@ -144,9 +152,14 @@ impl Minion {
                 id: self.id.clone(),
                 remote: Some(remote.clone()),
             };
+            let mut opts = self.master.state_opts(self.opts.clone());
+            let hearsay = self.link.hearsay();
+            if !hearsay.is_empty() {
+                opts.insert(crate::template::confine::OPTION, hearsay);
+            }
             *slot = Some(Scope::new(Setup {
                 id: self.id.clone(),
-                opts: self.master.state_opts(self.opts.clone()),
+                opts,
                 grains: self.link.grains()?,
                 umask: None,
                 controller: Arc::new(controller),
@@ -233,7 +246,8 @@ impl Controller for Minion {
         if file.saltenv == python::BUNDLE_ENV {
             return crate::fileserver::copy_unchanged(&self.master.lender.bundle()?.path, into);
         }
-        crate::fileserver::copy_unchanged(&self.open(file)?.1, into)
+        self.open(file)
+            .and_then(|(tree, found)| tree.copy(&found, into))
     }
 
     fn list(&self, folder: &FileRef) -> Result<Listing> {
@@ -241,7 +255,9 @@ impl Controller for Minion {
     }
 
     fn call(&self, call: Call) -> Result<Value> {
-        if call.function != python::LOAN {
+        if call.function == crate::modules::event::FIRE {
+            return self.link.fire(call);
+        } else if call.function != python::LOAN {
             bail!("a host may not call {} on the controller", call.function)
         }
         let asker = match self.master.opts.is_set(crate::settings::LOCAL_FOLDER) {

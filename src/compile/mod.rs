@@ -26,7 +26,7 @@ mod sources;
 mod top;
 mod unread_pillar;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
@@ -36,7 +36,7 @@ pub use minion::{Link, Minion, Work};
 pub use unread_pillar::PillarCost;
 
 use crate::data::{Map, Value};
-use crate::fileserver::{Fileserver, Root, Roots, Tree};
+use crate::fileserver::{Fileserver, Root, Roots, Snapshot, Tree};
 use crate::lender::Lender;
 use crate::template::pipeline;
 
@@ -52,12 +52,24 @@ pub struct Master {
 
 impl Master {
     pub fn new(opts: &Map) -> Result<Arc<Master>> {
+        Master::frozen(opts, Arc::default())
+    }
+
+    /// The folders that a snapshot of it covers: those of states, and those of pillar.
+    pub fn folders(opts: &Map) -> Result<[Vec<PathBuf>; 2]> {
+        Ok([
+            Roots::from_opts(opts, "file_roots", "/srv/salt")?.all_folders(),
+            Roots::from_opts(opts, "pillar_roots", "/srv/pillar")?.all_folders(),
+        ])
+    }
+
+    pub fn frozen(opts: &Map, snapshot: Arc<Snapshot>) -> Result<Arc<Master>> {
         let pillar_roots = Roots::from_opts(opts, "pillar_roots", "/srv/pillar")?;
-        let files = Arc::new(Fileserver::new(opts, &pillar_roots)?);
+        let files = Arc::new(Fileserver::new(opts, &pillar_roots)?.frozen(snapshot.clone()));
         Ok(Arc::new(Master {
             opts: opts.clone(),
             files,
-            pillars: pillar::Sources::new(pillar_roots),
+            pillars: pillar::Sources::new(pillar_roots, snapshot),
             lender: Lender::new(opts)?,
             custom: Default::default(),
         }))
@@ -94,7 +106,12 @@ impl Master {
         self.lender.python().is_some()
     }
 
-    fn renderer(&self) -> &str {
+    /// A `salt://` file, for the controller's own use.
+    pub fn read(&self, file: &crate::wire::FileRef) -> Result<Option<Arc<[u8]>>> {
+        self.files.tree(&file.saltenv)?.read(&file.path)
+    }
+
+    pub fn renderer(&self) -> &str {
         self.opts.get_str("renderer").unwrap_or(pipeline::DEFAULT)
     }
 
@@ -117,7 +134,7 @@ impl Master {
 
 /// An error in a file that holds secrets: its place, and its cause if that shows no value. The log
 /// gets the rest.
-fn discreetly(error: &anyhow::Error) -> String {
+pub fn discreetly(error: &anyhow::Error) -> String {
     let Some(failure) = error.downcast_ref::<crate::template::Failure>() else {
         return format!("{error:#}");
     };

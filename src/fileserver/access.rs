@@ -161,9 +161,8 @@ impl Access {
             return Ok(None);
         };
         ensure!(
-            found
-                .canonicalize()
-                .is_ok_and(|real| !self.server.private.holds(&real)),
+            tree.real(&found)
+                .is_some_and(|real| !self.server.private.holds(&real)),
             "salt://{} is refused: pillar roots, the config folder and .git are never served, \
              even with extra_filerefs",
             file.path

@@ -5,6 +5,7 @@ pub mod extensions;
 pub mod git;
 #[cfg(test)]
 pub mod sample;
+mod snapshot;
 mod tree;
 mod version;
 
@@ -14,6 +15,7 @@ use std::sync::{Arc, Mutex};
 
 pub use access::Access;
 use anyhow::{Context, Result, bail, ensure};
+pub use snapshot::{Snapshot, Survey};
 pub use tree::{Root, Tree};
 pub use version::copy_unchanged;
 
@@ -61,7 +63,7 @@ impl Roots {
             .collect()
     }
 
-    fn all_folders(&self) -> Vec<PathBuf> {
+    pub fn all_folders(&self) -> Vec<PathBuf> {
         self.0
             .values()
             .flat_map(Value::items)
@@ -92,6 +94,7 @@ pub struct Fileserver {
     backends: Vec<Backend>,
     ignored: tree::Ignored,
     private: access::Private,
+    snapshot: Arc<Snapshot>,
     trees: Mutex<HashMap<String, Arc<Tree>>>,
 }
 
@@ -139,8 +142,13 @@ impl Fileserver {
             backends,
             ignored: tree::Ignored::new(opts)?,
             private,
+            snapshot: Arc::default(),
             trees: Mutex::new(extensions.into()),
         })
+    }
+
+    pub fn frozen(self, snapshot: Arc<Snapshot>) -> Fileserver {
+        Fileserver { snapshot, ..self }
     }
 
     /// `base`, then the others of `file_roots`.
@@ -175,7 +183,8 @@ impl Fileserver {
                 Backend::Git(remote) => roots.extend(remote.environment(environment)?),
             }
         }
-        let tree = Arc::new(Tree::new(roots).ignoring(self.ignored.clone()));
+        let tree = Tree::new(roots).ignoring(self.ignored.clone());
+        let tree = Arc::new(tree.frozen(self.snapshot.clone()));
         // A host could ask for any number of environments that do not exist.
         if !tree.is_empty() {
             trees.insert(environment.into(), tree.clone());

@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::copy_unchanged;
 use super::version::Version;
+use super::{Snapshot, copy_unchanged};
 use crate::data::hash::Algorithm;
 use crate::data::pattern::{Pattern, fnmatch, is_glob};
 use crate::data::{Map, cores, locked};
@@ -87,6 +87,8 @@ impl Ignored {
 pub struct Tree {
     roots: Vec<Root>,
     ignored: Ignored,
+    /// What it has comes before the disk.
+    snapshot: Arc<Snapshot>,
     contents: Mutex<HashMap<Version, Arc<[u8]>>>,
     hashes: Mutex<HashMap<Version, Arc<Once<String>>>>,
     sls_names: Once<BTreeSet<String>>,
@@ -149,6 +151,10 @@ impl Tree {
         Tree { ignored, ..self }
     }
 
+    pub fn frozen(self, snapshot: Arc<Snapshot>) -> Tree {
+        Tree { snapshot, ..self }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.roots.is_empty()
     }
@@ -164,6 +170,9 @@ impl Tree {
                 .folder
                 .join(paths::from_text(&relative.to_string_lossy()));
             match file.metadata() {
+                _ if root.confines.is_none() && self.snapshot.get(&file).is_some() => {
+                    return Ok(Some(file));
+                }
                 Ok(found) if found.is_file() && root.admits(&file) => return Ok(Some(file)),
                 Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
                     return Err(error).with_context(|| format!("cannot read {}", file.display()));
@@ -183,7 +192,23 @@ impl Tree {
         Arc::new(move |path| tree.read(path))
     }
 
+    /// With links resolved.
+    pub fn real(&self, file: &Path) -> Option<PathBuf> {
+        let kept = self.snapshot.get(file).map(|kept| kept.real.clone());
+        kept.or_else(|| file.canonicalize().ok())
+    }
+
+    pub fn copy(&self, file: &Path, into: &mut dyn std::io::Write) -> Result<()> {
+        match self.snapshot.get(file) {
+            Some(kept) => Ok(into.write_all(&kept.content)?),
+            None => copy_unchanged(file, into),
+        }
+    }
+
     pub fn content(&self, file: &Path) -> Result<Arc<[u8]>> {
+        if let Some(kept) = self.snapshot.get(file) {
+            return Ok(kept.content.clone());
+        }
         let version = Version::at(file)?;
         if let Some(content) = locked(&self.contents).get(&version) {
             return Ok(content.clone());
@@ -198,6 +223,13 @@ impl Tree {
     }
 
     pub fn info(&self, file: &Path) -> Result<FileInfo> {
+        if let Some(kept) = self.snapshot.get(file) {
+            return Ok(FileInfo {
+                size: kept.content.len() as u64,
+                mode: kept.mode,
+                sha256: Some(self.hash(file)?),
+            });
+        }
         let found = file
             .metadata()
             .with_context(|| format!("cannot read {}", file.display()))?;
@@ -212,7 +244,10 @@ impl Tree {
     }
 
     pub fn hash(&self, file: &Path) -> Result<String> {
-        self.hash_of(file, Version::at(file)?)
+        match self.snapshot.get(file) {
+            Some(kept) => Ok(Algorithm::Sha256.of_bytes(&kept.content)),
+            None => self.hash_of(file, Version::at(file)?),
+        }
     }
 
     /// Hosts that ask at the same time wait for one reading.

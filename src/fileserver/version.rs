@@ -8,10 +8,10 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Version {
     inode: (u64, u64),
-    size: u64,
+    pub size: u64,
     modified: Option<SystemTime>,
 }
 

@@ -47,6 +47,47 @@ impl Task {
             .collect()
     }
 
+    /// As Salt's events list them, with a mask for each that stays out of the record.
+    pub(super) fn shown_arguments(&self) -> Vec<Value> {
+        let (name, arguments) = match self {
+            Task::Function { name, arguments } => (name, arguments),
+            Task::Raw(line) => return vec![if mentions_secret(line) { MASK } else { line }.into()],
+        };
+        let shown = |(name, value): (String, &Value)| {
+            let value = if is_withheld(&name, value) {
+                MASK.into()
+            } else {
+                value.clone()
+            };
+            (name, value)
+        };
+        let mut named = vet::named(name, arguments).into_iter().map(shown);
+        let positional = named.by_ref().take(arguments.positional.len());
+        let mut listed = Vec::from_iter(positional.map(|(_, value)| value));
+        let mut keywords = Map::from_iter(named);
+        if !keywords.is_empty() {
+            keywords.insert("__kwarg__", true);
+            listed.push(keywords.into());
+        }
+        listed
+    }
+
+    /// The record of a task that nobody typed.
+    pub fn described(&self, target: &str) -> Map {
+        let mut words = vec![shown_target(target).to_owned(), self.function().into()];
+        for argument in self.shown_arguments() {
+            match argument.as_map().filter(|it| it.is_set("__kwarg__")) {
+                Some(keywords) => {
+                    let own = keywords.iter().filter(|(name, _)| *name != "__kwarg__");
+                    words.extend(own.map(|(name, value)| format!("{name}={value}")));
+                }
+                None => words.push(argument.to_string()),
+            }
+        }
+        // A schedule's arguments come from pillar.
+        map! {"words" => secrets::job_mask().value(&words.into())}
+    }
+
     /// `words` are the target, the function and its arguments. `withheld` names the keywords that a
     /// retry must be given again, and holds an empty name if a word without one had to be masked.
     pub fn to_record(&self, flags: &Map, words: &[String]) -> Map {
@@ -99,6 +140,14 @@ impl Line {
                 }
             }
         }
+    }
+}
+
+pub fn shown_target(target: &str) -> &str {
+    if matches_a_secret(target) {
+        MASK
+    } else {
+        target
     }
 }
 

@@ -1,16 +1,19 @@
 //! From a roster entry to a connection, and on to a running thin.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use tokio::sync::watch;
 
-use crate::roster::Target;
+use crate::data::locked;
+use crate::roster::{Fields, Target};
+use crate::settings::LOCAL_FOLDER;
 use crate::shim::hold::{self, Holder};
 use crate::shim::{self, Link};
-use crate::ssh::{self, Client, Connection, Finished, Transport, Unreachable};
+use crate::ssh::{self, Client, Connection, Finished, NoSession, Transport, Unreachable};
 
 pub const NOT_RUN: &str = "Not run: the job was interrupted";
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
@@ -24,9 +27,23 @@ pub struct Dialer {
     /// Under `--local`, the folder in which the thin works.
     pub local: Option<PathBuf>,
     pub interrupt: watch::Sender<bool>,
+    /// Under `--watch`, by ID: the connection that is held, or why the host is lost.
+    pub lines: Mutex<HashMap<String, Result<Arc<Connection>, String>>>,
 }
 
 impl Dialer {
+    pub fn new(client: Arc<Client>, opts: Fields) -> Result<Dialer> {
+        Ok(Dialer {
+            client,
+            holder: None,
+            wait: opts.seconds("ssh_wait")?.unwrap_or(Duration::ZERO),
+            deploys_keys: opts.is_on("ssh_key_deploy")?,
+            local: opts.text(LOCAL_FOLDER)?.map(Into::into),
+            interrupt: watch::Sender::new(false),
+            lines: Mutex::default(),
+        })
+    }
+
     pub fn is_interrupted(&self) -> bool {
         *self.interrupt.borrow()
     }
@@ -70,6 +87,16 @@ impl Dialer {
             launch,
             ..
         } = target;
+        let line = locked(&self.lines).get(&target.id).cloned();
+        if let Some(line) = line {
+            let connection =
+                line.map_err(|reason| Unreachable(format!("the host is lost: {reason}")))?;
+            frames.extend(opening());
+            match launch.start(&connection, frames.clone()).await {
+                Err(error) if error.is::<NoSession>() => {}
+                link => return link,
+            }
+        }
         let has_chores =
             self.deploys_keys || target.pre_hook.is_some() || target.pre_flight.is_some();
         if launch.wipe {
@@ -125,7 +152,7 @@ impl Dialer {
         Ok(())
     }
 
-    async fn connect(&self, target: &Target) -> Result<Connection> {
+    pub async fn connect(&self, target: &Target) -> Result<Connection> {
         let connection = tokio::select! {
             biased;
             () = self.interrupted() => bail!(NOT_RUN),

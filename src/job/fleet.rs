@@ -10,12 +10,12 @@ use nix::sys::resource::{Resource, getrlimit};
 
 use super::dial::{Dialer, NOT_RUN};
 use super::host::Host;
+use crate::bus::{Outlet, Publisher};
 use crate::compile::{Master, PillarCost};
 use crate::data::matcher::Matcher;
-use crate::data::{Map, cores};
+use crate::data::{Map, Value, cores, map};
 use crate::output::{Printer, Report, progress};
 use crate::roster::{Fields, Roster};
-use crate::settings::LOCAL_FOLDER;
 use crate::shim::hold::Holder;
 use crate::ssh::Client;
 
@@ -30,14 +30,40 @@ const OPEN_FILES_PER_HOST: u64 = 8;
 pub struct Fleet {
     pub opts: Map,
     pub master: Arc<Master>,
-    pub roster: Roster,
+    pub roster: Arc<Roster>,
     pub printer: Printer,
     pub jid: String,
     pub(super) dialer: Arc<Dialer>,
     pub(super) runtime: tokio::runtime::Handle,
     pub(super) pillar_cost: PillarCost,
+    pub(super) outlet: Arc<dyn Outlet>,
+    pub(super) errand: Option<Errand>,
     max_procs: usize,
     hosts: Mutex<HashMap<String, Arc<Host>>>,
+}
+
+/// What is known of a job that a watch starts.
+#[derive(Default)]
+pub struct Errand {
+    /// The schedule or the reaction, for the record.
+    pub cause: String,
+    /// Where it is not whoever runs brine.
+    pub user: Option<&'static str>,
+    /// A schedule's name and metadata. As in Salt, its returns have these, and no event begins it.
+    pub schedule: Map,
+    /// Its returns are neither published nor kept.
+    pub is_silent: bool,
+    /// The texts of a host's event that are among its arguments.
+    pub hearsay: Vec<Value>,
+    /// For the hosts that stay with an earlier tree.
+    pub masters: HashMap<String, Arc<Master>>,
+}
+
+/// The ways out of a fleet.
+pub struct Wiring {
+    pub dialer: Arc<Dialer>,
+    pub outlet: Arc<dyn Outlet>,
+    pub runtime: tokio::runtime::Handle,
 }
 
 pub fn runtime() -> Result<tokio::runtime::Runtime> {
@@ -48,6 +74,14 @@ pub fn runtime() -> Result<tokio::runtime::Runtime> {
         .thread_stack_size(STACK_SIZE)
         .max_blocking_threads(1 << 14);
     builder.build().context("cannot start threads")
+}
+
+/// The time, and never the same twice.
+pub fn new_jid() -> String {
+    static LAST: Mutex<jiff::Timestamp> = Mutex::new(jiff::Timestamp::UNIX_EPOCH);
+    let mut last = LAST.lock().unwrap();
+    *last = jiff::Timestamp::now().max(*last + Duration::from_micros(1));
+    last.strftime("%Y%m%d%H%M%S%6f").to_string()
 }
 
 fn default_max_procs() -> usize {
@@ -76,17 +110,36 @@ impl Fleet {
         });
         let dialer = Dialer {
             holder: holder.transpose()?,
-            client,
-            wait: fields.seconds("ssh_wait")?.unwrap_or(Duration::ZERO),
-            deploys_keys: fields.is_on("ssh_key_deploy")?,
-            local: fields.text(LOCAL_FOLDER)?.map(Into::into),
-            interrupt: tokio::sync::watch::Sender::new(false),
+            ..Dialer::new(client, fields)?
         };
-        let max_procs = fields
+        let wiring = Wiring {
+            dialer: Arc::new(dialer),
+            outlet: Arc::new(Publisher::new(&opts)),
+            runtime,
+        };
+        Self::wired(opts, master, roster.into(), jid, wiring, None)
+    }
+
+    pub fn wired(
+        opts: Map,
+        master: Arc<Master>,
+        roster: Arc<Roster>,
+        jid: String,
+        Wiring {
+            dialer,
+            outlet,
+            runtime,
+        }: Wiring,
+        errand: Option<Errand>,
+    ) -> Result<Arc<Self>> {
+        let max_procs = Fields(&opts)
             .number("ssh_max_procs")?
             .unwrap_or_else(default_max_procs)
             .max(1);
-        let printer = Printer::new(&opts, &jid)?;
+        let printer = match errand {
+            Some(_) => Printer::new(&map! {"output" => "quiet"}, &jid)?,
+            None => Printer::new(&opts, &jid)?,
+        };
         Ok(Arc::new(Self {
             opts,
             pillar_cost: master.pillar_cost(),
@@ -94,8 +147,10 @@ impl Fleet {
             roster,
             printer,
             jid,
-            dialer: Arc::new(dialer),
+            dialer,
             runtime,
+            outlet,
+            errand,
             max_procs,
             hosts: Mutex::default(),
         }))
@@ -110,6 +165,27 @@ impl Fleet {
             hosts.insert(id.to_owned(), Host::new(self, target));
         }
         Ok(hosts[id].clone())
+    }
+
+    pub(super) fn master_of(&self, id: &str) -> &Arc<Master> {
+        let own = self
+            .errand
+            .as_ref()
+            .and_then(|errand| errand.masters.get(id));
+        own.unwrap_or(&self.master)
+    }
+
+    pub(super) fn hearsay(&self) -> Vec<Value> {
+        Vec::from_iter(self.errand.iter().flat_map(|errand| errand.hearsay.clone()))
+    }
+
+    /// The pillars that have been rendered.
+    pub(super) fn pillars_seen(&self) -> Value {
+        let hosts = self.hosts.lock().unwrap();
+        hosts
+            .values()
+            .map(|host| host.minion.pillar_seen())
+            .collect()
     }
 
     pub(super) fn known_host(&self, id: &str) -> Option<Arc<Host>> {

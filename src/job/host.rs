@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, RwLock, Weak};
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::session::{Pending, Session};
-use super::{Fleet, Task, mine, raw_report, states, vouch};
+use super::{Fleet, Task, events, mine, raw_report, states, vouch};
 use crate::compile::{Link, Minion, PillarCost, Question, Work};
 use crate::data::matcher::{Matcher, Subject};
 use crate::data::{Arguments, Map, Value};
@@ -44,7 +44,7 @@ impl Host {
     pub(super) fn new(fleet: &Arc<Fleet>, target: Target) -> Arc<Self> {
         Arc::new_cyclic(|host| Self {
             minion: Minion::new(
-                &fleet.master,
+                fleet.master_of(&target.id),
                 &target.id,
                 &target.minion_opts,
                 Arc::new(Asks(host.clone())),
@@ -63,12 +63,8 @@ impl Host {
         })
     }
 
-    /// A session that has failed stays failed, so that nothing is sent to the host a second time.
-    fn session(self: &Arc<Self>) -> Result<Arc<Session>> {
-        let mut slot = self.session.lock().unwrap();
-        if let Some(session) = &*slot {
-            return Ok(session.clone());
-        }
+    /// What a thin is told first.
+    pub fn introduction(&self) -> wire::Job {
         let Target {
             id,
             grains,
@@ -79,19 +75,27 @@ impl Host {
         let patience = heartbeat.map_or(0, |(_, patience)| {
             patience.as_secs().try_into().unwrap_or(u32::MAX)
         });
-        let job = wire::Job {
+        wire::Job {
             id: id.clone(),
             opts: self.minion.opts.clone(),
             grains: grains.clone(),
             umask: *umask,
             patience,
-        };
+        }
+    }
+
+    /// A session that has failed stays failed, so that nothing is sent to the host a second time.
+    fn session(self: &Arc<Self>) -> Result<Arc<Session>> {
+        let mut slot = self.session.lock().unwrap();
+        if let Some(session) = &*slot {
+            return Ok(session.clone());
+        }
         let answers = Arc::new(Answers(Arc::downgrade(self)));
         let session = Session::open(
             &self.fleet.runtime,
             self.fleet.dialer.clone(),
             self.target.clone(),
-            job,
+            self.introduction(),
             answers,
         )?;
         Ok(slot.insert(Arc::new(session)).clone())
@@ -165,14 +169,14 @@ impl Host {
         if self.fleet.pillar_cost == PillarCost::External || !has_greeted {
             return None;
         }
-        self.fleet.master.inert_pillar(
+        self.fleet.master_of(&self.target.id).inert_pillar(
             &self.target.id,
             &self.target.minion_opts,
             self.grains().ok()?,
         )
     }
 
-    pub(super) fn matches(self: &Arc<Self>, matcher: &Matcher) -> Result<bool> {
+    pub fn matches(self: &Arc<Self>, matcher: &Matcher) -> Result<bool> {
         let mut grains = self.grains()?;
         let is_missing =
             |name: &&str| runtime::grains::SLOW.contains(name) && !grains.contains_key(name);
@@ -275,15 +279,11 @@ impl Host {
         }
     }
 
-    pub(super) fn run_states(self: &Arc<Self>, run: wire::StateRun) -> Result<Return> {
+    pub(super) fn run_states(self: &Arc<Self>, mut run: wire::StateRun) -> Result<Return> {
         self.templated.note(&run);
-        states::run(
-            &*self.session()?,
-            &self.target.id,
-            run,
-            &self.fleet.printer,
-            true,
-        )
+        // Nobody is there to try again.
+        run.queue |= self.fleet.errand.is_some();
+        states::run(&*self.session()?, &self.target.id, run, &self.fleet, true)
     }
 
     /// Without an event for each state.
@@ -292,13 +292,7 @@ impl Host {
             jid: self.fleet.jid.clone(),
             ..run
         };
-        states::run(
-            &*self.session()?,
-            &self.target.id,
-            run,
-            &self.fleet.printer,
-            false,
-        )
+        states::run(&*self.session()?, &self.target.id, run, &self.fleet, false)
     }
 }
 
@@ -308,6 +302,13 @@ struct Asks(Weak<Host>);
 impl Link for Asks {
     fn grains(&self) -> Result<Map> {
         self.0.upgrade().context("the job has ended")?.grains()
+    }
+
+    fn hearsay(&self) -> Vec<Value> {
+        self.0
+            .upgrade()
+            .map(|host| host.fleet.hearsay())
+            .unwrap_or_default()
     }
 }
 
@@ -378,7 +379,9 @@ impl Controller for Answers {
     fn call(&self, call: Call) -> Result<Value> {
         let host = self.host()?;
         let vouch = || vouch::vouch(&host, &call);
-        if call.function == mine::GET {
+        if call.function == crate::modules::event::FIRE {
+            return events::fire(&host.fleet, Some(&host.target.id), call);
+        } else if call.function == mine::GET {
             return mine::get(&host, call.arguments.clone(), mine::Asker::Host, &vouch);
         } else if vouch::OF_SECRETS.contains(&call.function.as_str()) {
             return vouch().and_then(|()| vouch::read_secret(&host, &call));

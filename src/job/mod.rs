@@ -2,18 +2,22 @@
 
 mod command_line;
 mod dial;
+mod events;
 mod fleet;
 mod handing_over;
 mod host;
+mod ledger;
 mod mine;
 mod orchestrate;
 pub mod plan;
 mod record;
 mod redact;
 mod returner;
+pub mod runner;
 mod session;
 mod states;
 mod this_machine;
+mod veil;
 mod vet;
 mod vouch;
 
@@ -25,15 +29,19 @@ use anyhow::{Context, Result, anyhow, ensure};
 use crate::data::{Arguments, Map, Value, map};
 use crate::output::{Report, progress, returns_diff};
 use crate::roster::{Expression, Fields};
-pub use fleet::{Fleet, runtime};
+pub use dial::Dialer;
+pub use events::{LONGEST_TAG, from_minion};
+pub use fleet::{Errand, Fleet, Wiring, new_jid, runtime};
 pub use host::Host;
-pub use orchestrate::orchestrate;
+use ledger::Ledger;
 pub use record::{Record, Records};
+pub use session::{OUTCOME_UNKNOWN, Session};
 pub use vet::named as named_arguments;
 
 /// What a task under `--orchestrate` is called.
 pub const ORCHESTRATE: &str = "state.orchestrate";
 
+#[derive(Clone, PartialEq)]
 pub enum Task {
     Function {
         name: String,
@@ -138,17 +146,21 @@ impl Job {
         progress::expect(everyone.len());
 
         let function = self.task.function();
-        let mut description = self.command_line.clone();
-        description.extend(map! {"function" => function, "hosts" => everyone.clone()});
-        let unrecorded = |error: anyhow::Error| {
-            log::warn!("this job is not on record: {error:#}");
-            records.note_unrecorded();
+        let records = if fleet.errand.is_some() {
+            records.aside()
+        } else {
+            records
         };
-        let recorder = records
-            .begin(&fleet.jid, description)
-            .map_err(unrecorded)
-            .ok()
-            .flatten();
+        let description = self.command_line.clone();
+        let ledger = Ledger::open(
+            fleet,
+            &self.task,
+            fleet.jid.clone(),
+            records,
+            description,
+            &everyone,
+        );
+        ledger.announce(&self.target, &everyone);
         let returner = returner::Returner::begin(self, fleet)?;
         fleet.printer.event("new", || {
             let Expression { kind, text } = self.target.clone();
@@ -156,16 +168,7 @@ impl Job {
         });
         let conclude = |report: Report| {
             let host = fleet.known_host(&report.id);
-            if let Some(recorder) = &recorder {
-                let pillar = host
-                    .as_ref()
-                    .map_or(Some(Map::new()), |host| host.pillar_to_strike(&report));
-                pillar.iter().for_each(crate::secrets::mark_named);
-                let private = pillar.map(|pillar| Value::from(vec![pillar, self.task.withheld()]));
-                recorder
-                    .add(&report, private.as_ref())
-                    .unwrap_or_else(unrecorded);
-            }
+            ledger.add(&report);
             self.planning
                 .iter()
                 .for_each(|planning| planning.note(&report));
@@ -192,12 +195,7 @@ impl Job {
                 fleet.pause(pause.unwrap_or(Duration::ZERO));
             }
             let perform = |host: &Arc<Host>| {
-                if recorder
-                    .as_ref()
-                    .is_some_and(|recorder| recorder.keeps_text())
-                {
-                    host.expect_record();
-                }
+                ledger.expect(host);
                 let report = match &self.planning {
                     Some(planning) => planning.perform(host, &self.task),
                     None => host.perform(&self.task),

@@ -5,22 +5,18 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use super::this_machine::Conductor;
-use super::{Fleet, Task, batch_size};
-use crate::compile::{Minion, Work};
+use super::{Fleet, Ledger, Records, Task, batch_size, new_jid};
 use crate::data::matcher::Matcher;
 use crate::output::Report;
-use crate::roster::Expression;
+use crate::roster::{Expression, Fields};
 use crate::runtime::prelude::*;
-use crate::runtime::{Setup, engine};
-use crate::wire::StateRun;
 
 /// How often a host that is out of time is hung up on, since its work may connect anew.
 const HANG_UP_AGAIN: Duration = Duration::from_millis(20);
 
 /// The fleet of the running orchestration. Kept with `Scope::memo`.
 #[derive(Default)]
-struct Stage(Option<Arc<Fleet>>);
+pub struct Stage(pub Option<Arc<Fleet>>);
 
 arguments! {
     #[derive(Clone)]
@@ -45,7 +41,7 @@ arguments! {
         timeout: Option<f64>,
         /// Every host is reached over SSH.
         _ssh: Needless,
-        /// It labels events on a master's bus.
+        /// Salt passes it between its own parts.
         _orchestration_jid: Needless,
         _roster: Unsupported,
         _ret: Unsupported,
@@ -96,43 +92,6 @@ state! {
     }),
 }
 
-/// The arguments are those of `state.sls`.
-pub fn orchestrate(fleet: &Arc<Fleet>, arguments: Arguments) -> Result<Report> {
-    let id = format!("{}_master", crate::sys::unix::os::hostname());
-    let link = Arc::new(Conductor::default());
-    let minion = Arc::new(Minion::new(&fleet.master, &id, &Map::new(), link.clone()));
-    let scope = Scope::new(Setup {
-        id: id.clone(),
-        opts: fleet.master.rendering_here(minion.opts.clone()),
-        grains: Map::new(),
-        umask: None,
-        controller: minion.clone(),
-        remote: None,
-    });
-    let prepared = link.while_in(&scope, || minion.prepare("state.sls", arguments));
-    let returned = match prepared? {
-        Work::Run(run) => {
-            scope.memo(|stage: &mut Stage| stage.0 = Some(fleet.clone()));
-            // The lock is for changing this machine, which may be one of the hosts.
-            engine::run_to_end(
-                StateRun {
-                    concurrent: true,
-                    ..*run
-                },
-                &scope,
-                &|| fleet.is_interrupted(),
-            )
-        }
-        Work::Done(refusal) => refusal,
-        Work::Call(call) => bail!("{} is not compiled here", call.function),
-    };
-    Ok(Report {
-        id,
-        value: returned.value.unwrap_or_else(Value::from),
-        retcode: returned.retcode,
-    })
-}
-
 impl Audience {
     /// The sessions stay open for the next step. A host that could not be asked whether it matches
     /// has failed.
@@ -174,6 +133,14 @@ impl Audience {
             fastrand::shuffle(&mut ids);
             ids.truncate(count);
         }
+        let everyone = ids.iter().chain(reports.iter().map(|report| &report.id));
+        let everyone = Vec::from_iter(everyone.map(String::as_str));
+        let records = Records::new(Fields(&fleet.opts))?.aside();
+        let mut description = task.described(&target.text);
+        description.insert("cause", format!("orchestration {}", fleet.jid));
+        let ledger = Ledger::open(&fleet, &task, new_jid(), records, description, &everyone);
+        ledger.announce(&target, &everyone);
+        reports.iter().for_each(|report| ledger.add(report));
         for batch in ids.chunks(batch_size(self.batch.as_deref(), ids.len())?) {
             if (self.failhard || fleet.opts.is_set("failhard"))
                 && self.failures(&reports).len() > allow_fail
@@ -181,7 +148,9 @@ impl Audience {
                 break;
             }
             let or_failure = |id: &str, report: Result<Report>| {
-                report.unwrap_or_else(|error| Report::failure(id, &error))
+                let report = report.unwrap_or_else(|error| Report::failure(id, &error));
+                ledger.add(&report);
+                report
             };
             reports.extend(fleet.each(
                 batch,

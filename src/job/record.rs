@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::{AccessFlags, access};
@@ -23,12 +23,26 @@ const NEVER_RECORDED: [&str; 5] = ["pillar.", "config.", "state.show_", "slsutil
 /// These return no text, so their records need no pillar.
 const TEXTLESS: [&str; 1] = ["test.ping"];
 
+/// Inside the folder of records, for the jobs that nobody typed: those of a watch, and the steps of
+/// an orchestration. They are never the last job, and no command has to look through them.
+const ASIDE: &str = "aside";
+
 /// The folder of records.
+#[derive(Clone)]
 pub struct Records {
     folder: PathBuf,
     lifetime: Duration,
     config_dir: String,
     is_kept: bool,
+    is_aside: bool,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stored {
+    begun: SystemTime,
+    pub path: PathBuf,
+    /// A record only grows.
+    pub size: u64,
 }
 
 pub struct Recorder {
@@ -37,7 +51,7 @@ pub struct Recorder {
 }
 
 pub struct Record {
-    /// `jid`, `started`, `function`, `words`, `flags` and `hosts`, among others.
+    /// `jid`, `started`, `function`, `user`, `words`, `flags` and `hosts`, among others.
     pub job: Map,
     pub reports: Vec<Report>,
 }
@@ -51,7 +65,20 @@ impl Records {
                 .unwrap_or(DEFAULT_LIFETIME),
             config_dir: opts.text("config_dir")?.unwrap_or_default(),
             is_kept: opts.switch("job_cache")?.unwrap_or(true),
+            is_aside: false,
         })
+    }
+
+    pub fn aside(&self) -> Self {
+        Self {
+            folder: self.folder.join(ASIDE),
+            is_aside: true,
+            ..self.clone()
+        }
+    }
+
+    pub fn prune(&self) {
+        self.current();
     }
 
     pub fn begin(&self, jid: &str, mut job: Map) -> Result<Option<Recorder>> {
@@ -63,7 +90,9 @@ impl Records {
             .recursive(true)
             .mode(0o700)
             .create(&self.folder)?;
-        self.current()?;
+        if !self.is_aside {
+            self.prune();
+        }
         let file = File::options()
             .append(true)
             .create_new(true)
@@ -96,7 +125,9 @@ impl Records {
 
     /// Where there is no folder, there is no older record to take for the last.
     pub fn note_unrecorded(&self) {
-        File::create(self.unrecorded_mark()).ok();
+        if !self.is_aside {
+            File::create(self.unrecorded_mark()).ok();
+        }
     }
 
     /// The job that was run last. An older one is never taken for it.
@@ -109,7 +140,7 @@ impl Records {
             "the last job is not on record, so its failed hosts are not known; run it again, \
              and name them with -L"
         );
-        for path in self.current()?.into_iter().rev() {
+        for Stored { path, .. } in self.current().into_iter().rev() {
             let record = Record::read(&path)
                 .with_context(|| format!("{} may be the last job's record", path.display()))?;
             if self.is_own(&record) {
@@ -122,12 +153,12 @@ impl Records {
         )
     }
 
-    fn is_own(&self, record: &Record) -> bool {
+    pub fn is_own(&self, record: &Record) -> bool {
         record.job.get_str("config_dir") == Some(&self.config_dir)
     }
 
     /// Removes the records that have outlived their time, and returns the others, oldest first.
-    fn current(&self) -> Result<Vec<PathBuf>> {
+    fn current(&self) -> Vec<Stored> {
         let mut kept = Vec::new();
         for entry in self.folder.read_dir().into_iter().flatten().flatten() {
             let Ok(file) = entry.metadata() else { continue };
@@ -138,33 +169,52 @@ impl Records {
                 std::fs::remove_file(entry.path()).ok();
             } else if entry.path().extension() == Some("jsonl".as_ref()) {
                 // A job that began earlier may end later.
-                kept.push((file.created().unwrap_or(written), entry.path()));
+                kept.push(Stored {
+                    begun: file.created().unwrap_or(written),
+                    path: entry.path(),
+                    size: file.len(),
+                });
             }
         }
         kept.sort();
-        Ok(kept.into_iter().map(|(_, path)| path).collect())
+        kept
     }
 
-    /// The jobs that were run with this config folder, newest first.
-    pub fn all(&self) -> Result<impl Iterator<Item = Record>> {
-        let read = |path: PathBuf| {
+    /// With those set aside, and of any config folder. Newest first.
+    pub fn stored(&self) -> Vec<Stored> {
+        let mut all = self.current();
+        all.extend(self.aside().current());
+        all.sort_by(|a, b| b.cmp(a));
+        all
+    }
+
+    fn read_own(&self, stored: Vec<Stored>) -> impl Iterator<Item = Record> {
+        let read = |Stored { path, .. }| {
             Record::read(&path)
                 .inspect_err(|error| log::warn!("{}: {error:#}", path.display()))
                 .ok()
         };
-        Ok(self
-            .current()?
+        stored
             .into_iter()
-            .rev()
             .filter_map(read)
-            .filter(|record| self.is_own(record)))
+            .filter(|record| self.is_own(record))
+    }
+
+    /// The jobs that were run with this config folder, newest first.
+    pub fn all(&self) -> impl Iterator<Item = Record> {
+        self.read_own(self.stored())
     }
 
     /// By its ID, or `last`.
     pub fn find(&self, jid: &str) -> Result<Record> {
-        let found = self
-            .all()?
-            .find(|record| jid == "last" || record.job.get_str("jid") == Some(jid));
+        let candidates = match jid {
+            "last" => self.current().into_iter().rev().collect(),
+            _ => {
+                let is_named = |stored: &Stored| stored.path.file_stem() == Some(jid.as_ref());
+                self.stored().into_iter().filter(is_named).collect()
+            }
+        };
+        let found = self.read_own(candidates).next();
         found.with_context(|| {
             format!(
                 "{} has no record of the job `{jid}`; --list-jobs shows those that it has",
@@ -205,7 +255,7 @@ impl Recorder {
 }
 
 impl Record {
-    fn read(path: &Path) -> Result<Self> {
+    pub fn read(path: &Path) -> Result<Self> {
         let text = std::fs::read_to_string(path)?;
         // The last line of a job that was killed may be cut short.
         let mut lines = text.lines().map_while(|line| json::load(line).ok());

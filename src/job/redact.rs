@@ -3,15 +3,16 @@
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use anyhow::Result;
 
-use crate::data::Value;
+use super::veil::Veil;
+use crate::data::{Map, Value};
 use crate::secrets;
 
 pub const OMITTED: &str = "(not recorded)";
 /// Shorter text in pillar is too common elsewhere to be struck out.
-const SHORTEST_SECRET: usize = 4;
+pub const SHORTEST_SECRET: usize = 4;
 
-/// Drops what states changed, which may hold pillar in any disguise, and strikes pillar's text from
-/// the rest.
+/// Drops what states changed, which may hold pillar in any disguise, except for veiled diffs, and
+/// strikes pillar's text from the rest.
 /// `None` is a pillar that is not known, and then any text may be part of it.
 pub fn without_pillar(value: &Value, pillar: Option<&Value>) -> Result<Value> {
     let Some(pillar) = pillar else {
@@ -42,11 +43,19 @@ pub fn without_pillar(value: &Value, pillar: Option<&Value>) -> Result<Value> {
         .match_kind(MatchKind::LeftmostLongest)
         .kind(Some(AhoCorasickKind::NoncontiguousNFA))
         .build(lines)?;
-    Ok(strike(value, &Pillar { searcher, numbers }))
+    Ok(strike(
+        value,
+        &Pillar {
+            searcher,
+            numbers,
+            veil: Veil::new(pillar),
+        },
+    ))
 }
 
 /// The lines of a pillar that a return may hold, each with its number among all.
-struct Pillar {
+struct Pillar<'a> {
+    veil: Veil<'a>,
     searcher: AhoCorasick,
     numbers: Vec<usize>,
 }
@@ -105,6 +114,21 @@ fn without_diffs(comment: &str) -> String {
     kept.collect()
 }
 
+/// `file.recurse` has each file's diff under its path.
+fn only_diffs(changes: Map, pillar: &Pillar) -> Map {
+    let entry = |(key, change): (Value, Value)| {
+        let kept = match change {
+            Value::Str(text) if key == *"diff" => pillar.veil.over(&text).map(Value::from),
+            Value::Map(inner) if inner.contains_key("diff") => {
+                Some(only_diffs(inner, pillar).into())
+            }
+            _ => None,
+        };
+        (strike(key, pillar), kept.unwrap_or(OMITTED.into()))
+    };
+    changes.into_iter().map(entry).collect()
+}
+
 /// Takes the value apart as it goes, so that a large return is not held once more.
 fn strike(value: Value, pillar: &Pillar) -> Value {
     match value {
@@ -112,10 +136,7 @@ fn strike(value: Value, pillar: &Pillar) -> Value {
             let is_state = map.contains_key("__run_num__");
             let entry = |(key, inner): (Value, Value)| match (key.as_str(), inner) {
                 (Some("changes"), Value::Map(changes)) if is_state => {
-                    let keys = changes
-                        .into_iter()
-                        .map(|it| (strike(it.0, pillar), OMITTED));
-                    (key, Value::Map(keys.collect()))
+                    (key, only_diffs(changes, pillar).into())
                 }
                 (Some("comment"), Value::Str(comment)) if is_state => {
                     (key, strike(without_diffs(&comment).into(), pillar))

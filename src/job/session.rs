@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
@@ -22,6 +22,7 @@ use crate::wire::{self, Answer, Ask, FromThin, Return, ToThin};
 const BUDGET: usize = 1 << 30;
 /// Each question of the thin takes a thread.
 const MOST_OPEN_ASKS: usize = 64;
+pub const OUTCOME_UNKNOWN: &str = "the job's outcome on this host is not known";
 const FILE_PIECE: usize = 256 << 10;
 /// How long a thin may take to end, and the shim to remove it.
 const FAREWELL: Duration = Duration::from_secs(30);
@@ -39,6 +40,9 @@ struct Shared {
     waiting: Mutex<Result<HashMap<u32, mpsc::Sender<FromThin>>, String>>,
     controller: Arc<dyn Controller>,
     bye: tokio::sync::Notify,
+    last_heard: Mutex<jiff::Timestamp>,
+    /// What is left of `BUDGET`.
+    allowance: AtomicUsize,
 }
 
 impl Session {
@@ -58,6 +62,8 @@ impl Session {
             waiting: Mutex::new(Ok(HashMap::new())),
             controller,
             bye: Default::default(),
+            last_heard: jiff::Timestamp::now().into(),
+            allowance: BUDGET.into(),
         });
         let (running, ended) = mpsc::channel();
         let task = shared.clone();
@@ -99,6 +105,20 @@ impl Session {
             messages,
             shared: self.shared.clone(),
         })
+    }
+
+    /// Why it has ended, if it has.
+    pub fn ending(&self) -> Option<String> {
+        self.shared.waiting.lock().unwrap().as_ref().err().cloned()
+    }
+
+    pub fn last_heard(&self) -> jiff::Timestamp {
+        *self.shared.last_heard.lock().unwrap()
+    }
+
+    /// For a session that keeps nothing of what it is sent, and may last for years.
+    pub fn renew_allowance(&self) {
+        self.shared.allowance.store(BUDGET, Ordering::Relaxed);
     }
 
     /// Ends the thin. It waits only for what must happen before brine exits: a wipe, or a held
@@ -176,7 +196,7 @@ impl Shared {
         tokio::select! {
             sent = send => sent?,
             error = self.receive(&mut link, patience) =>
-                return error.context("the job's outcome on this host is not known"),
+                return error.context(OUTCOME_UNKNOWN),
         }
         link.send(wire::encode(&ToThin::Bye)?).await;
         if target.launch.wipe || dialer.holder.is_some() || dialer.local.is_some() {
@@ -190,14 +210,13 @@ impl Shared {
     /// Ends only with an error.
     async fn receive(self: &Arc<Self>, link: &mut Link, patience: Duration) -> Result<()> {
         let open_asks = Arc::new(Semaphore::new(MOST_OPEN_ASKS));
-        let mut received = 0;
         loop {
             let frame = tokio::time::timeout(patience, link.frame()).await;
             let frame =
                 frame.map_err(|_| anyhow!("the thin has been silent for {patience:?}"))??;
-            received += frame.len();
+            *self.last_heard.lock().unwrap() = jiff::Timestamp::now();
             ensure!(
-                received <= BUDGET,
+                self.allowance.fetch_sub(frame.len(), Ordering::Relaxed) >= frame.len(),
                 "the host has sent more than {} MiB",
                 BUDGET >> 20
             );

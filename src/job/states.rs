@@ -4,9 +4,11 @@
 use anyhow::Result;
 use indexmap::IndexMap;
 
+use super::Fleet;
+use super::events::Herald;
 use super::session::Session;
 use crate::data::{Map, Value, map};
-use crate::output::{Printer, progress};
+use crate::output::progress;
 use crate::wire::{Chunk, FromThin, Return, StateRun, ToThin};
 
 const UNREPORTED: [&str; 2] = ["Not reported as run", "Started, but never reported"];
@@ -24,9 +26,10 @@ pub fn run(
     session: &Session,
     host: &str,
     run: StateRun,
-    printer: &Printer,
+    fleet: &Fleet,
     has_events: bool,
 ) -> Result<Return> {
+    let (printer, herald) = (&fleet.printer, Herald::new(fleet, Some(host), &run));
     let of_chunk = |it: &Chunk| {
         (
             it.tag(),
@@ -53,6 +56,7 @@ pub fn run(
             }
             FromThin::StateEnded { tag, result, .. } => {
                 if has_events {
+                    herald.ended(&tag, &result);
                     let shown =
                         || map! {"ret" => printer.masked(result.clone().into()), "len" => total};
                     let tag = format!("prog/{host}/{}", results.len());

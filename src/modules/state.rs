@@ -61,7 +61,7 @@ fn single(
         ..StateRun::default()
     };
     let outer = live.memo(|low: &mut LowState| low.0.clone());
-    let returned = engine::run_to_end(run, live, &|| false);
+    let returned = engine::run_to_end(run, live, &|| false, &|_, _| {});
     live.memo(|low: &mut LowState| low.0 = outer);
     live.set_retcode(returned.retcode);
     match returned.value.map_err(anyhow::Error::msg)? {

@@ -5,7 +5,7 @@ mod format;
 mod grouped;
 mod highstate;
 mod host_names;
-mod html;
+pub mod html;
 mod junit;
 mod markup;
 mod profile;
@@ -33,6 +33,7 @@ use crate::secrets;
 use crate::wire::Origin;
 use format::Format;
 use highstate::Highstate;
+pub use state::Outcome;
 use state::{Run, State};
 
 /// Their returns are printed bare, for `dot` to read.
@@ -67,6 +68,10 @@ impl Report {
     /// Whether a state changed something, or would have.
     pub fn has_drifted(&self) -> bool {
         State::all(&self.value).iter().any(State::has_drifted)
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        Run::of(self).outcome()
     }
 
     fn is_well(&self) -> bool {
@@ -321,7 +326,7 @@ impl Printer {
             Format::Summary => return summary::summary(&reports, self.palette),
             Format::Profile => return profile::table(&runs()),
             Format::Junit => return junit::of_runs(&runs(), &self.jid, self.fails_on_drift),
-            Format::Html => return html::page(&runs(), &self.jid),
+            Format::Html => return html::page(&reports, &self.jid, ""),
             Format::Grouped => grouped::group(reports),
             _ => reports,
         };

@@ -121,6 +121,16 @@ impl Scope {
         }
     }
 
+    /// For a beacon, and a reactor's `caller`. As in Salt, `cmd.run` then has no shell unless it is
+    /// asked for.
+    pub fn call_unprompted(&self, function: &str, arguments: Arguments) -> Return {
+        self.call_for_return(function, arguments)
+            .unwrap_or_else(|error| Return {
+                value: Err(format!("{error:#}")),
+                retcode: 1,
+            })
+    }
+
     /// Calls the function that the operator named. Salt also fails it for a dict with a false
     /// `result` or `success`.
     pub fn call_for_operator(&self, function: &str, arguments: Arguments) -> Return {
@@ -128,12 +138,7 @@ impl Scope {
             from_operator: true,
             ..self.invocation.nested()
         });
-        let mut returned = scope
-            .call_for_return(function, arguments)
-            .unwrap_or_else(|error| Return {
-                value: Err(format!("{error:#}")),
-                retcode: 1,
-            });
+        let mut returned = scope.call_unprompted(function, arguments);
         let denies = |key| {
             returned
                 .value

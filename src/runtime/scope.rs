@@ -106,6 +106,24 @@ impl Scope {
         }
     }
 
+    /// On a host: the same job with nothing remembered but the grains, for a beacon's next look.
+    pub fn anew(&self) -> Scope {
+        let setup = &self.shared.setup;
+        let scope = Scope::new(Setup {
+            id: setup.id.clone(),
+            opts: Map::clone(&self.opts),
+            grains: setup.grains.clone(),
+            umask: setup.umask,
+            controller: setup.controller.clone(),
+            remote: None,
+        });
+        *locked(&scope.shared.grains) = self.grains().ok();
+        Scope {
+            pillar: self.pillar.clone(),
+            ..scope
+        }
+    }
+
     pub fn with_pillar(&self, pillar: impl Into<Arc<Map>>) -> Scope {
         Scope {
             pillar: Arc::new(Mutex::new(Some(pillar.into()))),

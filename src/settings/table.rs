@@ -645,6 +645,49 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
         ],
     ),
     (
+        "Events",
+        &[
+            Row {
+                options: "reactor reactor_worker_threads=10 reactor_worker_hwm=10000",
+                master: Honoured(
+                    "Under `--watch`: [the reactor](events.md#reactors), and for each host how \
+                     many events it answers at once, and how many may wait.",
+                ),
+                minion: MASTERS,
+            },
+            Row {
+                options: "schedule",
+                master: Honoured("Under `--watch`: [runners to start](events.md#schedules)."),
+                minion: Honoured("Under `--watch`: jobs for the host, over those of its pillar."),
+            },
+            Row {
+                options: "beacons",
+                master: MINIONS,
+                minion: Honoured(
+                    "Under `--watch`: [beacons](events.md#beacons), over those of its pillar.",
+                ),
+            },
+            Row {
+                options: "state_events=False",
+                master: ForEveryHost,
+                minion: Honoured("Each state's result goes on the bus."),
+            },
+            Row {
+                options: "max_event_size=1048576 enable_legacy_startup_events=True",
+                master: Honoured(
+                    "Under `--watch`: the bytes from which an event is trimmed, and whether \
+                     `minion_start` is sent too.",
+                ),
+                minion: MASTERS,
+            },
+            Row {
+                options: "web_port",
+                master: Honoured("brine's own: the port of `--web`."),
+                minion: MASTERS,
+            },
+        ],
+    ),
+    (
         "Salt's daemons",
         &[
             Row {
@@ -697,19 +740,18 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
                 minion: Same,
             },
             Row {
-                options: "reactor reactor_niceness reactor_refresh_interval reactor_worker_hwm \
-                 reactor_worker_threads engines beacons beacons_before_connect schedule \
-                 scheduler_before_connect thorium_interval thorium_roots thorium_top thoriumenv \
-                 event_match_type event_publisher_niceness event_return event_return_blacklist \
-                 event_return_niceness event_return_queue event_return_queue_max_seconds \
-                 event_return_whitelist state_events max_event_size \
-                 enable_legacy_startup_events start_event_grains startup_states sls_list \
-                 top_file mine_enabled mine_interval mine_return_job enforce_mine_cache \
-                 master_stats master_stats_event_iter metrics tracing queue_dirs \
-                 sqlite_queue_dir master_roots",
+                options: "reactor_niceness reactor_refresh_interval engines \
+                 beacons_before_connect scheduler_before_connect thorium_interval thorium_roots \
+                 thorium_top thoriumenv event_match_type event_publisher_niceness event_return \
+                 event_return_blacklist event_return_niceness event_return_queue \
+                 event_return_queue_max_seconds event_return_whitelist start_event_grains \
+                 startup_states sls_list top_file mine_enabled mine_interval mine_return_job \
+                 enforce_mine_cache master_stats master_stats_event_iter metrics tracing \
+                 queue_dirs sqlite_queue_dir master_roots",
                 master: Meaningless(
-                    "They concern the event bus, and what a daemon does unasked. A job under \
-                     salt-ssh has neither.",
+                    "They concern what Salt's own daemons do unasked. `--watch` has only \
+                     [schedules, beacons and reactors](events.md), and names those of these \
+                     options that ask for more.",
                 ),
                 minion: Same,
             },
@@ -769,9 +811,7 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
                  random_startup_delay req_server_niceness restart_on_error search sudo_user \
                  update_restart_services update_url user verify_env worker_pools \
                  worker_pools_enabled worker_threads",
-                master: Meaningless(
-                    "They concern the processes of a daemon, and brine starts none.",
-                ),
+                master: Meaningless("They concern the processes of Salt's daemons."),
                 minion: Same,
             },
         ],

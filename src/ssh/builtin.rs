@@ -17,7 +17,7 @@ use super::handler::{Handler, Seen};
 use super::known_hosts::Verdict;
 use super::login::Login;
 use super::route::{Route, Stream};
-use super::{Client, Destination, Output, Remote, Unreachable};
+use super::{Client, Destination, NoSession, Output, Remote, Unreachable};
 use crate::sys::unix::paths::with_suffix;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -184,9 +184,7 @@ impl Connection {
         let channel = opened
             .map_err(|_| anyhow!("timed out"))
             .and_then(|opened| Ok(opened?));
-        let (reader, writer) = channel
-            .context("the host would not open a session")?
-            .split();
+        let (reader, writer) = channel.context(NoSession)?.split();
         // No request waits for its reply, so that they travel together with the first input.
         if self.settings.forwarded_agent().is_some() {
             writer.agent_forward(false).await?;

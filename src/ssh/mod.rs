@@ -78,6 +78,16 @@ impl std::fmt::Display for Unreachable {
 
 impl std::error::Error for Unreachable {}
 
+/// The host has seen nothing of the command. It may have as many sessions as it allows.
+#[derive(Debug)]
+pub struct NoSession;
+
+impl std::fmt::Display for NoSession {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("the host would not open a session")
+    }
+}
+
 /// What the connections of one process share: config, keys, jump hosts and the terminal.
 pub struct Client {
     files: ConfigFiles,

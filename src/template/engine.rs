@@ -10,10 +10,10 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, OutputSpan};
 
 use super::budget::{self, Exhausted};
-use super::python::{Py, Python, Unknown};
+use super::python::{Py, Unknown};
 use super::syntax::Syntax;
 use super::translate::translate;
-use super::{Failure, Place, Unavailable, runtime, session};
+use super::{Failure, Place, Unavailable, confine, runtime, session};
 use crate::data::locked;
 
 /// The engine's steps in one rendering. Handling 64 bytes of text also counts as one.
@@ -32,8 +32,9 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment
         .set_loader(|key| Ok(Template::find(key).map(|template| template.translated.clone())));
-    environment
-        .set_formatter(|out, _, value| Ok(out.write_str(&value.printed().map_err(to_engine)?)?));
+    environment.set_formatter(|out, _, value| {
+        Ok(out.write_str(&confine::print(value).map_err(to_engine)?)?)
+    });
     for &(name, operation) in runtime::OPERATIONS.iter().chain(session::OPERATIONS) {
         runtime::install(&mut environment, name, operation);
     }

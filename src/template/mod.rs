@@ -1,6 +1,7 @@
 //! Jinja as Salt runs it, on the controller and in the thin.
 
 mod budget;
+pub mod confine;
 mod engine;
 mod failure;
 mod library;
@@ -27,7 +28,7 @@ pub use self::surroundings::{Machine, Surroundings};
 use crate::data::Map;
 
 /// Enough for the engine at its deepest, unoptimised. Only what is touched takes memory.
-const STACK_SIZE: usize = 64 << 20;
+pub const STACK_SIZE: usize = 64 << 20;
 /// How often a template may call a function that renders another, such as `slsutil.renderer`.
 const MAX_NESTED_RENDERS: usize = 20;
 
@@ -90,6 +91,7 @@ pub fn render_from(
         return Ok(Rendered {
             text,
             pieces: Vec::new(),
+            notes: None,
         });
     }
     let depth = NESTED_RENDERS.get() + 1;
@@ -127,7 +129,9 @@ pub fn render_from(
 fn run(session: Arc<Session>, file: &str, text: &str) -> Result<Rendered> {
     let template = engine::Template::load(file, text, &session.syntax)?;
     library::SURROUNDINGS.set(Some(session.surroundings.clone()));
-    let rendered = template.render(session.variables());
+    let (rendered, notes) = confine::noting(session.surroundings.opts(), || {
+        template.render(session.variables())
+    });
     library::SURROUNDINGS.set(None);
     session.finish()?;
     let (mut output, spans) = rendered?;
@@ -145,6 +149,7 @@ fn run(session: Arc<Session>, file: &str, text: &str) -> Result<Rendered> {
         );
         Some(Piece {
             start: span.output_range().start,
+            end: span.output_range().end,
             template,
             line,
             is_verbatim,
@@ -153,6 +158,7 @@ fn run(session: Arc<Session>, file: &str, text: &str) -> Result<Rendered> {
     Ok(Rendered {
         text: output,
         pieces: pieces.collect(),
+        notes,
     })
 }
 
@@ -189,6 +195,7 @@ pub fn call_site() -> Option<Place> {
 /// A stretch of output, and the line that it came from.
 struct Piece {
     start: usize,
+    end: usize,
     template: Arc<engine::Template>,
     line: usize,
     is_verbatim: bool,
@@ -197,6 +204,7 @@ struct Piece {
 pub struct Rendered {
     pub text: String,
     pieces: Vec<Piece>,
+    notes: Option<confine::Notes>,
 }
 
 impl Rendered {

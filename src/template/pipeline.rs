@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
+use super::confine::Holes;
 use super::{Failure, Files, Place, Surroundings};
 use crate::data::yaml::{self, Outline};
 use crate::data::{Map, Mistake, Value, json};
@@ -71,6 +72,21 @@ pub fn read(
     variables: Map,
     default: &str,
 ) -> Result<Document> {
+    let (mut document, holes) =
+        read_with_holes(files, surroundings, file, bytes, variables, default)?;
+    document.value = holes.fill(document.value);
+    Ok(document)
+}
+
+/// Leaves the holes of `confine` open, for a reader that gives meaning to parts of a text.
+pub fn read_with_holes(
+    files: &Files,
+    surroundings: &dyn Surroundings,
+    file: &str,
+    bytes: &[u8],
+    variables: Map,
+    default: &str,
+) -> Result<(Document, Holes)> {
     let text = str::from_utf8(bytes)
         .ok()
         .with_context(|| format!("{file} is not UTF-8 text; save it as UTF-8"))?;
@@ -108,6 +124,7 @@ pub fn read(
         origins: Vec::new(),
         start,
     };
+    let mut holes = Holes::default();
     for stage in stages.split('|').map(str::trim) {
         if let Some(option) = forbidding_option(surroundings.opts(), stage) {
             bail!(Failure::at(
@@ -118,14 +135,23 @@ pub fn read(
         let value = std::mem::take(&mut document.value);
         document.value = match (stage, value) {
             ("jinja", Value::Str(text)) => {
-                let rendered =
+                let mut rendered =
                     super::render_from(files, surroundings, file, &text, variables.clone())?;
+                if let Some(notes) = rendered
+                    .notes
+                    .take()
+                    .filter(|_| cfg!(feature = "controller") && holes.is_empty())
+                {
+                    (rendered, holes) = notes.cut_holes(rendered);
+                }
                 document.origins = rendered.origins();
                 rendered.text.into()
             }
-            ("yaml", Value::Str(text)) => {
-                let (value, outline) = yaml::load_outlined(&text)
-                    .map_err(|mistake| document.failure("YAML", mistake, &text))?;
+            // JSON has no unquoted words, and YAML reads it too.
+            (_, Value::Str(text)) if stage == "yaml" || stage == "json" && !holes.is_empty() => {
+                let (value, outline) =
+                    yaml::load_outlined(&text, &mut |word| holes.read_plain(word))
+                        .map_err(|mistake| document.failure("YAML", mistake, &text))?;
                 (document.outline, document.yaml) = (outline, Some(text.into()));
                 if value.is_truthy() {
                     value
@@ -160,7 +186,7 @@ pub fn read(
     if stages.contains("yaml") {
         mark_ordered(&mut document.value);
     }
-    Ok(document)
+    Ok((document, holes))
 }
 
 fn forbidding_option(opts: &Map, renderer: &str) -> Option<&'static str> {

@@ -11,7 +11,7 @@ use super::python::{
     Args, Cursor, Dict, Function, Kind, List, Macro, Namespace, Py, Python, Undefined, access,
     list, none, operators, tuple,
 };
-use super::{budget, library};
+use super::{budget, confine, library};
 use crate::data::meter::BYTES_PER_EFFORT;
 
 /// Gets the value before the `|`, then the arguments, in the number that the translation gives
@@ -124,7 +124,9 @@ pub const OPERATIONS: &[(&str, Operation)] = &[
     }),
     ("call", call),
     ("filter", |_, value, given| {
-        library::filter(given[0].expect_text()?, value, unpack(&given[1..])?)
+        let name = given[0].expect_text()?;
+        library::filter(name, value, unpack(&given[1..])?)
+            .inspect(|output| confine::note_filter(name, output))
     }),
     ("test", |_, value, given| {
         Ok(library::test(given[0].expect_text()?, value, unpack(&given[1..])?)?.into())
@@ -148,7 +150,7 @@ fn call(state: &mut State, callee: &Py, given: &[Py]) -> Result<Py> {
         return body(unpack(given)?);
     }
     match (callee.downcast_object_ref::<Macro>(), callee.view()) {
-        (Some(callee), _) => callee.call(state, unpack(given)?),
+        (Some(callee), _) => confine::note_macro(|| callee.call(state, unpack(given)?)),
         (_, Kind::Undefined(undefined)) => Err(undefined.error()),
         _ => bail!("'{}' object is not callable", callee.type_name()),
     }

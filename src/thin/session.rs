@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::link::{Link, Piece};
 use crate::data::{Map, Value};
+use crate::modules::beacons::Running;
 use crate::runtime::engine::{self, Observer};
 use crate::runtime::scope::{Scope, Setup};
 use crate::sys::unix::{channel, os};
@@ -27,6 +28,8 @@ struct Session {
     stopped: Arc<AtomicBool>,
     patience: Option<Duration>,
     workers: Vec<JoinHandle<()>>,
+    /// Only under `brine --watch`.
+    beacons: Option<Arc<Running>>,
 }
 
 #[derive(PartialEq)]
@@ -62,6 +65,7 @@ pub fn serve(token: &str, is_held: bool) -> Result<Ending> {
         stopped: Arc::default(),
         patience: None,
         workers: Vec::new(),
+        beacons: None,
     };
     let ended = session.read_all(input);
     session.wind_down();
@@ -86,7 +90,8 @@ impl Session {
             let has_arrived = input.arrives_within(self.patience)?;
             self.workers.retain(|worker| !worker.is_finished());
             if !has_arrived {
-                ensure!(self.workers.is_empty(), "the controller has gone silent");
+                let is_idle = self.workers.is_empty() && self.beacons.is_none();
+                ensure!(is_idle, "the controller has gone silent");
                 continue;
             }
             match wire::read(&mut input)? {
@@ -132,6 +137,14 @@ impl Session {
                     stopped: self.stopped.clone(),
                 };
                 self.work(number, move |scope| reporter.report(*run, scope))?;
+            }
+            ToThin::Beacons(number, wanted) => {
+                let running = self.beacons.get_or_insert_default().clone();
+                self.work(number, move |scope| Return {
+                    value: (running.replace(wanted, scope).map(Value::from))
+                        .map_err(|error| format!("{error:#}")),
+                    retcode: 0,
+                })?;
             }
             ToThin::Bytes(ask, bytes) => self.link.deliver(ask, Piece::Bytes(bytes)),
             ToThin::Answer(ask, answer) => self.link.deliver(ask, Piece::Answer(answer)),

@@ -76,6 +76,8 @@ pub struct StateRun {
     pub queue: bool,
     /// Take no lock at all.
     pub concurrent: bool,
+    /// Put each state's result on the bus.
+    pub state_events: bool,
     pub ahead: Vec<FileAhead>,
     /// The functions that need the operator's Salt, which must run on the host before any state does.
     pub borrowed: Vec<String>,

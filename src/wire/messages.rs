@@ -21,6 +21,9 @@ pub enum ToThin {
     /// `None` if all states had their turn (the results are the return), else a list of errors or
     /// the reason why the run stopped.
     Run(u32, Box<StateRun>),
+    /// Makes these the beacons that run, by name. Answered by `Returned` once they are armed. They
+    /// report through `Ask::Call`.
+    Beacons(u32, Map),
     /// Part of the file that an `Ask::Read` wants. The thin stops reading while its disk is behind.
     Bytes(u32, #[serde(with = "serde_bytes")] Vec<u8>),
     /// Ends an `Ask`. The error is a refusal, for the user to read.

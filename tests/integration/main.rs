@@ -17,3 +17,4 @@ mod reviewing;
 mod runaway;
 mod secrets;
 mod site;
+mod watch;

@@ -97,7 +97,12 @@ impl Findings {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.found.keys().any(|it| it.kind == Kind::Error)
+        self.first_error().is_some()
+    }
+
+    pub fn first_error(&self) -> Option<&str> {
+        let error = self.found.keys().find(|it| it.kind == Kind::Error);
+        error.map(|it| it.text.as_str())
     }
 
     fn listed(&self, kind: Kind) -> Vec<Map> {

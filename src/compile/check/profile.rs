@@ -71,6 +71,13 @@ pub fn load(choice: &str) -> Result<Profile> {
 }
 
 impl Profile {
+    pub fn of_real_host(grains: Map) -> Profile {
+        Profile {
+            grains,
+            is_saved: true,
+        }
+    }
+
     /// `own` are those of the tree's `_grains`.
     pub fn for_host(&self, target: &Target, own: Map) -> Map {
         let id = &target.id;

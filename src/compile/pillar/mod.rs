@@ -19,7 +19,7 @@ use super::complaint::Complaint;
 use super::{Master, discreetly};
 use crate::data::merge::Strategy;
 use crate::data::{Map, Value, locked};
-use crate::fileserver::{Root, Roots, Tree};
+use crate::fileserver::{Root, Roots, Snapshot, Tree};
 use crate::runtime::Scope;
 use crate::template::{Files, Surroundings};
 
@@ -43,14 +43,16 @@ impl Pillar {
 /// What the hosts' pillars share.
 pub struct Sources {
     roots: Roots,
+    snapshot: Arc<Snapshot>,
     trees: Mutex<HashMap<String, Arc<Tree>>>,
     external: OnceLock<Result<Vec<external::Source>, String>>,
 }
 
 impl Sources {
-    pub fn new(roots: Roots) -> Sources {
+    pub fn new(roots: Roots, snapshot: Arc<Snapshot>) -> Sources {
         Sources {
             roots,
+            snapshot,
             trees: Mutex::default(),
             external: OnceLock::new(),
         }
@@ -58,13 +60,8 @@ impl Sources {
 
     fn tree(&self, environment: &str) -> Arc<Tree> {
         let make = || {
-            Arc::new(Tree::new(
-                self.roots
-                    .folders(environment)
-                    .into_iter()
-                    .map(Root::from)
-                    .collect(),
-            ))
+            let roots = self.roots.folders(environment).into_iter().map(Root::from);
+            Arc::new(Tree::new(roots.collect()).frozen(self.snapshot.clone()))
         };
         locked(&self.trees)
             .entry(environment.into())

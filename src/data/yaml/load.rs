@@ -39,7 +39,7 @@ impl Node {
 
 /// Reads one document. An empty one is `Null`.
 pub fn load(text: &str) -> Result<Value, Mistake> {
-    Ok(load_outlined(text)?.0)
+    Ok(load_outlined(text, &mut |_| None)?.0)
 }
 
 /// Gives the value of a scalar without quotes or tag, or `None` to have it read as usual.
@@ -57,8 +57,8 @@ pub fn load_as_ansible(text: &str) -> Result<Value, Mistake> {
     Ok(load_document(text, &mut |_| None, true)?.0)
 }
 
-pub fn load_outlined(text: &str) -> Result<(Value, Outline), Mistake> {
-    load_document(text, &mut |_| None, false).map_err(|mut mistake| {
+pub fn load_outlined(text: &str, read_plain: ReadPlain) -> Result<(Value, Outline), Mistake> {
+    load_document(text, read_plain, false).map_err(|mut mistake| {
         // It looks like a space but is text to YAML, and the parser may stumble only a few lines
         // later.
         let mut nearby = text

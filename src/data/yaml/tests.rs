@@ -82,7 +82,7 @@ fn a_tag_before_a_comma_is_refused_unless_it_is_text() {
 
 #[test]
 fn the_outline_gives_the_line_of_each_key() {
-    let (_, outline) = load_outlined("a:\n  - 1\n\nb:\n  c: 2\n").unwrap();
+    let (_, outline) = load_outlined("a:\n  - 1\n\nb:\n  c: 2\n", &mut |_| None).unwrap();
     assert_eq!(
         [
             outline.children[1].line,

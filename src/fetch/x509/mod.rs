@@ -9,6 +9,7 @@ mod managed_key;
 mod names;
 mod reading;
 mod request;
+mod warning;
 
 use anyhow::{Result, bail};
 
@@ -33,6 +34,7 @@ pub fn answer((topic, asked): (String, Map)) -> Result<Value> {
         "read certificate" => reading::certificate(&asked)?.into(),
         "read request" => reading::request(&asked)?.into(),
         "expires" => certificate::expires(&asked)?.into(),
+        "warn of certificate" => warning::if_due(&asked)?.into(),
         "public key" => reading::public_key(&asked)?,
         "is pair" => reading::is_pair(&asked)?.into(),
         _ => bail!("brine-fetch knows nothing of {topic}"),

@@ -137,6 +137,24 @@ pub fn spelt(name: &Name) -> String {
     parts.join(",")
 }
 
+/// In their order, under OpenSSL's short names.
+pub fn components(name: &Name) -> Vec<(String, String)> {
+    let component = |attribute: &AttributeTypeAndValue| {
+        let oid = attribute.oid.to_string();
+        let row = ATTRIBUTES.iter().find(|(_, known)| *known == oid);
+        let label = match row.map(|(names, _)| short(names)) {
+            Some("STREET") => "street",
+            Some("MAIL") => "emailAddress",
+            Some("SERIALNUMBER") => "serialNumber",
+            Some(label) => label,
+            None if oid == DOMAIN_COMPONENT => "DC",
+            None => &oid,
+        };
+        (label.to_owned(), value_of(attribute))
+    };
+    name.iter().map(component).collect()
+}
+
 pub fn attributes(name: &Name) -> Map {
     let found = |(names, oid): &(&'static str, &str)| {
         let attribute = name

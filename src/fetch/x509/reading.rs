@@ -167,7 +167,7 @@ fn extension(name: &str, der: &[u8]) -> Result<Map> {
     Ok(map! {"value" => value})
 }
 
-fn extensions(found: &[Extension]) -> Result<Map> {
+pub fn extensions(found: &[Extension]) -> Result<Map> {
     let mut described = Map::new();
     for [name, _, oid] in KNOWN {
         if let Some(found) = found.iter().find(|it| it.extn_id.to_string() == oid) {
@@ -188,7 +188,7 @@ fn party(role: &str, name: &Name) -> Result<Map> {
     })
 }
 
-fn moment(time: Time) -> String {
+pub fn moment(time: Time) -> String {
     time.to_date_time()
         .to_string()
         .replace('T', " ")

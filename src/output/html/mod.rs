@@ -1,12 +1,12 @@
-//! `--out=html`: one page that needs nothing else.
+//! `--out=html`: one page that needs nothing else. `--web` makes its pages of the same parts.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
 use super::details::{self, Line};
-use super::markup::text;
+pub use super::markup::text;
 use super::state::{Outcome, Run};
-use super::summary;
+use super::{Report, summary};
 use crate::data::terminal::Colour;
 
 const STYLE: &str = include_str!("page.css");
@@ -19,7 +19,25 @@ const OUTCOMES: [Outcome; 4] = [
     Outcome::Clean,
 ];
 
-pub fn page(runs: &[Run], jid: &str) -> String {
+/// `body` is markup. The script may ask only its own server for more, and only if `is_live`.
+pub fn document(title: &str, body: &str, script: &str, is_live: bool) -> String {
+    // Should escaping ever fail, the policy still lets no other script run and nothing load.
+    format!(
+        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; \
+         style-src 'unsafe-inline'; script-src 'sha256-{hash}'{live}\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>{title}</title>\n<style>{STYLE}</style>\n</head>\n<body>\n\
+         <h1>{title}</h1>\n{body}<script>{script}</script>\n</body>\n</html>",
+        hash = BASE64_STANDARD.encode(Sha256::digest(script)),
+        live = if is_live { "; connect-src 'self'" } else { "" },
+        title = text(title),
+    )
+}
+
+/// `preface` is markup.
+pub fn page(reports: &[Report], jid: &str, preface: &str) -> String {
+    let runs = &Vec::from_iter(reports.iter().map(Run::of));
     let switches = OUTCOMES.map(|outcome| {
         let count: usize = runs.iter().map(|run| run.count(outcome)).sum();
         format!(
@@ -29,27 +47,19 @@ pub fn page(runs: &[Run], jid: &str) -> String {
             class = class(outcome.colour()),
         )
     });
-    // Should escaping ever fail, the policy still lets no other script run and nothing load.
-    format!(
-        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; \
-         style-src 'unsafe-inline'; script-src 'sha256-{hash}'\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>brine {jid}</title>\n<style>{STYLE}</style>\n</head>\n<body>\n\
-         <h1>brine {jid}</h1>\n<p>{tally}</p>\n{timeline}\
+    let body = format!(
+        "{preface}<p>{tally}</p>\n{timeline}\
          <div id=\"filter\"><input type=\"search\" aria-label=\"Filter\" \
-         placeholder=\"Filter by host, state or text\">{switches}<output></output></div>\n\
-         {hosts}<script>{SCRIPT}</script>\n</body>\n</html>",
-        hash = BASE64_STANDARD.encode(Sha256::digest(SCRIPT)),
-        jid = text(jid),
+         placeholder=\"Filter by host, state or text\">{switches}<output></output></div>\n{hosts}",
         tally = text(&summary::tally(runs).text),
         timeline = timeline(runs),
         switches = switches.concat(),
         hosts = String::from_iter(runs.iter().enumerate().map(host)),
-    )
+    );
+    document(&format!("brine {jid}"), &body, SCRIPT, false)
 }
 
-fn class(colour: Colour) -> &'static str {
+pub fn class(colour: Colour) -> &'static str {
     match colour {
         Colour::Red | Colour::LightRed => "red",
         Colour::Yellow => "yellow",

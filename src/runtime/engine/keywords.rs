@@ -33,9 +33,10 @@ const FLAGS: [&str; 6] = [
     "reload_modules",
 ];
 pub const GUARDS: [&str; 4] = ["check_cmd", "creates", "onlyif", "unless"];
-const OTHERS: [&str; 12] = [
+const OTHERS: [&str; 13] = [
     "aggregate",
     "cmd_opts_exclude",
+    "fire_event",
     "name",
     "order",
     "provider",
@@ -49,11 +50,7 @@ const OTHERS: [&str; 12] = [
 ];
 
 /// Those that cannot matter here, each with the reason.
-pub const MEANINGLESS: [(&str, &str); 5] = [
-    (
-        "fire_event",
-        "salt-ssh has no event bus. `--out=events` reports every state.",
-    ),
+pub const MEANINGLESS: [(&str, &str); 4] = [
     (
         "onfail_stop",
         "Salt reads it only where it has the whole highstate, which a host under salt-ssh has not.",

@@ -102,18 +102,24 @@ pub fn run(mut run: StateRun, scope: &Scope, observer: &dyn Observer) -> Result<
     Ok(!engine.failed.into_inner())
 }
 
-/// Runs states where nobody follows them as they go. The value is their results, or else the
-/// errors.
+/// Runs states on this side of the link, and shows `ended` each tag and result. The value is their
+/// results, or else the errors.
 pub fn run_to_end(
     states: StateRun,
     scope: &Scope,
     is_stopped: &(dyn Fn() -> bool + Sync),
+    ended: &(dyn Fn(&str, &Map) + Sync),
 ) -> Return {
-    struct Collector<'a>(Mutex<Map>, &'a (dyn Fn() -> bool + Sync));
+    struct Collector<'a>(
+        Mutex<Map>,
+        &'a (dyn Fn() -> bool + Sync),
+        &'a (dyn Fn(&str, &Map) + Sync),
+    );
     impl Observer for Collector<'_> {
         fn started(&self, _: &Chunk, _: usize) {}
 
         fn ended(&self, tag: String, result: Map) {
+            self.2(&tag, &result);
             locked(&self.0).insert(tag, result);
         }
 
@@ -121,7 +127,7 @@ pub fn run_to_end(
             self.1()
         }
     }
-    let collector = Collector(Mutex::default(), is_stopped);
+    let collector = Collector(Mutex::default(), is_stopped, ended);
     let ended = run(states, scope, &collector);
     match (ended, std::mem::take(&mut *locked(&collector.0))) {
         (Err(errors), results) if results.is_empty() => Return {

@@ -3,7 +3,7 @@
 use std::fs::{File, TryLockError};
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::geteuid;
@@ -83,6 +83,24 @@ impl Lock {
                 }
             }
         }
+    }
+
+    /// The file that a run writes to as it begins, and removes as it ends.
+    pub fn place() -> Result<PathBuf> {
+        let (_, path) = open()?;
+        // Taking it removes the file that was just made.
+        drop(Lock::try_take()?);
+        Ok(path)
+    }
+
+    pub fn is_held_at(place: &Path) -> bool {
+        let mut options = File::options();
+        options
+            .read(true)
+            .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+        options
+            .open(place)
+            .is_ok_and(|file| file.try_lock_shared().is_err())
     }
 
     /// On a full disk the lock still holds, unsigned.

@@ -9,6 +9,8 @@ pub mod helpers;
 pub mod interfaces;
 pub mod lock;
 pub mod metadata;
+#[cfg(target_os = "linux")]
+pub mod notices;
 pub mod os;
 pub mod paths;
 pub mod process;

@@ -1,0 +1,5 @@
+mend-site:
+  local.state.apply:
+    - tgt: {{ data['id'] }}
+    - args:
+      - mods: site

@@ -1,0 +1,5 @@
+mend:
+  local.state.apply:
+    - tgt: {{ data['id'] }}
+    - args:
+      - mods: site

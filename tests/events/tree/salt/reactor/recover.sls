@@ -1,0 +1,7 @@
+recover:
+  runner.state.orchestrate:
+    - args:
+      - mods: recover
+      - pillar:
+          host: {{ data['id'] }}
+          line: {{ data['raw'] | json }}

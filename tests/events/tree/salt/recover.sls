@@ -1,0 +1,5 @@
+note:
+  salt.function:
+    - name: file.write
+    - tgt: {{ pillar['host'] }}
+    - arg: [/srv/recovered, {{ pillar['line'] | json }}]

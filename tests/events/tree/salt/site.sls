@@ -1,0 +1,3 @@
+/srv/site.conf:
+  file.managed:
+    - contents: workers = 8
