@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::terminal::escape_json;
 use crate::data::{Map, Value, json, map};
-use crate::secrets;
+use crate::secrets::{self, Mask};
 use crate::wire;
 pub use reader::Readers;
 pub use server::serve;
@@ -63,14 +63,25 @@ fn size(value: &impl Serialize) -> usize {
     wire::encode(value).map_or(wire::MAX_FRAME, |frame| frame.len())
 }
 
-fn masked(tag: &str, data: &Map) -> (String, Map) {
-    let mask = secrets::job_mask();
+/// Readers go by the parts that the controller has made, which a secret may happen to match.
+fn masked_tag(tag: &str, mask: &Mask) -> String {
+    let fixed = match Vec::from_iter(tag.splitn(3, '/'))[..] {
+        ["brine", ..] | ["salt", "job" | "run" | "presence", ..] => return tag.into(),
+        ["salt", "beacon" | "state_result", ..] => 4,
+        ["salt", "minion", ..] => 3,
+        _ => 0,
+    };
+    let length = tag.split_inclusive('/').take(fixed).map(str::len).sum();
+    tag[..length].to_owned() + &mask.text(&tag[length..])
+}
+
+fn masked(tag: &str, data: &Map, mask: &Mask) -> (String, Map) {
     let entry = |(key, value): (&Value, &Value)| match key.as_str() {
-        // A secret number may happen to be a part of it.
         Some("_stamp") => (key.clone(), value.clone()),
+        Some("id" | "jid" | "present") if tag.starts_with("salt/") => (key.clone(), value.clone()),
         _ => (mask.value(key), mask.value(value)),
     };
-    (mask.text(tag), data.iter().map(entry).collect())
+    (masked_tag(tag, mask), data.iter().map(entry).collect())
 }
 
 impl Event {
@@ -80,7 +91,12 @@ impl Event {
             "_stamp",
             now.strftime("%Y-%m-%dT%H:%M:%S%.6f+00:00").to_string(),
         );
-        let shown = masked(&tag, &data);
+        let mut shown = masked(&tag, &data, &secrets::job_mask());
+        if let named @ [_, ..] = &secrets::named_in(&data)[..] {
+            let mut own = Mask::default();
+            own.add(named.iter().copied().flat_map(secrets::texts_in));
+            shown = masked(&shown.0, &shown.1, &own);
+        }
         Event {
             tag,
             data,
@@ -117,7 +133,7 @@ impl Event {
 
     /// One line of JSON, also without the secrets that this process knows.
     pub fn line(&self) -> String {
-        let (tag, data) = masked(&self.shown.0, &self.shown.1);
+        let (tag, data) = masked(&self.shown.0, &self.shown.1, &secrets::job_mask());
         escape_json(&json::dump(
             &map! {"tag" => tag, "data" => data}.into(),
             json::ONE_LINE,

@@ -39,7 +39,8 @@ fn permit(tag: &str, id: &str) -> Result<()> {
 
 /// A master passes on all of a minion's message.
 pub fn from_minion(id: &str, tag: &str, data: Value) -> Map {
-    map! {"id" => id, "cmd" => "_minion_event", "pretag" => (), "data" => data, "tag" => tag}
+    let now = jiff::Timestamp::now().as_second();
+    map! {"id" => id, "cmd" => "_minion_event", "pretag" => (), "data" => data, "tag" => tag, "ts" => now}
 }
 
 /// `event.send`, on a host or else on the controller.

@@ -17,12 +17,7 @@ pub struct Ledger<'a> {
 }
 
 /// As Salt names whoever started a job.
-pub fn user(fleet: &Fleet) -> String {
-    let named = fleet
-        .errand
-        .as_ref()
-        .and_then(|errand| errand.user)
-        .map(String::from);
+fn user() -> String {
     let by_sudo = std::env::var("SUDO_USER")
         .ok()
         .map(|name| format!("sudo_{name}"));
@@ -33,7 +28,7 @@ pub fn user(fleet: &Fleet) -> String {
             .flatten()
             .map_or(id.to_string(), |user| user.name)
     };
-    named.or(by_sudo).unwrap_or_else(own)
+    by_sudo.unwrap_or_else(own)
 }
 
 impl<'a> Ledger<'a> {
@@ -47,7 +42,7 @@ impl<'a> Ledger<'a> {
         hosts: &[&str],
     ) -> Ledger<'a> {
         description.extend(
-            map! {"function" => task.function(), "hosts" => hosts.to_vec(), "user" => user(fleet)},
+            map! {"function" => task.function(), "hosts" => hosts.to_vec(), "user" => user()},
         );
         if let Some(errand) = &fleet.errand {
             let cause = secrets::job_mask().text(&errand.cause);
@@ -93,15 +88,19 @@ impl<'a> Ledger<'a> {
     pub fn publish(&self, tag: String, source: Source, data: impl FnOnce() -> Map) {
         if !self.is_silent() && self.fleet.outlet.is_heard() {
             let mut data = data();
-            data.extend(map! {"jid" => &self.jid, "user" => user(self.fleet)});
+            data.insert("jid", &self.jid);
+            data.entry("user".into()).or_insert(user().into());
             self.fleet.outlet.publish(Event::new(tag, data, source));
         }
     }
 
     pub fn announce(&self, target: &Expression, hosts: &[&str]) {
-        if self.schedule().is_empty() {
+        if !self.schedule().is_empty() {
+            return;
+        }
+        for ending in ["new", "publish"] {
             self.publish(
-                format!("salt/job/{}/new", self.jid),
+                format!("salt/job/{}/{ending}", self.jid),
                 Source::Controller,
                 || {
                     map! {
@@ -155,13 +154,18 @@ impl<'a> Ledger<'a> {
                 "retcode" => report.retcode,
                 "fun" => self.task.function(),
                 "fun_args" => self.task.shown_arguments(),
+                "ts" => jiff::Timestamp::now().as_second(),
             };
             data.extend(
                 report
                     .is_of_states()
                     .then(|| ("out".into(), "highstate".into())),
             );
-            data.extend(self.schedule());
+            if !self.schedule().is_empty() {
+                data.extend(self.schedule());
+                let arguments = self.task.shown_arguments();
+                data.extend(map! {"tgt" => &report.id, "tgt_type" => "glob", "arg" => arguments});
+            }
             data
         });
     }

@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use super::{Fleet, Ledger, Records, Task, batch_size, new_jid};
+use crate::bus::Source;
 use crate::data::matcher::Matcher;
 use crate::output::Report;
 use crate::roster::{Expression, Fields};
@@ -139,6 +140,12 @@ impl Audience {
         let mut description = task.described(&target.text);
         description.insert("cause", format!("orchestration {}", fleet.jid));
         let ledger = Ledger::open(&fleet, &task, new_jid(), records, description, &everyone);
+        let tag = format!("salt/run/{}/args", fleet.jid);
+        ledger.publish(tag, Source::Controller, || {
+            let kind = if task.function().starts_with("state.") { "state" } else { "function" };
+            let tgt = super::command_line::shown_target(&target.text);
+            map! {"type" => kind, "tgt" => tgt, "name" => task.function(), "args" => map! {"arg" => task.shown_arguments()}}
+        });
         ledger.announce(&target, &everyone);
         reports.iter().for_each(|report| ledger.add(report));
         for batch in ids.chunks(batch_size(self.batch.as_deref(), ids.len())?) {

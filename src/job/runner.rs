@@ -94,7 +94,15 @@ pub fn run(fleet: &Arc<Fleet>, function: &str, arguments: Arguments) -> Result<R
                 Source::Answer(own_id())
             };
             ledger.publish(format!("salt/run/{}/{ending}", fleet.jid), source, || {
-                let mut data = map! {"fun" => format!("runner.{function}"), "fun_args" => task.shown_arguments()};
+                let mut arguments = task.shown_arguments();
+                arguments
+                    .last_mut()
+                    .and_then(Value::as_map_mut)
+                    .map(|it| it.remove("__kwarg__"));
+                let mut data =
+                    map! {"fun" => format!("runner.{function}"), "fun_args" => arguments};
+                let user = fleet.errand.as_ref().and_then(|errand| errand.user);
+                data.extend(user.map(|user| ("user".into(), user.into())));
                 data.extend(more);
                 data
             })

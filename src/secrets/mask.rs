@@ -28,6 +28,15 @@ pub fn job_mask() -> RwLockReadGuard<'static, Mask> {
     JOB.read().unwrap_or_else(PoisonError::into_inner)
 }
 
+pub(super) fn forget(texts: &HashSet<String>) {
+    if job_mask().secrets.is_disjoint(texts) {
+        return;
+    }
+    let mut mask = JOB.write().unwrap_or_else(PoisonError::into_inner);
+    let kept = std::mem::take(&mut *mask).secrets.into_iter();
+    mask.add(kept.filter(|secret| !texts.contains(secret)));
+}
+
 #[derive(Default)]
 pub struct Mask {
     secrets: HashSet<String>,
@@ -58,6 +67,10 @@ impl Mask {
             patterns,
             searcher.expect("secrets that fit in memory fit in the searcher"),
         ));
+    }
+
+    pub fn has(&self, secret: &str) -> bool {
+        self.secrets.contains(secret)
     }
 
     /// Also masks the password of any URL.

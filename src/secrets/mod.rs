@@ -5,6 +5,8 @@
 mod mask;
 mod names;
 #[cfg(feature = "controller")]
+mod passing;
+#[cfg(feature = "controller")]
 mod spellings;
 
 use std::sync::{Mutex, PoisonError};
@@ -12,10 +14,12 @@ use std::sync::{Mutex, PoisonError};
 #[cfg(feature = "controller")]
 pub use mask::{MASK, Mask, job_mask};
 pub use names::names_a_secret;
+#[cfg(feature = "controller")]
+pub use passing::Passing;
 
 use crate::data::{Map, Value};
 
-/// Marked since the mask was last used. A process runs one job.
+/// Marked since the mask was last used. The jobs of a watch share one.
 static MARKED: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// Marks every text and number in a value. On a host this does nothing: all text leaves through the
@@ -46,7 +50,7 @@ pub fn mark_config(opts: &Map) {
     mark_named(&opts);
 }
 
-fn named_in(map: &Map) -> Vec<&Value> {
+pub fn named_in(map: &Map) -> Vec<&Value> {
     map.iter()
         .flat_map(|(key, value)| named_by(key, value))
         .collect()

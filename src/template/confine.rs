@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::python::{Kind, Py, Python};
 use super::{Piece, Rendered};
@@ -16,6 +16,8 @@ use crate::data::{Map, Value, yaml};
 pub const OPTION: &str = "__confine__";
 /// As that option's value: also print a word for what is undefined, to try a file without its data.
 pub const TRIAL: &str = "trial";
+/// As YAML knows them.
+const LINE_ENDS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
 const SERIALIZERS: [&str; 7] = [
     "json",
     "tojson",
@@ -40,6 +42,9 @@ pub struct Notes {
     /// What macros gave that printed nothing to confine.
     markup: HashSet<String>,
     confined_prints: usize,
+    /// Those of them that YAML or JSON would read as more than words.
+    marked_up_prints: HashSet<String>,
+    undefined_prints: usize,
 }
 
 /// Whether YAML reads it as one word wherever it stands.
@@ -86,6 +91,8 @@ pub fn noting<T>(opts: &Map, render: impl FnOnce() -> T) -> (T, Option<Notes>) {
         serialized: HashSet::new(),
         markup: HashSet::new(),
         confined_prints: 0,
+        marked_up_prints: HashSet::new(),
+        undefined_prints: 0,
     }));
     (render(), NOTES.take())
 }
@@ -93,8 +100,12 @@ pub fn noting<T>(opts: &Map, render: impl FnOnce() -> T) -> (T, Option<Notes>) {
 /// What `{{ }}` shows of a value.
 pub fn print(value: &Py) -> Result<String> {
     let is_undefined = matches!(value.view(), Kind::Undefined(_));
-    if is_undefined && with_notes(|notes| notes.wanted == *TRIAL) == Some(true) {
-        return Ok("x".into());
+    let stand_in = |notes: &mut Notes| {
+        notes.undefined_prints += 1;
+        (notes.wanted == *TRIAL).then(|| format!("x{}", notes.undefined_prints))
+    };
+    if let Some(word) = is_undefined.then(|| with_notes(stand_in)?).flatten() {
+        return Ok(word);
     }
     let text = value.printed()?;
     with_notes(|notes| {
@@ -105,13 +116,34 @@ pub fn print(value: &Py) -> Result<String> {
         {
             notes.containers.insert(text.clone(), data);
         }
-        notes.confined_prints += usize::from(notes.confines(&text));
+        if notes.confines(&text) {
+            notes.confined_prints += 1;
+            if !text.split(' ').all(is_tame) && !notes.serialized.contains(&unindented(&text)) {
+                notes.marked_up_prints.insert(text.clone());
+            }
+        }
     });
     Ok(text)
 }
 
-pub fn note_filter(name: &str, output: &Py) {
+/// A text that the template parses for itself has no holes.
+pub fn permit_loading(text: &str) -> Result<()> {
+    let holds = |printed: &String| text.contains(printed) && text.trim() != printed.trim();
+    ensure!(
+        with_notes(|notes| notes.marked_up_prints.iter().any(holds)) != Some(true),
+        "an event's text would become a part of what is loaded here; print it with `| json`"
+    );
+    Ok(())
+}
+
+pub fn note_filter(name: &str, input: &Py, output: &Py) {
     with_notes(|notes| {
+        // What a filter makes of a host's text is the host's too.
+        if input.as_str().is_some_and(|text| notes.is_suspect(text))
+            && let (Value::List(said), Ok(made)) = (&mut notes.wanted, output.data())
+        {
+            said.extend(wild_texts(&made).into_iter().map(Value::from));
+        }
         let text = output.as_str().filter(|_| SERIALIZERS.contains(&name));
         notes.serialized.extend(text.map(unindented));
     });
@@ -131,7 +163,10 @@ pub fn note_macro(call: impl FnOnce() -> Result<Py>) -> Result<Py> {
 
 impl Notes {
     fn is_suspect(&self, text: &str) -> bool {
-        let holds = |said: &Value| said.as_str().is_some_and(|said| text.contains(said));
+        // A function may have changed it beyond recognition, and only new lines can add a state.
+        let has_lines = text.contains(LINE_ENDS) && !self.serialized.contains(&unindented(text));
+        let may_be = |said: &str| text.contains(said) || has_lines && said.contains(LINE_ENDS);
+        let holds = |said: &Value| said.as_str().is_some_and(may_be);
         !is_tame(text)
             && self
                 .wanted

@@ -126,7 +126,7 @@ pub const OPERATIONS: &[(&str, Operation)] = &[
     ("filter", |_, value, given| {
         let name = given[0].expect_text()?;
         library::filter(name, value, unpack(&given[1..])?)
-            .inspect(|output| confine::note_filter(name, output))
+            .inspect(|output| confine::note_filter(name, value, output))
     }),
     ("test", |_, value, given| {
         Ok(library::test(given[0].expect_text()?, value, unpack(&given[1..])?)?.into())

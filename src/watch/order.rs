@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Watch;
 use super::site::Site;
@@ -56,6 +56,13 @@ impl Order {
         }
     }
 
+    /// Whether all that it does to a host is done under the lock of state runs.
+    pub fn takes_lock(&self) -> bool {
+        matches!(self.client, Client::Local(_))
+            && self.function.starts_with("state.")
+            && !self.arguments.keywords.is_set("concurrent")
+    }
+
     pub fn vet(&self, master: &Master) -> Result<()> {
         self.task().mark_secrets();
         match self.client {
@@ -104,7 +111,17 @@ impl Order {
     fn perform(&self, fleet: &Arc<Fleet>) -> Result<Vec<Verdict>> {
         let report = match &self.client {
             Client::Runner => runner::run(fleet, &self.function, self.arguments.clone())?,
-            Client::Caller => runner::call(fleet, &self.function, self.arguments.clone())?,
+            Client::Caller => {
+                let report = runner::call(fleet, &self.function, self.arguments.clone())?;
+                // As in Salt it has no events, which would tell of this.
+                ensure!(
+                    !report.has_failed(),
+                    "{} failed; see `brine --show-job {}`",
+                    self.function,
+                    fleet.jid
+                );
+                report
+            }
             Client::Local(target) => {
                 let job = Job {
                     command_line: self.task().described(&target.text),

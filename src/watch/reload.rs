@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use super::site::{self, Site};
 use super::{Watch, review, sentinel};
@@ -63,13 +63,14 @@ fn adopt(watch: &Arc<Watch>, earlier: &Site) -> Result<()> {
         "`cachedir` has changed; start the watch again"
     );
     let own = locked(&watch.own_site).clone();
-    match review::fault_for_controller(&site, &own)? {
-        Some(fault) => report_broken(watch, None, &fault),
-        None => *locked(&watch.own_site) = site.clone(),
+    let fault = review::fault_for_controller(&site, &own)?;
+    if fault.is_none() {
+        *locked(&watch.own_site) = site.clone();
     }
     watch.timetable.set(None, &site.schedule);
+    // Each host judges it for itself.
     *locked(&watch.site) = site;
-    Ok(())
+    fault.map_or(Ok(()), |fault| Err(anyhow!(fault)))
 }
 
 /// `id` is the host for which it is broken, if not for all.

@@ -130,6 +130,12 @@ fn changed_sls(
         .map(Some))
 }
 
+pub fn is_of_syntax(message: &str) -> bool {
+    ["Jinja syntax error", "YAML error"]
+        .iter()
+        .any(|it| message.contains(it))
+}
+
 /// What `--check` finds in an SLS, or with `None` in the highstate, where before it found nothing.
 fn new_fault(
     site: &Site,
@@ -152,7 +158,9 @@ fn new_fault(
         }
     };
     names.find_map(|sls| {
-        fault(site, sls.as_deref()).filter(|_| fault(earlier, sls.as_deref()).is_none())
+        // Nothing says that a lone SLS is for this host, whose pillar it may be right to miss.
+        let found = fault(site, sls.as_deref()).filter(|it| sls.is_none() || is_of_syntax(it));
+        found.filter(|_| fault(earlier, sls.as_deref()).is_none())
     })
 }
 

@@ -21,10 +21,14 @@ SETTINGS = {"file_roots": {"base": [str(TREE / "salt")]}, "pillar_roots": {"base
 RIGHT = "workers = 8\n"
 EDITS = 15
 # The daemons' own housekeeping, and what each side says of the connection.
-CHATTER = re.compile(r"JID|salt/auth|salt/key|minion/refresh/.*|salt/presence/.*|salt/minion/web/start|minion_start"
+CHATTER = re.compile(r"JID|salt/auth|salt/key|(minion|resource)/refresh/.*|salt/presence/.*|salt/minion/web/start|minion_start"
                      r"|salt/event/.*|.* (saltutil.find_job|mine.update)")
 # Each host has its own.
-VARYING = {"_stamp", "jid", "diskusage", "memusage", "1m", "5m", "15m", "start_time", "duration", "pid"}
+VARYING = {"ts", "jid", "diskusage", "memusage", "1m", "5m", "15m", "start_time", "duration"}
+# Salt leaves a `_stamp` in a runner's arguments. A job's `pillar` is masked on brine's bus.
+LEFT_OUT = {"_stamp", "pid", "__jid__", "pillar"}
+# What these hold beside that is how Salt calls its own client.
+ONLY_THESE = {"salt/job/JID/publish": {"fun", "arg", "tgt", "tgt_type", "jid", "user"}, "salt/run/JID/args": {"type", "tgt", "name"}}
 
 
 @dataclass
@@ -44,7 +48,8 @@ def prepare_hosts() -> None:
     for host in ("h1", "h2"):
         on(host, "DEBIAN_FRONTEND=noninteractive apt-get install -y -qq cron 2>&1; systemctl start cron")
         write(root(host) / "srv/site.conf", RIGHT)
-        write(root(host) / "srv/app.log", "")
+        # Salt's beacon passes over what is first written to an empty file.
+        write(root(host) / "srv/app.log", "started\n")
         shutil.copy(WORK / "site.crt", root(host) / "srv")
 
 
@@ -81,7 +86,7 @@ def play(side: Side) -> dict:
     side.bus.hear("salt/job/*/ret/web", fun="state.apply")
     on(side.host, "systemctl stop cron")
     side.bus.hear("salt/beacon/web/service/cron", cron={"running": True})
-    side.file("app.log").write_text("all is well\nworker 3: out of memory\n")
+    side.file("app.log").write_text("started\nall is well\nworker 3: out of memory\n")
     side.bus.hear("salt/run/*/ret", fun="runner.state.orchestrate")
     on(side.host, "apt-get install -y -qq tree 2>&1")
     side.bus.hear("salt/beacon/web/pkg/")
@@ -96,7 +101,10 @@ def play(side: Side) -> dict:
 
 def steady(value: object) -> object:
     if isinstance(value, dict):
-        return {key: "varies" if key in VARYING else steady(item) for key, item in value.items()}
+        return {key: "varies" if key in VARYING else steady(item) for key, item in value.items() if key not in LEFT_OUT}
+    if isinstance(value, list):
+        items = [steady(item) for item in value]
+        return sorted(items, key=str) if all(isinstance(item, dict) and "ext_name" in item for item in items) else items
     return re.sub(r"\d{20}", "JID", value) if isinstance(value, str) else value
 
 
@@ -109,7 +117,7 @@ def differences(salts: dict[str, dict], brines: dict[str, dict]) -> list[str]:
     found = [f"only one side has {kind}" for kind in salts.keys() ^ brines.keys()]
     for kind in salts.keys() & brines.keys():
         for key, value in salts[kind].items():
-            if (own := brines[kind].get(key, "missing")) != value:
+            if key in ONLY_THESE.get(kind.split()[0], {key}) and (own := brines[kind].get(key, "missing")) != value:
                 found.append(f"{kind}: {key} is {value!r} in Salt, and {own!r} in brine")
     return sorted(found)
 

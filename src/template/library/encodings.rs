@@ -232,6 +232,7 @@ fn load(value: &Py, parse: fn(&str) -> Result<Value, Mistake>) -> Result<Py> {
     } else {
         value.expect_text()?.to_owned()
     };
+    crate::template::confine::permit_loading(&text)?;
     let loaded = parse(&text).map_err(|mistake| {
         let line: String = text
             .lines()

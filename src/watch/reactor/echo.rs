@@ -39,7 +39,7 @@ pub struct Arrival {
     delay: Duration,
     time: Instant,
     pub depth: usize,
-    pub rests_during_states: bool,
+    pub is_blind_to_states: bool,
 }
 
 impl Echoes {
@@ -80,7 +80,8 @@ impl Echoes {
             likeness,
             delay,
             time,
-            rests_during_states: beacon.rests_during_states,
+            // `log` only waits, and then tells what was written meanwhile.
+            is_blind_to_states: beacon.rests_during_states && beacon.module == "inotify",
         })
     }
 

@@ -14,12 +14,13 @@ use self::echo::{Arrival, Echoes};
 use self::reaction::Reaction;
 use self::rules::File;
 pub use self::rules::Rules;
-use super::order::{Client, Order};
+use super::order::Client;
 use super::site::Site;
 use super::{Watch, flood};
 use crate::bus::Event;
 use crate::data::{Value, locked, map};
 use crate::job::Errand;
+use crate::secrets::Passing;
 use crate::template::confine;
 
 /// Salt's name for who starts a runner here. As in Salt, nothing reacts to such a runner's own events.
@@ -127,6 +128,7 @@ impl Reactor {
 
     fn answer(&self, watch: &Arc<Watch>, heard: &Heard) {
         let (event, master) = (&heard.event, locked(&watch.own_site).master.clone());
+        let _passing = Passing::new(&event.data.clone().into());
         let mut reactions = Vec::new();
         for file in &heard.files {
             match file.reactions(&master, &event.tag, &event.data) {
@@ -135,10 +137,7 @@ impl Reactor {
             }
         }
         let sees_them = |arrival: &&Arrival| {
-            !(arrival.rests_during_states
-                && reactions
-                    .iter()
-                    .all(|it| it.order.function.starts_with("state.")))
+            !(arrival.is_blind_to_states && reactions.iter().all(|it| it.order.takes_lock()))
         };
         let arrival = heard.arrival.as_ref().filter(sees_them);
         let is_echo = arrival.is_some_and(|arrival| arrival.depth >= echo::STOPPED_AT);
@@ -147,7 +146,7 @@ impl Reactor {
         {
             let cure = match is_echo {
                 true => {
-                    "give the beacon `disable_during_state_run: True`, or change the file only in a state"
+                    "narrow the beacon; for `inotify`, set `disable_during_state_run: True` and change the file in a state"
                 }
                 false => "narrow its tag, or guard it with `{% if %}`",
             };
@@ -185,10 +184,15 @@ impl Reactor {
 }
 
 fn start(watch: &Arc<Watch>, heard: &Heard, Reaction { place, order }: &Reaction) {
+    let given = Value::from(vec![
+        Value::from(order.arguments.positional.clone()),
+        order.arguments.keywords.clone().into(),
+    ]);
+    let _passing = Passing::new(&given);
     let errand = Errand {
         cause: format!("the reaction {place}"),
         user: matches!(order.client, Client::Runner).then_some(USER),
-        hearsay: hearsay(&heard.event, order),
+        hearsay: hearsay(heard, &given),
         ..Errand::default()
     };
     let causes = heard.causes.iter().chain([place]).cloned().collect();
@@ -200,19 +204,16 @@ fn start(watch: &Arc<Watch>, heard: &Heard, Reaction { place, order }: &Reaction
     }
 }
 
-/// What a host has said that is among the arguments, and so may reach an SLS file as pillar.
-fn hearsay(event: &Event, order: &Order) -> Vec<Value> {
-    let said = Value::from(vec![Value::from(&event.tag), event.data.clone().into()]);
-    let given = Value::from(vec![
-        Value::from(order.arguments.positional.clone()),
-        order.arguments.keywords.clone().into(),
-    ]);
-    let given = confine::wild_texts(&given).join("\0");
-    let said = HashSet::<_>::from_iter(confine::wild_texts(&said));
-    let passed = said
+/// The texts among the arguments that a host may have chosen. They may reach an SLS file as pillar.
+fn hearsay(heard: &Heard, given: &Value) -> Vec<Value> {
+    // A reaction may have passed on what a host said.
+    let is_from_host = heard.event.source.host().is_some() || !heard.causes.is_empty();
+    let texts = HashSet::<_>::from_iter(confine::wild_texts(given));
+    texts
         .into_iter()
-        .filter(|text| event.source.host().is_some() && given.contains(text));
-    passed.map(Value::from).collect()
+        .filter(|_| is_from_host)
+        .map(Value::from)
+        .collect()
 }
 
 fn complain(watch: &Watch, event: &Event, error: String) {

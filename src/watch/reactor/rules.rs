@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use super::super::review;
 use super::reaction::{self, Reaction};
 use crate::compile::Master;
 use crate::data::pattern::fnmatch;
@@ -180,11 +181,7 @@ impl File {
     fn try_out(&self, master: &Arc<Master>, tag: &str) -> Result<Option<anyhow::Error>> {
         let manner =
             map! {confine::OPTION => confine::TRIAL, INERT => true, "allow_undefined" => true};
-        let is_of_syntax = |failure: &Failure| {
-            ["Jinja syntax error", "YAML error"]
-                .iter()
-                .any(|it| failure.message.starts_with(it))
-        };
+        let is_of_syntax = |failure: &Failure| review::is_of_syntax(&failure.message);
         match self.render(
             master,
             manner,

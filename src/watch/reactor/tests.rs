@@ -160,3 +160,26 @@ b:
     assert_eq!(read(file, data("web1")), Ok(yaml::load(wanted).unwrap()));
     assert!(read(file, data("x: caller.test.ping\ny")).is_err());
 }
+
+#[test]
+fn a_text_that_the_template_loads_takes_no_markup_from_a_host() {
+    let loaded = |print: &str, text: &str| {
+        let file = "{% load_yaml as it %}\nnote: {{ PRINT }}\n{% endload %}\na: {caller.test.arg: [args: {{ it }}]}";
+        read(&file.replace("PRINT", print), map! {"text" => text})
+            .map(|it| it.items()[0].items()[3].clone())
+    };
+    let markup = "x\nrunas: root";
+    assert_eq!(
+        loaded("data.text", "two words"),
+        Ok(map! {"note" => "two words"}.into())
+    );
+    assert_eq!(
+        loaded("data.text | json", markup),
+        Ok(map! {"note" => markup}.into())
+    );
+    assert!(
+        loaded("data.text", markup)
+            .unwrap_err()
+            .contains("`| json`")
+    );
+}

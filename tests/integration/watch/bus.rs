@@ -56,7 +56,7 @@ fn a_host_forges_neither_an_id_nor_a_tag() {
     let site = Site::new(&["a", "b"]);
     let watched = Watched::start(&site, &["a", "b"]);
     for tag in ["salt/beacon/b/load/", "salt/job/1/ret/b", "brine/gap/b"] {
-        let refusal = site.json(&format!("a event.send {tag}"), 1);
+        let refusal = site.json(&format!("a event.send {tag}"), 20);
         assert!(refusal.to_string().contains("may not send"), "{refusal}");
     }
     site.json("a event.send myco/x id=b", 0);
@@ -103,7 +103,11 @@ fn the_bus_is_its_users_alone_and_has_one_watch() {
     assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o077, 0);
     let second = site.run("--watch *");
     assert_eq!(second.status, 2);
-    assert!(second.stderr.contains("already"), "{}", second.stderr);
+    assert!(
+        second.stderr.contains("another `brine --watch`"),
+        "{}",
+        second.stderr
+    );
 }
 
 #[test]

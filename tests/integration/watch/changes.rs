@@ -19,7 +19,7 @@ fn a_changed_pillar_is_picked_up_and_a_broken_one_is_not() {
 
     give_pillar(&site, "a", "word: plum\nschedule: [");
     let report = watched.hear("brine/reload/failed");
-    assert!(text(&report["error"]).contains("a.sls:2"), "{report}");
+    assert!(text(&report["error"]).contains("a.sls:3"), "{report}");
     let later = watched.hear_where("salt/job/*/ret/a", |it| {
         text(&it["_stamp"]) > text(&report["_stamp"])
     });
@@ -53,6 +53,29 @@ fn a_broken_state_or_reactor_file_leaves_the_last_good_one_in_use() {
             "{returned}"
         );
     }
+}
+
+#[test]
+fn an_sls_that_needs_another_hosts_pillar_holds_back_no_change() {
+    let site = Site::new(&["a"]);
+    site.write("salt/db.sls", "db: test.nop");
+    site.write(
+        "salt/s.sls",
+        "say: {test.show_notification: [text: walnut]}",
+    );
+    give_pillar(
+        &site,
+        "a",
+        "schedule: {say: {function: state.apply, args: [s], seconds: 1}}",
+    );
+    let watched = Watched::start(&site, &["a"]);
+    site.write("salt/db.sls", "{{ pillar.db.host }}: test.nop");
+    site.write(
+        "salt/s.sls",
+        "say: {test.show_notification: [text: medlar]}",
+    );
+    watched.hear_where("salt/job/*/ret/a", |it| it.to_string().contains("medlar"));
+    assert_eq!(watched.heard("brine/reload/failed"), []);
 }
 
 #[test]

@@ -65,10 +65,10 @@ fn it_answers_only_a_reader_with_the_token_and_its_own_name() {
 fn without_a_watch_it_shows_drift_and_a_masked_diff_from_the_records() {
     let site = Site::new(&["a"]);
     give_pillar(&site, "a", "word: walnut");
-    site.write("motd", "<b>old</b>\n");
+    site.write("motd", "word = pear\n<b>old</b>\n");
     site.write(
         "salt/s.sls",
-        "$SITE/motd: {file.managed: [contents: '{{ pillar.word }}']}",
+        "$SITE/motd: {file.managed: [contents: 'word = {{ pillar.word }}']}",
     );
     site.json("a state.apply s test=True", 0);
     let page = Page::serve(&site);
@@ -79,7 +79,11 @@ fn without_a_watch_it_shows_drift_and_a_masked_diff_from_the_records() {
     let jobs = site.json("--list-jobs", 0);
     let (jid, job) = jobs.as_object().unwrap().iter().next().unwrap();
     let shown = page.ask("GET", &format!("/TOKEN/job/{jid}"), "localhost");
-    for wanted in ["-&lt;b&gt;old&lt;/b&gt;", "+**********", text(&job["user"])] {
+    for wanted in [
+        "-&lt;b&gt;old&lt;/b&gt;",
+        "+word = **********",
+        text(&job["user"]),
+    ] {
         assert!(shown.contains(wanted), "{wanted} is not in {shown}");
     }
     assert!(!shown.contains("walnut"));

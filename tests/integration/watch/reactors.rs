@@ -158,3 +158,89 @@ fn a_file_that_fails_for_an_event_is_reported_by_line() {
     );
     assert_eq!([&report["id"], &report["tag"]], ["a", "myco/x"]);
 }
+
+#[test]
+fn it_adds_no_state_when_it_is_changed_or_relayed() {
+    let site = Site::new(&["a"]);
+    let state = |(id, text)| {
+        format!("{id}:\n  test.show_notification:\n    - text: say {{{{ {text} }}}}\n")
+    };
+    let texts = [
+        ("plain", "pillar.word"),
+        ("quoted", "pillar.word | quote"),
+        ("sliced", "pillar.word[1:]"),
+    ];
+    site.write("salt/note.sls", &texts.map(state).concat());
+    give_reactor(
+        &site,
+        "myco/*",
+        "{% if tag == 'myco/say' %}
+relay: {runner.event.send: [args: [tag: myco/relayed, data: {word: {{ data.data.word }}}]]}
+{% else %}
+say: {runner.state.orchestrate: [args: [mods: note, pillar: {word: {{ data.word | trim }}}]]}
+{% endif %}",
+    );
+    let watched = Watched::start(&site, &["a"]);
+    let word = "x's\nmore:\n  test.nop:\n    - name: more\n";
+    site.write(
+        "salt/send.sls",
+        &json!({"myco/say": {"event.send": [{"data": {"word": word}}]}}).to_string(),
+    );
+    site.json("a state.apply send", 0);
+    let run = watched.hear_where("salt/run/*/ret", |it| {
+        it["fun"] == "runner.state.orchestrate"
+    });
+    let (_, states) = run["return"]["data"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .next()
+        .unwrap();
+    let ids = Vec::from_iter(states.as_object().unwrap().values().map(|it| &it["__id__"]));
+    assert_eq!(ids, ["plain", "quoted", "sliced"]);
+}
+
+#[test]
+fn an_events_secret_is_masked_in_its_reaction_and_hides_no_later_tag() {
+    let site = Site::new(&["a"]);
+    give_reactor(
+        &site,
+        "myco/*",
+        "say: {local.test.arg: [tgt: a, args: [said: {{ data.data.password }}, all: {{ data.data }}]]}",
+    );
+    let watched = Watched::start(&site, &["a"]);
+    site.write(
+        "salt/send.sls",
+        "myco/x: {event.send: [data: {password: walnut-tree, token: salt/job}]}",
+    );
+    site.json("a state.apply send", 0);
+    let jid = watched.hear_return("a", "test.arg")["jid"].clone();
+    let record = site
+        .json(&format!("--show-job {}", text(&jid)), 0)
+        .to_string();
+    assert!(!(record + &site.read("events.out")).contains("walnut-tree"));
+    wait_until("it is a secret no longer", || {
+        site.json("a test.echo salt/job", 0);
+        watched
+            .heard("salt/job/*/ret/a")
+            .iter()
+            .any(|(_, it)| it["return"] == "salt/job")
+    });
+}
+
+#[test]
+fn a_caller_that_fails_is_on_the_bus() {
+    let site = Site::new(&["a"]);
+    give_reactor(
+        &site,
+        "myco/*",
+        "{{ data.tag }}: {caller.cmd.run: [args: [exit 3]]}\n{{ data.cmd }}: caller.test.ping",
+    );
+    let watched = Watched::start(&site, &["a"]);
+    site.json("a event.send myco/x", 0);
+    let report = watched.hear("brine/reactor/error");
+    assert!(
+        text(&report["error"]).starts_with("reaction.sls:1: cmd.run failed"),
+        "{report}"
+    );
+}

@@ -21,7 +21,7 @@ beacons:
     - percent: 1%
     - interval: 5
   load:
-    - averages: {1m: [900, 1000]}
+    - averages: {1m: [900, 1000], 5m: [900, 1000], 15m: [900, 1000]}
     - interval: 5
   cert_info:
     - files: [/srv/site.crt]
