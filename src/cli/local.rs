@@ -14,7 +14,7 @@ use crate::roster::{Fields, Roster};
 use crate::settings::{self, LOCAL_FOLDER, Side};
 use crate::ssh::{Client, ConfigFiles, expand_home};
 use crate::sys::names;
-use crate::sys::unix::os;
+use crate::sys::os;
 
 /// What salt-call prints in place of an ID.
 const LABEL: &str = "local";

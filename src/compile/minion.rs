@@ -380,7 +380,7 @@ impl Controller for Rendering {
 
 /// The controller as its own host.
 pub(super) fn controller_scope(master: &Arc<Master>) -> Scope {
-    let id = crate::sys::unix::os::hostname();
+    let id = crate::sys::os::hostname();
     let controller = Arc::new(Rendering {
         master: master.clone(),
         id: id.clone(),

@@ -15,7 +15,7 @@ use crate::data::hash::Algorithm;
 use crate::data::pattern::{Pattern, fnmatch, is_glob};
 use crate::data::{Map, cores, locked};
 use crate::roster::Fields;
-use crate::sys::unix::paths;
+use crate::sys::paths;
 use crate::template::{self, Files};
 use crate::wire::{FileInfo, Listing};
 

@@ -29,7 +29,7 @@ arguments! {
 }
 
 pub fn own_id() -> String {
-    format!("{}_master", crate::sys::unix::os::hostname())
+    format!("{}_master", crate::sys::os::hostname())
 }
 
 pub fn vet(function: &str) -> Result<()> {

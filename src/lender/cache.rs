@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use crate::data::hash::Algorithm;
 use crate::data::{Map, json};
 use crate::runtime::python::RUN_SCRIPT;
-use crate::sys::unix::helpers::Filter;
+use crate::sys::helpers::Filter;
 
 const SURVEY: &str = include_str!("survey.py");
 /// The options that say what salt-ssh packs.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::ssh::expand_home;
-use crate::sys::unix::process::{find_program, search_path};
+use crate::sys::process::{find_program, search_path};
 
 const PROGRAMS: [&str; 4] = ["salt-ssh", "salt-call", "salt-run", "salt"];
 /// Where Salt's own packages put it.

@@ -6,7 +6,7 @@ use crate::runtime::http;
 use crate::runtime::prelude::*;
 use crate::runtime::source::Source;
 use crate::runtime::templates::Templating;
-use crate::sys::unix::paths;
+use crate::sys::paths;
 use crate::wire::{FileRef, Listing};
 
 arguments! {

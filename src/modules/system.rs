@@ -45,7 +45,7 @@ fn after_answering(live: &Live, words: &[&str]) -> Result<String> {
         words[0]
     );
     ensure!(
-        crate::sys::unix::os::is_root(),
+        crate::sys::os::is_root(),
         "only root can run `{}`; set `sudo: True` in the roster",
         words[0]
     );
@@ -96,7 +96,7 @@ fn halt(_: NoArguments, live: &Live) -> Result<String> {
 }
 
 fn set_computer_name(Name { hostname }: Name, live: &Live) -> Result<bool> {
-    let old = crate::sys::unix::os::hostname();
+    let old = crate::sys::os::hostname();
     one_word("a host's name", &hostname, &['#'])?;
     live.must(Command::new("hostname").arg(plain_name(&hostname)?))?;
     live.write_file("/etc/hostname", format!("{hostname}\n"))?;

@@ -2,8 +2,8 @@
 //! above all.
 
 use super::prelude::*;
-use crate::sys::unix::os;
-use crate::sys::unix::paths::with_suffix;
+use crate::sys::os;
+use crate::sys::paths::with_suffix;
 
 /// How the name of a backup ends, after the file's own name and `_`.
 pub const BACKUP_STAMP: &str = "%a_%b_%d_%H:%M:%S_%6f_%Y";

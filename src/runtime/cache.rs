@@ -3,8 +3,8 @@
 
 use super::prelude::*;
 use super::source::{Content, Source};
-use crate::sys::unix::os;
-use crate::sys::unix::paths;
+use crate::sys::os;
+use crate::sys::paths;
 
 #[derive(Default)]
 struct JobCache(Option<Scratch>);
@@ -12,7 +12,7 @@ struct JobCache(Option<Scratch>);
 impl Host {
     /// Only its owner can look into it.
     fn cache_folder(&self) -> Result<PathBuf> {
-        if os::THIN.get().is_some() {
+        if os::FOLDER.get().is_some() {
             return Ok(os::own_folder());
         }
         self.memo(|JobCache(folder)| match folder {

@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 
 use super::Scope;
 use crate::fetch;
-use crate::sys::unix::helpers::Filter;
-use crate::sys::unix::scratch::install_beside_thin;
+use crate::sys::helpers::Filter;
+use crate::sys::scratch::install_beside_thin;
 use crate::wire::FileRef;
 
 /// The environment in which the controller serves `brine-fetch`, gzipped, under the name of its

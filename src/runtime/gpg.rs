@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::data::{Map, Value, locked};
 use crate::runtime::{INERT, Lack, Scope};
-use crate::sys::unix::helpers::Filter;
+use crate::sys::helpers::Filter;
 
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";

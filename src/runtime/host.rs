@@ -7,7 +7,7 @@ use super::scope::Scope;
 use crate::data::{Map, Value, locked};
 use crate::sys;
 use crate::sys::foreseen::Sight;
-use crate::sys::unix::process::Logins;
+use crate::sys::process::Logins;
 use crate::wire::Chunk;
 
 /// What belongs to one call of a state or function rather than to the process, which parallel

@@ -15,8 +15,8 @@ pub use crate::function::{
     AbsPath, FromValue, Mode, Needless, NoArguments, Rest, Unsupported, Varargs,
 };
 pub use crate::sys::Query;
+pub use crate::sys::files::{Attributes, Entry};
 pub use crate::sys::foreseen::Thing;
-pub use crate::sys::unix::files::{Attributes, Entry};
-pub use crate::sys::unix::metadata::Metadata;
-pub use crate::sys::unix::process::{Command, Output};
-pub use crate::sys::unix::scratch::Scratch;
+pub use crate::sys::metadata::Metadata;
+pub use crate::sys::process::{Command, Output};
+pub use crate::sys::scratch::Scratch;

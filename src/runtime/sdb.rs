@@ -110,9 +110,7 @@ pub fn resolve_config(mut opts: Map) -> Result<Map> {
 
 fn read(name: &str, profile: &Value, key: &str, scope: &Scope) -> Result<Value> {
     match driver(profile).unwrap_or_default() {
-        "env" => Ok(std::env::var_os(key)
-            .map(|text| text.to_string_lossy().into_owned())
-            .into()),
+        "env" => Ok(crate::sys::os::variable(key).into()),
         "yaml" => from_files(profile, key, scope),
         other => bail!(
             "the sdb profile '{name}' has the driver {other}, but brine has only env, yaml and \

@@ -11,7 +11,7 @@ use super::{INERT, Lack, Scope};
 use crate::data::{Map, Value, locked, yaml};
 use crate::function::FromValue;
 use crate::secrets;
-use crate::sys::unix::process::Command;
+use crate::sys::process::Command;
 
 const ARGUMENTS: &str = "--decrypt --input-type yaml --output-type yaml /dev/stdin";
 const SECONDS: u64 = 60;

@@ -12,7 +12,7 @@ use super::http;
 use super::served;
 use crate::data::Value;
 use crate::data::hash::{Algorithm, Checksum};
-use crate::sys::unix::scratch::Scratch;
+use crate::sys::scratch::Scratch;
 use crate::wire::FileRef;
 
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! Lends users' commands a `salt-call`, on a host that has no Salt.
 
 use super::prelude::*;
-use crate::sys::unix::os::THIN;
+use crate::sys::os::THIN;
 
 /// Made once in a job.
 #[derive(Default)]

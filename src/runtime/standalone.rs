@@ -10,7 +10,7 @@ use crate::data::{Map, Value};
 use crate::wire::{Call, FileInfo, FileRef, Level, Listing};
 
 pub fn standalone_scope() -> Scope {
-    let id = crate::sys::unix::os::hostname();
+    let id = crate::sys::os::hostname();
     let controller = Arc::new(Absent);
     Scope::new(Setup {
         id,

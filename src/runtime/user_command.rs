@@ -7,7 +7,7 @@ use super::prelude::*;
 use super::stand_in;
 use crate::data::words::split_words;
 use crate::function::CommaList;
-use crate::sys::unix::process::default_shell;
+use crate::sys::process::default_shell;
 
 arguments! {
     #[derive(Clone)]

@@ -18,7 +18,7 @@ use super::known_hosts::Verdict;
 use super::login::Login;
 use super::route::{Route, Stream};
 use super::{Client, Destination, NoSession, Output, Remote, Unreachable};
-use crate::sys::unix::paths::with_suffix;
+use crate::sys::paths::with_suffix;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 

@@ -11,7 +11,7 @@ use russh::keys::ssh_key::LineEnding;
 use russh::keys::{Algorithm, PrivateKey, PublicKey, decode_secret_key, load_public_key};
 
 use super::{Client, Echo};
-use crate::sys::unix::paths::with_suffix;
+use crate::sys::paths::with_suffix;
 
 #[derive(Clone)]
 pub enum Loaded {

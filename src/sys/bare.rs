@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use super::unix::process::Logins;
+use super::process::Logins;
 use super::{Caller, Live};
 
 #[derive(Default)]

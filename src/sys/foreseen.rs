@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::Host;
-use super::unix::files::Attributes;
+use super::files::Attributes;
 use crate::data::locked;
 
 /// Past this much content in all, only the names of further files are kept.
@@ -99,7 +99,7 @@ impl Foreseen {
             let target = match self.node(&at).map(|node| node.thing) {
                 Some(Thing::Link(target)) => Some(target),
                 Some(_) => None,
-                None => at.read_link().ok(),
+                None => super::machine::machine().read_link(&at).ok(),
             };
             if let Some(target) = target.filter(|_| follow || parts.peek().is_some())
                 && *links_left > 0
@@ -240,7 +240,7 @@ impl<C> Host<C> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sys::unix::files::Entry;
+    use crate::sys::files::Entry;
 
     #[test]
     fn a_host_reads_what_is_foreseen_through_links_and_the_disk_is_untouched() {

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Mutex;
 
 use super::foreseen::Sight;
-use super::unix::process::Logins;
+use super::process::Logins;
 
 /// What the machine needs to know of the state or function that it acts for.
 pub trait Caller {

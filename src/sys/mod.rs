@@ -1,15 +1,32 @@
 //! The one door to the machine: nothing else on a host names the file system, a process or a system
-//! call.
+//! call. The files here hold the rules that are the same everywhere, and reach it as a `Machine`.
 
+pub mod accounts;
 #[cfg(test)]
 mod bare;
+pub mod copy;
+pub mod draft;
+pub mod files;
 pub mod foreseen;
 mod handles;
+pub mod helpers;
+pub mod interfaces;
+pub mod lock;
+mod machine;
+pub mod metadata;
 pub mod names;
+pub mod os;
+pub mod paths;
+pub mod process;
 mod query;
+pub mod removal;
+pub mod scratch;
 pub mod unix;
+mod walk;
+mod write;
 
 pub use std::process::ExitCode;
 
 pub use handles::{Caller, Disturbances, Host, Live, READER};
 pub use query::Query;
+pub use unix as native;

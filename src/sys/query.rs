@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 
 use anyhow::Result;
 
-use super::unix::process::{Command, Output};
+use super::process::{Command, Output};
 use crate::data::Map;
 use crate::sys::{Caller, Host};
 

@@ -48,7 +48,7 @@ pub fn within_controller() -> Option<ExitCode> {
     let done = match words().as_slice() {
         [program, rest @ ..] if is_stand_in(program) => salt_call::run(rest),
         [_, verb, token] if verb == crate::wire::SERVE_LOCALLY => {
-            crate::sys::unix::os::abort_on_panic();
+            crate::sys::native::os::abort_on_panic();
             let served = session::prepare().and_then(|()| session::serve(token, false));
             served.map(|_| ExitCode::SUCCESS)
         }

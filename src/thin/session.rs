@@ -14,7 +14,8 @@ use crate::data::{Map, Value};
 use crate::modules::beacons::Running;
 use crate::runtime::engine::{self, Observer};
 use crate::runtime::scope::{Scope, Setup};
-use crate::sys::unix::{channel, os};
+use crate::sys::native::{self, channel};
+use crate::sys::os;
 use crate::sys::{ExitCode, READER};
 use crate::wire::{self, Call, Chunk, FromThin, Job, Return, StateRun, ToThin};
 
@@ -40,9 +41,10 @@ pub enum Ending {
 
 /// Sets the process up for `serve`.
 pub fn prepare() -> Result<()> {
-    os::outlive_hangups()?;
-    os::share_one_heap();
+    native::os::outlive_hangups()?;
+    native::os::share_one_heap();
     let program = std::path::absolute(std::env::args_os().next().unwrap_or_default())?;
+    os::FOLDER.get_or_init(|| program.parent().unwrap_or(&program).into());
     os::THIN.get_or_init(|| program);
     Ok(())
 }

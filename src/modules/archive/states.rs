@@ -9,8 +9,8 @@ use crate::modules::file::ownership::{Owner, Wanted};
 use crate::runtime::prelude::*;
 use crate::runtime::source::{Content, Source};
 use crate::runtime::verify::Verification;
-use crate::sys::unix::os;
-use crate::sys::unix::removal::Removal;
+use crate::sys::os;
+use crate::sys::removal::Removal;
 
 /// The folder of the digests of what has been unpacked.
 const RECORDS: &str = "archive_hash";

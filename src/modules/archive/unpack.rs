@@ -9,8 +9,8 @@ use serde_bytes::ByteBuf;
 use crate::fetch::unpack::{Unzip, ZipStream};
 use crate::runtime::prelude::*;
 use crate::runtime::source::Content;
-use crate::sys::unix::os;
-use crate::sys::unix::paths;
+use crate::sys::os;
+use crate::sys::paths;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {

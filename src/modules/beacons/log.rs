@@ -6,7 +6,7 @@ use super::{Seen, Sensor, settings};
 use crate::data::pattern::Pattern;
 use crate::runtime::prelude::*;
 use crate::sys::READER;
-use crate::sys::unix::metadata::Opened;
+use crate::sys::metadata::Opened;
 
 /// A longer line counts as several.
 const LONGEST_LINE: usize = 64 << 10;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::{Beacon, GAP, REPORT, Seen, USUAL_INTERVAL};
 use crate::data::locked;
 use crate::runtime::prelude::*;
-use crate::sys::unix::lock::Lock;
+use crate::sys::lock::Lock;
 use crate::wire::Level;
 
 const EVENTS_IN_A_REPORT: usize = 100;

@@ -1,7 +1,7 @@
 //! The functions of `environ`: the variables that the job's later commands get.
 
 use crate::runtime::prelude::*;
-use crate::sys::unix::process::JobEnvironment;
+use crate::sys::process::JobEnvironment;
 
 arguments! {
     pub struct Manner {

@@ -207,7 +207,7 @@ fn accepted(
         changes.clone(),
         move |live| {
             // A packaged master runs as the user `salt`.
-            let owner = if crate::sys::unix::os::is_root() {
+            let owner = if crate::sys::os::is_root() {
                 Attributes::of(&folder)
             } else {
                 Attributes::default()

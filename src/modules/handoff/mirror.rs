@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::runtime::prelude::*;
-use crate::sys::unix::scratch;
+use crate::sys::scratch;
 use crate::wire::FileRef;
 
 /// Stands in a `FileRef` for the repository. No real environment can have this name.

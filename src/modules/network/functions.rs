@@ -9,8 +9,8 @@ use ipnet::IpNet;
 use crate::function::CommaList;
 use crate::runtime::prelude::*;
 use crate::runtime::tools::{plain_name, words};
+use crate::sys::interfaces::{self, Bound, Interface};
 use crate::sys::names;
-use crate::sys::unix::interfaces::{self, Bound, Interface};
 
 /// The ranges that Python's `is_private` knows.
 const PRIVATE: &str = "0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 \
@@ -401,7 +401,7 @@ fn default_route(family: Family, host: &Host) -> Result<Value> {
 }
 
 fn get_hostname(_: NoArguments, _: &Host) -> Result<String> {
-    Ok(crate::sys::unix::os::hostname())
+    Ok(crate::sys::os::hostname())
 }
 
 fn get_fqdn(_: NoArguments, host: &Host) -> Result<String> {

@@ -6,8 +6,8 @@ use crate::data::hash::Algorithm;
 use crate::runtime::fields::{one_line, one_word};
 use crate::runtime::prelude::*;
 use crate::runtime::tools::{plain_name, unlines, words};
-use crate::sys::unix::accounts::User;
-use crate::sys::unix::paths;
+use crate::sys::accounts::User;
+use crate::sys::paths;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Key {

@@ -4,7 +4,7 @@ use super::functions::Getent;
 use super::users::{NewGroup, Place};
 use crate::function::CommaList;
 use crate::runtime::prelude::*;
-use crate::sys::unix::accounts::Group;
+use crate::sys::accounts::Group;
 
 arguments! {
     pub struct Named {

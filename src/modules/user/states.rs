@@ -6,7 +6,7 @@ use super::users::{
     Accounts, Edit, GECOS, NewUser, Place, Shadow, gecos_parts, hash_like, merge_gecos,
 };
 use crate::runtime::prelude::*;
-use crate::sys::unix::accounts::User;
+use crate::sys::accounts::User;
 
 const NO_HOME: &str = "/dev/null";
 const REDACTED: &str = "XXX-REDACTED-XXX";

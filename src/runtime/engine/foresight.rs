@@ -329,7 +329,7 @@ impl Turn<'_> {
 fn trips_over_foreseen(notes: &Notes, comment: &str) -> bool {
     let signs = [
         "No such file or directory",
-        crate::sys::unix::files::NOT_YET_KNOWN,
+        crate::sys::files::NOT_YET_KNOWN,
     ];
     notes.has_foreseen && signs.iter().any(|sign| comment.contains(sign))
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::Observer;
-use crate::sys::unix::lock::Lock;
-use crate::sys::unix::os;
+use crate::sys::lock::Lock;
+use crate::sys::os;
 use crate::wire::StateRun;
 
 const RETRY: Duration = Duration::from_millis(50);

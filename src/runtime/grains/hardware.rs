@@ -3,7 +3,7 @@
 use super::{ask, read};
 use crate::data::{Map, Value, map};
 use crate::sys::READER;
-use crate::sys::unix::files::Entry;
+use crate::sys::files::Entry;
 
 const FIRMWARE: [(&str, &str); 8] = [
     ("biosversion", "bios_version"),

@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use super::{ask, read};
 use crate::data::{Map, Value, map};
 use crate::sys::names;
-use crate::sys::unix::{interfaces, os};
+use crate::sys::{interfaces, os};
 
 pub fn add(grains: &mut Map) {
     let interfaces = interfaces::all().unwrap_or_default();

@@ -4,7 +4,7 @@ use super::{SALT_VERSION, ask, distribution, read};
 use crate::data::hash::Algorithm;
 use crate::data::{Map, Value, map};
 use crate::sys::READER;
-use crate::sys::unix::{accounts, os, process};
+use crate::sys::{accounts, os, process};
 
 pub fn add(id: &str, grains: &mut Map) {
     let names = [
@@ -140,7 +140,7 @@ fn add_account(grains: &mut Map) {
     let path = process::search_path().to_string_lossy().into_owned();
     let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
         .into_iter()
-        .find_map(|name| std::env::var(name).ok())
+        .find_map(os::variable)
         .unwrap_or_default();
     // Python makes this of the C locale.
     let (language, encoding) = locale
@@ -153,7 +153,7 @@ fn add_account(grains: &mut Map) {
         "uid" => uid,
         "gid" => gid,
         "pid" => os::pid(),
-        "cwd" => std::env::current_dir().unwrap_or_default(),
+        "cwd" => os::current_folder().unwrap_or_default(),
         "shell" => process::default_shell(),
         "systempath" => path.split(':').collect::<Value>(),
         "path" => path,

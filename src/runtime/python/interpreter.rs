@@ -6,8 +6,8 @@ use super::{answers, loan};
 use crate::data::json;
 use crate::runtime::Lack;
 use crate::runtime::prelude::*;
-use crate::sys::unix::helpers::Dialogue;
-use crate::sys::unix::process::{find_program, search_path};
+use crate::sys::helpers::Dialogue;
+use crate::sys::process::{find_program, search_path};
 use crate::template::Unavailable;
 use crate::wire::Level;
 

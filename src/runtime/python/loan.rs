@@ -5,7 +5,7 @@ use std::io::Write;
 
 use crate::runtime::prelude::*;
 use crate::runtime::{INERT, grains, registry};
-use crate::sys::unix::os::own_folder;
+use crate::sys::os::own_folder;
 use crate::wire::{Call, FileRef};
 
 /// The call that carries each question: its verb, then what it is about.

@@ -11,8 +11,8 @@ use anyhow::{Result, bail, ensure};
 use super::{REPLAY, Scope, gpg, grains, python, sops};
 use crate::data::hash::Algorithm;
 use crate::data::{Arguments, Map, Value};
-use crate::sys::unix::accounts::{User, find_line};
-use crate::sys::unix::process;
+use crate::sys::accounts::{User, find_line};
+use crate::sys::process;
 use crate::sys::{READER, names};
 use crate::template::{Machine, Surroundings};
 use crate::wire::FileRef;
@@ -169,9 +169,7 @@ impl Machine for ThisMachine {
 
     fn random_bytes(&self, length: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; length];
-        READER
-            .open_existing(Path::new("/dev/urandom"))?
-            .read_exact(&mut bytes)?;
+        crate::sys::os::fill_randomly(&mut bytes)?;
         Ok(bytes)
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use ipnet::IpNet;
 
 use super::{Line, Settings, USE_OPENSSH, local_user, matches_list};
-use crate::sys::unix::interfaces;
+use crate::sys::interfaces;
 
 impl Settings {
     /// From left to right, so that a command runs only if all before it holds.

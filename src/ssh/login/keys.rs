@@ -15,7 +15,7 @@ use russh::keys::{
 use super::Login;
 use crate::ssh::agent::{self, Agent};
 use crate::ssh::keys::{Loaded, public_half};
-use crate::sys::unix::paths::with_suffix;
+use crate::sys::paths::with_suffix;
 
 /// sshd hangs up after six failures, so keys must leave room for a password.
 const KEYS_BEFORE_A_PASSWORD: usize = 4;

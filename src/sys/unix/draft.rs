@@ -1,97 +1,40 @@
-//! What is built beside its place before it is moved there, and the clearing of what killed runs
-//! left.
+//! A file that is filled out of sight, and then takes the place of another.
 
-use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, Seek};
+use std::any::Any;
+use std::fs::{File, Permissions};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::os::fd::AsRawFd;
-use std::time::Duration;
-
-use nix::fcntl::{AT_FDCWD, AtFlags};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
 
-use super::metadata::Metadata;
-use crate::sys::{Caller, Host, Live};
+use anyhow::{Context, Result};
+use nix::fcntl::{AT_FDCWD, AtFlags};
+use xattr::FileExt;
 
-/// Hidden, and with a suffix that `run-parts`, `*.conf` includes and apt all pass over.
-const PREFIX: &str = ".brine-";
-const SUFFIX: &str = "~";
-const RANDOM_LETTERS: usize = 6;
-/// Where another machine's lock would not show, a draft counts as abandoned at this age.
-const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
-
-/// A folder in which drafts are being made. Its shared lock tells other runs that they are not
-/// abandoned.
-pub struct Workplace {
-    pub folder: PathBuf,
-    _lock: Option<File>,
-}
-
-#[derive(Default)]
-struct ClearedFolders(HashSet<PathBuf>);
-
-impl Workplace {
-    pub fn beside(path: &Path, live: &Live<impl Caller>) -> Workplace {
-        let folder = path
-            .parent()
-            .filter(|parent| !parent.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
-        live.shared(|ClearedFolders(cleared)| {
-            if cleared.insert(folder.to_owned()) {
-                // What cannot be removed is no reason to fail this write.
-                abandoned_drafts(folder, live)
-                    .iter()
-                    .for_each(|draft| drop(live.remove(draft)));
-            }
-        });
-        let lock = open_folder(folder).filter(|lock| lock.try_lock_shared().is_ok());
-        Workplace {
-            folder: folder.to_owned(),
-            _lock: lock,
-        }
-    }
-
-    pub fn names(&self) -> tempfile::Builder<'static, 'static> {
-        let mut builder = tempfile::Builder::new();
-        builder
-            .prefix(PREFIX)
-            .rand_bytes(RANDOM_LETTERS)
-            .suffix(SUFFIX);
-        builder
-    }
-}
+use crate::sys::draft::{Temporary, name};
+use crate::sys::files::Attributes;
+use crate::sys::machine::{self, Installed, Occupancy};
+use crate::sys::metadata::Metadata;
+use crate::sys::paths::with_suffix;
+use crate::sys::write::cannot;
 
 fn open_folder(folder: &Path) -> Option<File> {
     // The dot keeps a pipe by that name from being opened.
     File::open(folder.join(".")).ok()
 }
 
-fn abandoned_drafts(folder: &Path, host: &Host<impl Caller>) -> Vec<PathBuf> {
-    let Some(_lock) = open_folder(folder).filter(|lock| lock.try_lock().is_ok()) else {
-        return Vec::new();
-    };
-    let is_draft = |path: &PathBuf| {
-        let letters = path
-            .file_name()
-            .and_then(|name| name.to_str()?.strip_prefix(PREFIX)?.strip_suffix(SUFFIX));
-        letters.is_some_and(|it| {
-            it.len() == RANDOM_LETTERS && it.bytes().all(|byte| byte.is_ascii_alphanumeric())
-        })
-    };
-    let age = |path: &PathBuf| {
-        host.link_metadata(path)
-            .ok()??
-            .modified()
-            .ok()?
-            .elapsed()
-            .ok()
-    };
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let drafts = entries.map(|entry| entry.path()).filter(is_draft);
-    drafts
-        .filter(|draft| is_local(folder) || age(draft).is_some_and(|age| age > ABANDONED_AFTER))
-        .collect()
+pub fn occupy(folder: &Path) -> Option<Box<dyn Any + Send>> {
+    Some(Box::new(
+        open_folder(folder).filter(|lock| lock.try_lock_shared().is_ok())?,
+    ))
+}
+
+pub fn occupancy(folder: &Path) -> Occupancy {
+    match open_folder(folder).filter(|lock| lock.try_lock().is_ok()) {
+        Some(lock) if is_local(folder) => Occupancy::Vacant(Box::new(lock)),
+        Some(_) => Occupancy::Unknown,
+        None => Occupancy::Occupied,
+    }
 }
 
 /// Whether only this machine writes to the folder.
@@ -118,7 +61,6 @@ fn is_local(_: &Path) -> bool {
 
 #[cfg(target_os = "linux")]
 fn nameless_file(folder: &Path) -> Option<File> {
-    use std::os::unix::fs::OpenOptionsExt;
     File::options()
         .read(true)
         .write(true)
@@ -133,12 +75,23 @@ fn nameless_file(_: &Path) -> Option<File> {
     None
 }
 
-/// A file that only its owner can read. Where the file system allows, it has no name while it is
-/// filled, so that a run that is killed leaves nothing.
+fn named_file(folder: &Path) -> io::Result<(Temporary, File)> {
+    Temporary::make_with(folder, &name, |path| {
+        File::options()
+            .read(true)
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path)
+    })
+}
+
+/// Where the file system allows, it has no name while it is filled, so that a run that is killed
+/// leaves nothing.
 pub struct Draft {
-    pub(super) file: File,
-    name: Option<tempfile::TempPath>,
-    place: Workplace,
+    file: File,
+    name: Option<Temporary>,
+    folder: PathBuf,
 }
 
 impl io::Write for Draft {
@@ -152,43 +105,23 @@ impl io::Write for Draft {
 }
 
 impl Draft {
-    pub fn metadata(&self) -> io::Result<Metadata> {
-        self.file.metadata().map(Metadata::from)
-    }
-
-    pub fn beside(path: &Path, live: &Live<impl Caller>) -> io::Result<Draft> {
-        let place = Workplace::beside(path, live);
-        if let Some(file) = nameless_file(&place.folder) {
-            return Ok(Draft {
-                file,
-                name: None,
-                place,
-            });
-        }
-        // The error would name the draft, which means nothing to the operator.
-        let named = place
-            .names()
-            .tempfile_in(&place.folder)
-            .map_err(|error| io::Error::from(error.kind()))?;
-        let (file, name) = named.into_parts();
+    pub fn new(folder: &Path) -> io::Result<Draft> {
+        let (name, file) = match nameless_file(folder) {
+            Some(file) => (None, file),
+            None => named_file(folder).map(|(name, file)| (Some(name), file))?,
+        };
         Ok(Draft {
             file,
-            name: Some(name),
-            place,
+            name,
+            folder: folder.into(),
         })
     }
 
-    /// The workplace must be kept for as long as the name is.
-    pub fn named(self) -> io::Result<(NamedTempFile, Workplace)> {
-        let Draft {
-            mut file,
-            name,
-            place,
-        } = self;
-        if let Some(name) = name {
-            return Ok((NamedTempFile::from_parts(file, name), place));
+    fn named(mut self) -> io::Result<(Temporary, File)> {
+        if let Some(name) = self.name {
+            return Ok((name, self.file));
         }
-        let handle = PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd()));
+        let handle = PathBuf::from(format!("/proc/self/fd/{}", self.file.as_raw_fd()));
         let link = |name: &Path| {
             Ok(nix::unistd::linkat(
                 AT_FDCWD,
@@ -198,44 +131,122 @@ impl Draft {
                 AtFlags::AT_SYMLINK_FOLLOW,
             )?)
         };
-        if let Ok(linked) = place.names().make_in(&place.folder, link) {
-            return Ok((
-                NamedTempFile::from_parts(file, linked.into_temp_path()),
-                place,
-            ));
+        if let Ok((name, ())) = Temporary::make_with(&self.folder, &name, link) {
+            return Ok((name, self.file));
         }
         // Without /proc, only a copy can have a name.
-        let mut copy = place.names().tempfile_in(&place.folder)?;
-        file.rewind()?;
-        io::copy(&mut file, &mut copy)?;
-        Ok((copy, place))
+        let (name, mut copy) = named_file(&self.folder)?;
+        self.file.rewind()?;
+        io::copy(&mut self.file, &mut copy)?;
+        Ok((name, copy))
     }
 }
 
-#[cfg(all(test, target_os = "linux"))]
-mod tests {
-    use super::*;
-    use crate::sys::bare;
-
-    #[test]
-    fn a_write_clears_abandoned_drafts_but_not_those_of_a_living_run() {
-        let folder = tempfile::tempdir().unwrap();
-        let [file, draft, other] =
-            ["file", ".brine-a1B2c3~", ".brine-notes~"].map(|name| folder.path().join(name));
-        let living = Workplace::beside(&file, &bare::live());
-        std::fs::write(&draft, "").unwrap();
-        std::fs::write(&other, "").unwrap();
-        bare::live().write_file(&file, "one").unwrap();
-        assert!(draft.exists());
-        // Dropping it would not do: a child that another test is starting may hold a copy for a
-        // moment.
-        living._lock.unwrap().unlock().unwrap();
-        let folder_lock = open_folder(folder.path()).unwrap();
-        folder_lock
-            .lock()
-            .and_then(|()| folder_lock.unlock())
-            .unwrap();
-        bare::live().write_file(&file, "two").unwrap();
-        assert!(!draft.exists() && other.exists());
+impl machine::Draft for Draft {
+    fn metadata(&mut self) -> io::Result<Metadata> {
+        self.file.metadata().map(Metadata::from)
     }
+
+    fn install(
+        self: Box<Self>,
+        path: &Path,
+        replaces: bool,
+        attributes: Attributes,
+    ) -> Result<Installed> {
+        let folder = self.folder.clone();
+        let (name, mut file) = self.named().with_context(|| cannot("write", path))?;
+        dress(&file, replaces.then_some(path), attributes)
+            .with_context(|| cannot("write", path))?;
+        match name.rename(path) {
+            // A mount point, such as a container's /etc/hosts.
+            Err(error) if error.kind() == ErrorKind::ResourceBusy => {
+                overwrite(path, &mut file, &folder).with_context(|| cannot("write", path))?;
+                Ok(Installed::PouredIn)
+            }
+            renamed => renamed
+                .map(|()| Installed::Renamed)
+                .with_context(|| cannot("replace", path)),
+        }
+    }
+}
+
+/// Writes over a file where it lies, and puts the old content back if that fails.
+fn overwrite(path: &Path, new: &mut File, folder: &Path) -> Result<()> {
+    let mut file = File::options().read(true).write(true).open(path)?;
+    let mut old = Draft::new(folder)?;
+    io::copy(&mut file, &mut old.file)?;
+    let Err(error) = pour(new, &mut file) else {
+        return Ok(());
+    };
+    if pour(&mut old.file, &mut file).is_ok() {
+        return Err(error.into());
+    }
+    let rescued = with_suffix(path, ".brine-rescued");
+    old.named()?.0.rename(&rescued)?;
+    Err(error).with_context(|| {
+        format!(
+            "it may be damaged; its old content is in {}",
+            rescued.display()
+        )
+    })
+}
+
+/// Makes one file hold what another does. It grows first, so that a full disk shows before an old
+/// byte is touched.
+fn pour(from: &mut File, into: &mut File) -> io::Result<()> {
+    let size = from.metadata()?.len();
+    let overlap = size.min(into.metadata()?.len());
+    for (start, length) in [(overlap, size - overlap), (0, overlap)] {
+        from.seek(SeekFrom::Start(start))?;
+        into.seek(SeekFrom::Start(start))?;
+        io::copy(&mut Read::take(&*from, length), into)?;
+    }
+    into.set_len(size)?;
+    into.sync_all()
+}
+
+/// Gives a draft its owner, the extended attributes of the file that it replaces, and its mode, in
+/// the order in which none undoes another.
+fn dress(draft: &File, replaced: Option<&Path>, attributes: Attributes) -> Result<()> {
+    let current = Attributes::of(&Metadata::from(draft.metadata()?));
+    let differing = |wanted: Option<u32>, current| wanted.filter(|_| wanted != current);
+    let (uid, gid) = (
+        differing(attributes.uid, current.uid),
+        differing(attributes.gid, current.gid),
+    );
+    if uid.is_some() || gid.is_some() {
+        fchown(draft, uid, gid).context("cannot give it its owner and group")?;
+    }
+    if let Some(replaced) = replaced {
+        copy_extended_attributes(replaced, draft)?;
+    }
+    if let Some(mode) = attributes.mode {
+        draft.set_permissions(Permissions::from_mode(mode))?;
+    }
+    // Only where there is an old file to lose is the wait for the disk worth its time.
+    if replaced.is_some() {
+        draft.sync_all()?;
+    }
+    Ok(())
+}
+
+fn copy_extended_attributes(from: &Path, to: &File) -> Result<()> {
+    // These vouch for the old content.
+    const STALE: [&str; 3] = ["security.capability", "security.ima", "security.evm"];
+    const ACL: &str = "system.posix_acl_access";
+    let Ok(names) = xattr::list_deref(from) else {
+        return Ok(());
+    };
+    // The draft may have inherited an ACL from its folder that the old file did not have.
+    let _ = to.remove_xattr(ACL);
+    for name in names.filter(|name| !STALE.iter().any(|stale| name == stale)) {
+        let Some(value) = xattr::get_deref(from, &name)? else {
+            continue;
+        };
+        if to.get_xattr(&name)?.as_ref() != Some(&value) {
+            to.set_xattr(&name, &value)
+                .with_context(|| format!("cannot keep its attribute {}", name.display()))?;
+        }
+    }
+    Ok(())
 }

@@ -1,273 +1,110 @@
-//! Reading the file system. Errors name the path; a missing file is `None`, not an error.
+//! The system calls for one path.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{
+    DirBuilderExt, FileExt, MetadataExt, PermissionsExt, chown, lchown, symlink,
+};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use nix::sys::statvfs::{Statvfs, statvfs};
+use nix::sys::stat::{UtimensatFlags, utimensat};
+use nix::sys::time::TimeSpec;
 use nix::unistd::AccessFlags;
 
-use super::metadata::{Held, Metadata, Opened};
-pub use super::write::Attributes;
-use crate::data::hash::Algorithm;
-use crate::sys::foreseen::{Node, Place, Thing};
-use crate::sys::{Caller, Host};
+use crate::sys::machine::{Change, Kind};
+use crate::sys::metadata::{FileSystem, Metadata};
 
-pub const NOT_YET_KNOWN: &str = "its content is known only once an earlier state has run";
-
-/// What is at a path, without following a link there.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Entry {
-    Missing,
-    File,
-    Folder,
-    Link(PathBuf),
-    /// A device, pipe or socket.
-    Special,
-}
-
-pub(super) fn unless_missing<T>(result: io::Result<T>, path: &Path) -> Result<Option<T>> {
-    match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
+impl From<fs::Metadata> for Metadata {
+    fn from(found: fs::Metadata) -> Metadata {
+        Metadata {
+            mode: found.mode(),
+            uid: found.uid(),
+            gid: found.gid(),
+            len: found.len(),
+            dev: found.dev(),
+            ino: found.ino(),
+            nlink: found.nlink(),
+            atime: found.atime(),
+            atime_nsec: found.atime_nsec(),
+            mtime: found.mtime(),
+            mtime_nsec: found.mtime_nsec(),
+            ctime: found.ctime(),
+            ctime_nsec: found.ctime_nsec(),
+            device_numbers: (
+                libc::major(found.rdev() as _) as _,
+                libc::minor(found.rdev() as _) as _,
+            ),
         }
-        other => other
-            .map(Some)
-            .with_context(|| format!("cannot read {}", path.display())),
     }
 }
 
-impl<C> Host<C> {
-    pub fn entry(&self, path: impl AsRef<Path>) -> Result<Entry> {
-        let path = path.as_ref();
-        Ok(match self.link_metadata(path)? {
-            None => Entry::Missing,
-            Some(found) if found.is_symlink() => Entry::Link(match self.place(path, false) {
-                Place::Memory(Node {
-                    thing: Thing::Link(target),
-                    ..
-                }) => target,
-                Place::Memory(_) => PathBuf::new(),
-                Place::Disk(path) => fs::read_link(path)?,
-            }),
-            Some(found) if found.is_dir() => Entry::Folder,
-            Some(found) if found.is_file() => Entry::File,
-            Some(_) => Entry::Special,
-        })
-    }
-
-    fn describe(&self, path: &Path, follow: bool) -> Result<Option<Metadata>> {
-        let found = match self.place(path, follow) {
-            Place::Memory(node) => Metadata::foreseen(&node),
-            Place::Disk(real) => {
-                let found = if follow {
-                    real.metadata()
-                } else {
-                    real.symlink_metadata()
-                };
-                unless_missing(found.map(Metadata::from), path)?
-            }
-        };
-        Ok(self.noting_absence(found, path))
-    }
-
-    fn noting_absence<T>(&self, found: Option<T>, path: &Path) -> Option<T> {
-        if found.is_none() {
-            self.missed(path.display());
-        }
-        found
-    }
-
-    /// Follows links.
-    pub fn metadata(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
-        self.describe(path.as_ref(), true)
-    }
-
-    /// Describes a link itself.
-    pub fn link_metadata(&self, path: impl AsRef<Path>) -> Result<Option<Metadata>> {
-        self.describe(path.as_ref(), false)
-    }
-
-    fn is(&self, path: &Path, follow: bool, test: fn(&Metadata) -> bool) -> bool {
-        self.describe(path, follow)
-            .is_ok_and(|found| found.as_ref().is_some_and(test))
-    }
-
-    pub fn exists(&self, path: impl AsRef<Path>) -> bool {
-        self.is(path.as_ref(), true, |_| true)
-    }
-
-    pub fn is_file(&self, path: impl AsRef<Path>) -> bool {
-        self.is(path.as_ref(), true, Metadata::is_file)
-    }
-
-    pub fn is_folder(&self, path: impl AsRef<Path>) -> bool {
-        self.is(path.as_ref(), true, Metadata::is_dir)
-    }
-
-    pub fn is_link(&self, path: impl AsRef<Path>) -> bool {
-        self.is(path.as_ref(), false, Metadata::is_symlink)
-    }
-
-    fn try_to_open(&self, path: &Path) -> io::Result<Opened> {
-        let node = match self.place(path, true) {
-            Place::Disk(real) => return Ok(Opened(Held::File(File::open(real)?))),
-            Place::Memory(node) => node,
-        };
-        match node.thing {
-            Thing::File(Some(content)) => Ok(Opened(Held::Foreseen(io::Cursor::new(content)))),
-            Thing::File(None) => Err(io::Error::other(NOT_YET_KNOWN)),
-            Thing::Folder => Err(ErrorKind::IsADirectory.into()),
-            Thing::Link(_) | Thing::Gone => Err(ErrorKind::NotFound.into()),
-        }
-    }
-
-    pub fn open(&self, path: impl AsRef<Path>) -> Result<Option<Opened>> {
-        let path = path.as_ref();
-        Ok(self.noting_absence(unless_missing(self.try_to_open(path), path)?, path))
-    }
-
-    /// For a file that must be there.
-    pub fn open_existing(&self, path: &Path) -> Result<Opened> {
-        let opened = self
-            .try_to_open(path)
-            .inspect_err(|_| self.missed(path.display()));
-        opened.with_context(|| format!("cannot read {}", path.display()))
-    }
-
-    fn read_with<T: Default>(
-        &self,
-        path: &Path,
-        read: fn(&mut dyn Read, &mut T) -> io::Result<usize>,
-    ) -> Result<Option<T>> {
-        let mut content = T::default();
-        // A `File` knows its size, and so reads it at once.
-        let done = self.try_to_open(path).and_then(|opened| match opened.0 {
-            Held::File(mut file) => read(&mut file, &mut content),
-            Held::Foreseen(mut bytes) => read(&mut bytes, &mut content),
-        });
-        Ok(self
-            .noting_absence(unless_missing(done, path)?, path)
-            .map(|_| content))
-    }
-
-    pub fn digest(&self, algorithm: Algorithm, path: &Path) -> Result<String> {
-        let digest = algorithm.of_reader(&mut self.open_existing(path)?);
-        digest.with_context(|| format!("cannot read {}", path.display()))
-    }
-
-    /// Whether this process may do all that `letters` name of `r`, `w` and `x`.
-    pub fn may_access(&self, path: &Path, letters: &str) -> bool {
-        let known = [
-            ('r', AccessFlags::R_OK),
-            ('w', AccessFlags::W_OK),
-            ('x', AccessFlags::X_OK),
-        ];
-        let flags = known
-            .into_iter()
-            .filter_map(|(letter, flag)| letters.contains(letter).then_some(flag));
-        nix::unistd::access(path, flags.collect()).is_ok()
-    }
-
-    /// The size and fill of the file system that holds a path.
-    pub fn file_system(&self, path: &Path) -> Result<Statvfs> {
-        statvfs(path).with_context(|| format!("Could not statvfs '{}'", path.display()))
-    }
-
-    /// Random bytes that are fit for a salt.
-    pub fn noise(&self) -> Result<[u8; 16]> {
-        let mut noise = [0; 16];
-        self.open_existing(Path::new("/dev/urandom"))?
-            .read_exact(&mut noise)?;
-        Ok(noise)
-    }
-
-    pub fn read(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
-        self.read_with(path.as_ref(), |file, into| file.read_to_end(into))
-    }
-
-    /// Fails on bytes that are not UTF-8, so that writing the text back loses nothing.
-    pub fn read_text(&self, path: impl AsRef<Path>) -> Result<Option<String>> {
-        self.read_with(path.as_ref(), |file, into| file.read_to_string(into))
-    }
-
-    /// The whole paths of what is in a folder, sorted. Empty if there is no such folder.
-    pub fn children(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
-        let listed = fs::read_dir(&folder)
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut paths: Vec<PathBuf> = unless_missing(listed, folder.as_ref())?.unwrap_or_default();
-        paths.sort();
-        self.amend_listing(folder.as_ref(), 1, &mut paths);
-        Ok(paths)
-    }
-
-    /// All below a folder, sorted, each folder before what it holds.
-    pub fn descendants(
-        &self,
-        folder: impl AsRef<Path>,
-        follow_links: bool,
-    ) -> Result<Vec<PathBuf>> {
-        let walk = walkdir::WalkDir::new(&folder)
-            .min_depth(1)
-            .follow_links(follow_links)
-            .sort_by_file_name();
-        let mut paths = Vec::new();
-        for found in walk {
-            match found {
-                Ok(entry) => paths.push(entry.into_path()),
-                // A link that dangles or loops is listed, not followed.
-                Err(error) if error.path().is_some_and(Path::is_symlink) => {
-                    paths.extend(error.path().map(Path::to_owned))
-                }
-                Err(error)
-                    if error
-                        .io_error()
-                        .is_some_and(|error| error.kind() == ErrorKind::NotFound) => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
-        self.amend_listing(folder.as_ref(), usize::MAX, &mut paths);
-        Ok(paths)
-    }
-
-    /// The paths that match a shell pattern, sorted.
-    pub fn glob(&self, pattern: &str) -> Result<Vec<PathBuf>> {
-        let options = glob::MatchOptions {
-            require_literal_leading_dot: true,
-            ..glob::MatchOptions::new()
-        };
-        Ok(glob::glob_with(pattern, options)
-            .with_context(|| format!("bad pattern {pattern}"))?
-            .flatten()
-            .collect())
-    }
-
-    /// Where a path leads once links are followed, even if nothing is there yet: Python's
-    /// `os.path.realpath`.
-    pub fn real_path(&self, path: impl AsRef<Path>) -> PathBuf {
-        let path = path.as_ref();
-        self.foreseen_real_path(path)
-            .unwrap_or_else(|| real_path(path, 40))
-    }
+pub fn list(folder: &Path) -> io::Result<Vec<(PathBuf, Kind)>> {
+    let entry = |entry: fs::DirEntry| match entry.file_type() {
+        Ok(kind) if kind.is_dir() => (entry.path(), Kind::Folder),
+        Ok(kind) if kind.is_symlink() => (entry.path(), Kind::Link),
+        _ => (entry.path(), Kind::Other),
+    };
+    fs::read_dir(folder)?
+        .map(|found| found.map(entry))
+        .collect()
 }
 
-impl<C: Caller> Host<C> {
-    /// The mask for files that this call creates.
-    pub fn umask(&self) -> u32 {
-        self.own_umask().unwrap_or(*super::os::UMASK)
-    }
+pub fn may_access(path: &Path, letters: &str) -> bool {
+    let known = [
+        ('r', AccessFlags::R_OK),
+        ('w', AccessFlags::W_OK),
+        ('x', AccessFlags::X_OK),
+    ];
+    let flags = known
+        .into_iter()
+        .filter_map(|(letter, flag)| letters.contains(letter).then_some(flag));
+    nix::unistd::access(path, flags.collect()).is_ok()
 }
 
-fn real_path(path: &Path, links_left: u32) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| {
-        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
-            return path.to_owned();
-        };
-        let parent = real_path(parent, links_left);
-        match fs::read_link(parent.join(name)) {
-            Ok(target) if links_left > 0 => real_path(&parent.join(target), links_left - 1),
-            _ => parent.join(name),
-        }
+pub fn file_system(path: &Path) -> io::Result<FileSystem> {
+    let found = nix::sys::statvfs::statvfs(path)?;
+    Ok(FileSystem {
+        blocks: found.blocks() as _,
+        blocks_free: found.blocks_free() as _,
+        blocks_available: found.blocks_available() as _,
+        block_size: found.block_size() as _,
+        fragment_size: found.fragment_size() as _,
+        files: found.files() as _,
+        files_free: found.files_free() as _,
+        files_available: found.files_available() as _,
+        flags: found.flags().bits() as _,
+        name_max: found.name_max() as _,
     })
+}
+
+pub fn change(path: &Path, change: Change) -> io::Result<()> {
+    let open = || File::options().write(true).open(path);
+    match change {
+        Change::MakeFolder { mode } => fs::DirBuilder::new().mode(mode).create(path),
+        Change::RemoveFile => fs::remove_file(path),
+        Change::RemoveEmptyFolder => fs::remove_dir(path),
+        Change::RemoveTree => fs::remove_dir_all(path),
+        Change::RenameTo(other) => fs::rename(path, other),
+        Change::LinkTo(target) => symlink(target, path),
+        Change::HardLinkTo(target) => fs::hard_link(target, path),
+        Change::Owner {
+            uid,
+            gid,
+            follow: true,
+        } => chown(path, uid, gid),
+        Change::Owner { uid, gid, .. } => lchown(path, uid, gid),
+        Change::Mode(mode) => fs::set_permissions(path, Permissions::from_mode(mode)),
+        Change::Times { accessed, modified } => {
+            let [accessed, modified] = [accessed, modified]
+                .map(|time| time.map_or(TimeSpec::UTIME_NOW, |time| TimeSpec::new(time as _, 0)));
+            let (here, flags) = (nix::fcntl::AT_FDCWD, UtimensatFlags::FollowSymlink);
+            Ok(utimensat(here, path, &accessed, &modified, flags)?)
+        }
+        Change::Truncate(length) => open()?.set_len(length),
+        Change::Write {
+            offset: Some(offset),
+            bytes,
+        } => open()?.write_all_at(bytes, offset),
+        Change::Write { bytes, .. } => open()?.write_all(bytes),
+    }
 }

@@ -7,29 +7,7 @@ use ipnet::IpNet;
 use nix::net::if_::InterfaceFlags;
 use nix::sys::socket::SockaddrStorage;
 
-#[derive(Clone, Debug, Default)]
-pub struct Interface {
-    pub name: String,
-    pub up: bool,
-    pub hwaddr: Option<String>,
-    /// IPv4 first.
-    pub bound: Vec<Bound>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Bound {
-    /// The address, with its network's prefix length.
-    pub address: IpNet,
-    pub broadcast: Option<IpAddr>,
-    /// The interface's name, or an alias such as `eth0:1`.
-    pub label: String,
-}
-
-impl Interface {
-    pub fn addresses(&self) -> impl Iterator<Item = IpAddr> + '_ {
-        self.bound.iter().map(|bound| bound.address.addr())
-    }
-}
+use crate::sys::interfaces::{Bound, Interface};
 
 fn ip(address: Option<SockaddrStorage>) -> Option<IpAddr> {
     let address = address?;

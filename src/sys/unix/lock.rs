@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::geteuid;
 
-use super::os;
+use crate::sys::{machine, os};
 
 /// Root's runs share one lock whichever account logged in.
 const ROOT_LOCK: &str = "/var/run/brine.lock";
@@ -64,7 +64,6 @@ impl Drop for Lock {
 }
 
 impl Lock {
-    /// If another run has it, returns what that one signed it with.
     pub fn try_take() -> Result<Result<Lock, String>> {
         loop {
             let (file, path) = open()?;
@@ -85,7 +84,6 @@ impl Lock {
         }
     }
 
-    /// The file that a run writes to as it begins, and removes as it ends.
     pub fn place() -> Result<PathBuf> {
         let (_, path) = open()?;
         // Taking it removes the file that was just made.
@@ -102,9 +100,10 @@ impl Lock {
             .open(place)
             .is_ok_and(|file| file.try_lock_shared().is_err())
     }
+}
 
-    /// On a full disk the lock still holds, unsigned.
-    pub fn sign(&self, signature: &str) {
+impl machine::Lock for Lock {
+    fn sign(&self, signature: &str) {
         let _ = self
             .file
             .set_len(0)

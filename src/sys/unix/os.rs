@@ -1,11 +1,8 @@
 //! The few system calls that the standard library lacks or marks unsafe.
 #![allow(unsafe_code)]
 
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use nix::sys::signal::{SigHandler, Signal, signal};
@@ -13,67 +10,14 @@ use nix::sys::stat::{Mode, umask};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, fork};
 
+use crate::sys::machine::Identity;
+
 /// The umask that the process started with. Read once, since reading it means setting it.
 pub static UMASK: LazyLock<u32> = LazyLock::new(|| {
     let mask = umask(Mode::from_bits_truncate(0o077));
     umask(mask);
     mask.bits() as _
 });
-
-/// The running thin, in a folder that is private, writable and fit to run programs from. Unset on
-/// the controller.
-pub static THIN: OnceLock<PathBuf> = OnceLock::new();
-
-/// Where temporary files and caches go.
-pub fn own_folder() -> PathBuf {
-    THIN.get()
-        .and_then(|thin| thin.parent())
-        .map_or_else(std::env::temp_dir, Into::into)
-}
-
-/// Whether the running thin is still there, in a folder that nobody else has made anew.
-pub fn thin_is_in_place() -> bool {
-    let is_ours =
-        |found: Metadata| found.is_dir() && found.uid() == nix::unistd::geteuid().as_raw();
-    own_folder().symlink_metadata().is_ok_and(is_ours)
-        && THIN.get().is_some_and(|thin| thin.exists())
-}
-
-pub fn is_root() -> bool {
-    nix::unistd::geteuid().is_root()
-}
-
-pub fn pid() -> u32 {
-    std::process::id()
-}
-
-/// This process's user and group.
-pub fn own_ids() -> (u32, u32) {
-    (
-        nix::unistd::geteuid().as_raw(),
-        nix::unistd::getegid().as_raw(),
-    )
-}
-
-/// The system's name, the node's, the release, the version and the processor.
-pub fn uname() -> Option<[String; 5]> {
-    let names = nix::sys::utsname::uname().ok()?;
-    let parts = [
-        names.sysname(),
-        names.nodename(),
-        names.release(),
-        names.version(),
-        names.machine(),
-    ];
-    Some(parts.map(|part| part.to_string_lossy().into_owned()))
-}
-
-pub fn hostname() -> String {
-    nix::unistd::gethostname()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
-}
 
 /// Keeps the process alive when its terminal goes. A handler, unlike `SIG_IGN`, is not passed on to
 /// commands.
@@ -122,13 +66,6 @@ pub unsafe fn fork_and_wait() -> Result<Option<bool>> {
             ended => return Ok(Some(matches!(ended?, WaitStatus::Exited(_, 0)))),
         }
     }
-}
-
-/// Whom a command runs as.
-pub struct Identity {
-    pub uid: u32,
-    pub gid: u32,
-    pub groups: Vec<u32>,
 }
 
 /// Makes a command start with no terminal to read from, in a process group of its own that can be

@@ -13,7 +13,7 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-use super::process::Output;
+use crate::sys::machine::{Ended, Launch};
 
 /// How often to look whether a command has ended while something holds its output open.
 const TICK_MILLISECONDS: u8 = 50;
@@ -22,23 +22,19 @@ const GRACE: Duration = Duration::from_millis(200);
 /// Output past this is dropped: it could not be returned, and `yes` would fill the host's memory.
 const MAX_OUTPUT: usize = crate::wire::MAX_FRAME;
 
-#[derive(Clone, Debug, Default)]
-pub struct Streams {
-    pub stdin: Option<Vec<u8>>,
-    pub merge_stderr: bool,
-    pub timeout: Option<Duration>,
-    /// Start it and return at once, with no output.
-    pub background: bool,
-    /// Read each byte of output as one character.
-    pub latin1: bool,
-}
-
 struct Capture {
     pipe: Option<File>,
     bytes: Vec<u8>,
 }
 
-pub fn run(mut command: Command, streams: &Streams) -> Result<Output> {
+pub fn run(launch: Launch) -> Result<Ended> {
+    let (mut command, streams) = (Command::new(launch.program), launch.streams);
+    command
+        .args(launch.arguments)
+        .env_clear()
+        .envs(launch.environment)
+        .current_dir(launch.cwd);
+    super::os::detach(&mut command, launch.identity, launch.umask);
     command.stdin(if streams.stdin.is_some() {
         Stdio::piped()
     } else {
@@ -70,19 +66,18 @@ pub fn run(mut command: Command, streams: &Streams) -> Result<Output> {
     let pid = child.id();
     if streams.background {
         std::thread::spawn(move || child.wait());
-        return Ok(Output {
+        return Ok(Ended {
             pid,
-            ..Output::default()
+            ..Ended::default()
         });
     }
     let (status, timed_out) = collect(&mut child, &mut captures, streams.timeout)?;
-    let [stdout, stderr] = captures.map(|capture| capture.finish(streams.latin1));
+    let [stdout, stderr] = captures.map(Capture::finish);
     let retcode = status
         .code()
         .or(status.signal().map(|signal| -signal))
         .unwrap_or(1);
-    Ok(Output {
-        program: String::new(),
+    Ok(Ended {
         pid,
         retcode,
         stdout,
@@ -161,7 +156,7 @@ impl Capture {
         Ok(())
     }
 
-    fn finish(self, latin1: bool) -> String {
+    fn finish(self) -> Vec<u8> {
         if let Some(pipe) = self.pipe {
             // A daemon still holds the other end, and would die of SIGPIPE once the thin has gone.
             let mut drain = Command::new("cat");
@@ -173,11 +168,7 @@ impl Capture {
             super::os::detach(&mut drain, None, None);
             std::thread::spawn(move || drain.status());
         }
-        if latin1 {
-            self.bytes.into_iter().map(char::from).collect()
-        } else {
-            String::from_utf8_lossy(&self.bytes).into_owned()
-        }
+        self.bytes
     }
 }
 
@@ -186,7 +177,7 @@ mod tests {
     use std::time::Duration;
 
     use crate::sys::bare;
-    use crate::sys::unix::process::{Command, Output};
+    use crate::sys::process::{Command, Output};
 
     fn run(line: &str, adjust: impl FnOnce(Command) -> Command) -> Output {
         bare::live()

@@ -9,7 +9,7 @@ use self::rule::Rule;
 use super::{Seen, Sensor, settings};
 use crate::runtime::prelude::*;
 use crate::sys::READER;
-use crate::sys::unix::lock::Lock;
+use crate::sys::lock::Lock;
 use crate::sys::unix::notices::{Mark, Mask, Notice, Notices};
 
 /// The kernel makes one notice of like ones that wait, such as the emptying and the filling of a file.

@@ -10,7 +10,7 @@ pub mod replace;
 use crate::data::pattern::{MULTILINE, Pattern};
 use crate::data::{diff, text};
 use crate::runtime::prelude::*;
-use crate::sys::unix::paths::with_suffix;
+use crate::sys::paths::with_suffix;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 

@@ -5,7 +5,7 @@ use jiff::civil::DateTime;
 use super::absolute;
 use crate::runtime::backup::BACKUP_STAMP;
 use crate::runtime::prelude::*;
-use crate::sys::unix::paths;
+use crate::sys::paths;
 
 exec! {
     /// A file's backups, by number from the newest.

@@ -323,7 +323,7 @@ fn mknod(
     }: Mknod,
     live: &Live,
 ) -> Result<Map> {
-    let kind = crate::sys::unix::copy::node_kind(&ntype)?;
+    let kind = crate::sys::copy::node_kind(&ntype)?;
     live.create_node(
         &absolute(&name, live)?,
         &ntype,

@@ -5,7 +5,7 @@ use crate::data::pattern::{IGNORECASE, Pattern, fnmatch};
 use crate::data::text;
 use crate::data::words::split_words;
 use crate::runtime::prelude::*;
-use crate::sys::unix::paths;
+use crate::sys::paths;
 
 exec! {
     /// The paths at and below a path that meet every condition, sorted.

@@ -238,7 +238,7 @@ fn stats(
         "mode" => Mode(found.mode() & 0o7777),
         "type" => kinds.into_iter().find(|known| known.0).map_or("file", |known| known.1),
         "target" =>
-            if follow_symlinks { host.real_path(&path) } else { std::path::absolute(&path)? },
+            if follow_symlinks { host.real_path(&path) } else { crate::sys::os::absolute(&path)? },
     };
     if let Some(algorithm) = hash_type {
         stats.insert("sum", host.digest(algorithm, &path)?);
@@ -273,7 +273,7 @@ fn statvfs(AtPath { path }: AtPath, host: &Host) -> Result<Map> {
         "f_favail" => system.files_available(),
         "f_ffree" => system.files_free(),
         "f_files" => system.files(),
-        "f_flag" => system.flags().bits(),
+        "f_flag" => system.flags(),
         "f_frsize" => system.fragment_size(),
         "f_namemax" => system.name_max(),
     })

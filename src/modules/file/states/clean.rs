@@ -9,8 +9,8 @@ use crate::modules::file::patterns::Patterns;
 use crate::runtime::engine::LowState;
 use crate::runtime::engine::graph::reference;
 use crate::runtime::prelude::*;
-use crate::sys::unix::paths;
-use crate::sys::unix::removal::Removal;
+use crate::sys::paths;
+use crate::sys::removal::Removal;
 
 /// The removal of all below `root` but `kept` and what `protected` finds.
 pub fn unaccounted(

@@ -6,7 +6,7 @@ use super::clean;
 use crate::modules::file::ownership::{Owner, Wanted};
 use crate::modules::file::patterns::Patterns;
 use crate::runtime::prelude::*;
-use crate::sys::unix::removal::Removal;
+use crate::sys::removal::Removal;
 
 const RECURSE_KINDS: [&str; 6] = [
     "user",

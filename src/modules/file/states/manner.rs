@@ -5,8 +5,8 @@ use crate::modules::file::labels::Labels;
 use crate::modules::file::ownership::Wanted;
 use crate::runtime::prelude::*;
 use crate::runtime::source::Content;
-use crate::sys::unix::os;
-use crate::sys::unix::scratch::ScratchFile;
+use crate::sys::os;
+use crate::sys::scratch::ScratchFile;
 
 arguments! {
     #[derive(Clone)]
@@ -85,7 +85,7 @@ impl Manner {
             .as_ref()
             .map(|screen| screen.path().to_owned())
             .or(self.tmp_dir.clone());
-        let folder = folder.unwrap_or_else(std::env::temp_dir);
+        let folder = folder.unwrap_or_else(os::temporary_folder);
         let trial = ScratchFile::new(&folder, &self.tmp_ext, &mut |file| {
             content.copy_to(file, live)
         });

@@ -149,7 +149,7 @@ fn mknod(
     host: &Host,
 ) -> Result<Plan> {
     let (path, wanted) = (host.state_path(&name)?, owner.wanted(Some(mode), host));
-    let kind = crate::sys::unix::copy::node_kind(&ntype)?;
+    let kind = crate::sys::copy::node_kind(&ntype)?;
     let is_kind = match ntype.as_str() {
         "c" => Metadata::is_char_device,
         "b" => Metadata::is_block_device,

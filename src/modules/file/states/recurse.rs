@@ -15,7 +15,7 @@ use crate::modules::file::patterns::Patterns;
 use crate::runtime::prelude::*;
 use crate::runtime::source::Source;
 use crate::runtime::templates::Templating;
-use crate::sys::unix::removal::Removal;
+use crate::sys::removal::Removal;
 use crate::wire::FileRef;
 
 state! {

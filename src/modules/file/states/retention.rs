@@ -6,7 +6,7 @@ use jiff::civil::DateTime;
 
 use super::tidy::local_time;
 use crate::runtime::prelude::*;
-use crate::sys::unix::paths;
+use crate::sys::paths;
 
 state! {
     /// Thin out a folder of backups.

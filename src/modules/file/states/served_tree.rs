@@ -6,7 +6,7 @@ use std::path::Component;
 use crate::modules::file::patterns::{Patterns, selects};
 use crate::runtime::http;
 use crate::runtime::prelude::*;
-use crate::sys::unix::paths;
+use crate::sys::paths;
 use crate::wire::FileRef;
 
 arguments! {

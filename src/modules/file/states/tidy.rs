@@ -8,8 +8,8 @@ use crate::data::pattern::Pattern;
 use crate::function::Field;
 use crate::modules::file::patterns::any_of;
 use crate::runtime::prelude::*;
-use crate::sys::unix::paths;
-use crate::sys::unix::removal::MountPoints;
+use crate::sys::paths;
+use crate::sys::removal::MountPoints;
 
 state! {
     /// Remove the files below a folder that are old or large.

@@ -145,7 +145,7 @@ impl Host {
                 found.extend(
                     pid.parse::<u32>()
                         .ok()
-                        .filter(|pid| *pid != crate::sys::unix::os::pid()),
+                        .filter(|pid| *pid != crate::sys::os::pid()),
                 );
             }
         }

@@ -11,7 +11,7 @@ pub use password::{Shadow, hash_like, hash_password, spell_sha256_crypt};
 
 use crate::runtime::prelude::*;
 use crate::runtime::tools::plain_name;
-use crate::sys::unix::accounts::{Group, User};
+use crate::sys::accounts::{Group, User};
 
 /// The comma-separated parts of an account's comment, under Salt's names.
 pub const GECOS: [&str; 5] = ["fullname", "roomnumber", "workphone", "homephone", "other"];

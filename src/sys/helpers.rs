@@ -4,6 +4,16 @@ use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use super::machine::{self, ELSEWHERE, machine};
+
+/// For what can be done only on the machine that this process runs on.
+pub fn ensure_here() -> io::Result<()> {
+    match cfg!(feature = "controller") && ELSEWHERE.get().is_some() {
+        true => Err(io::Error::other("this needs a thin on the host")),
+        false => Ok(()),
+    }
+}
+
 fn piped(program: &OsStr, arguments: &[&OsStr]) -> Command {
     let mut command = Command::new(program);
     command
@@ -18,6 +28,7 @@ pub struct Filter(Child);
 
 impl Filter {
     pub fn start(program: &OsStr, arguments: &[&OsStr]) -> io::Result<Filter> {
+        ensure_here()?;
         piped(program, arguments)
             .stderr(Stdio::piped())
             .spawn()
@@ -77,20 +88,34 @@ impl Drop for Answer {
 }
 
 /// A program that answers each line with a line. It is killed when this is dropped.
-pub struct Dialogue {
-    child: Child,
-    answers: BufReader<ChildStdout>,
-}
+pub struct Dialogue(Box<dyn machine::Dialogue>);
 
 impl Dialogue {
     pub fn start(program: &OsStr, arguments: &[&OsStr]) -> io::Result<Dialogue> {
-        let mut child = piped(program, arguments).stderr(Stdio::null()).spawn()?;
-        let answers = BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
-        Ok(Dialogue { child, answers })
+        machine().converse(program, arguments).map(Dialogue)
     }
 
     /// The answer is empty if the program has ended.
     pub fn exchange(&mut self, line: &str) -> io::Result<String> {
+        self.0.exchange(line)
+    }
+}
+
+pub(super) struct OwnChild {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl OwnChild {
+    pub fn start(program: &OsStr, arguments: &[&OsStr]) -> io::Result<OwnChild> {
+        let mut child = piped(program, arguments).stderr(Stdio::null()).spawn()?;
+        let answers = BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
+        Ok(OwnChild { child, answers })
+    }
+}
+
+impl machine::Dialogue for OwnChild {
+    fn exchange(&mut self, line: &str) -> io::Result<String> {
         self.child
             .stdin
             .as_ref()
@@ -101,7 +126,7 @@ impl Dialogue {
     }
 }
 
-impl Drop for Dialogue {
+impl Drop for OwnChild {
     fn drop(&mut self) {
         // The end of its input would not do: a thread that it left running keeps it alive.
         let _ = self.child.kill().and_then(|()| self.child.wait());

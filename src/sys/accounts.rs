@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::files::unless_missing;
+use super::os;
 use super::process::{find_program, search_path};
 use crate::sys::{Caller, Host, Query};
 
@@ -81,7 +81,7 @@ fn look_up(database: &str, column: usize, key: &str) -> Result<Option<String>> {
             .map(String::from)
     };
     let file = Path::new("/etc").join(database);
-    let local = unless_missing(std::fs::read(&file), &file)?.unwrap_or_default();
+    let local = super::READER.read(file)?.unwrap_or_default();
     let found = find(&String::from_utf8_lossy(&local));
     // The BSDs' and Alpine's `getent` would take a `--` for a key.
     if found.is_some() || key.starts_with('-') || find_program("getent", &search_path()).is_none() {
@@ -159,7 +159,7 @@ impl<C: Caller> Host<C> {
 
     /// The user that the thin runs as.
     pub fn own_user(&self) -> Result<User> {
-        let uid = nix::unistd::geteuid().as_raw();
+        let uid = os::own_ids().0;
         let found = find_entry("passwd", 2, &uid.to_string(), User::parse)?;
         found.with_context(|| format!("the user with uid {uid} has no account"))
     }
@@ -183,9 +183,7 @@ impl<C: Caller> Host<C> {
         };
         let (name, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let home = match name {
-            "" => std::env::var("HOME")
-                .ok()
-                .or_else(|| Some(self.own_user().ok()?.home)),
+            "" => os::variable("HOME").or_else(|| Some(self.own_user().ok()?.home)),
             name => self.user(name).map(|user| user.home),
         };
         home.map_or_else(|| path.to_owned(), |home| home + below)

@@ -1,17 +1,15 @@
 //! Changing the file system. A file is written beside its place and renamed, so that it is never
 //! seen half-made.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt, fchown, lchown, symlink};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use xattr::FileExt;
 
-use super::draft::{Draft, Workplace};
+use super::draft::{Draft, Temporary, Workplace};
+use super::machine::{Change, Installed, machine};
 use super::metadata::Metadata;
-use crate::sys::{Caller, Live};
+use super::{Caller, Live, READER};
 
 /// What is `None` stays as it was; for a new file it comes from the process and the umask.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -47,6 +45,11 @@ impl Attributes {
         }
     }
 
+    pub(super) fn as_owner(self, follow: bool) -> Change<'static> {
+        let Attributes { uid, gid, .. } = self;
+        Change::Owner { uid, gid, follow }
+    }
+
     /// Fills what is `None` here from `other`.
     pub fn or(self, other: Attributes) -> Attributes {
         Attributes {
@@ -57,7 +60,7 @@ impl Attributes {
     }
 }
 
-fn cannot(verb: &str, path: &Path) -> String {
+pub(super) fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
 }
 
@@ -89,7 +92,7 @@ impl<C: Caller> Live<C> {
         fill: &mut dyn FnMut(&mut dyn Write) -> Result<()>,
     ) -> Result<()> {
         let mut draft = self.draft_for(path)?;
-        fill(&mut draft.file).with_context(|| cannot("write", path))?;
+        fill(&mut draft).with_context(|| cannot("write", path))?;
         self.install(draft, path, wanted)
     }
 
@@ -109,47 +112,17 @@ impl<C: Caller> Live<C> {
         );
         let fresh = Attributes::mode(0o666 & !self.umask());
         let attributes = wanted.or(old.as_ref().map_or(fresh, Attributes::of));
-        let (draft, _place) = draft.named().with_context(|| cannot("write", path))?;
-        dress(draft.as_file(), old.is_some().then_some(path), attributes)
-            .with_context(|| cannot("write", path))?;
-        match draft.persist(path) {
-            Ok(_) => Ok(()),
-            // A mount point, such as a container's /etc/hosts, cannot be renamed over.
-            Err(mut refused) if refused.error.kind() == ErrorKind::ResourceBusy => {
-                self.overwrite(path, refused.file.as_file_mut())
-                    .with_context(|| cannot("write", path))?;
-                self.set_attributes(path, wanted)
-            }
-            Err(refused) => Err(refused.error).with_context(|| cannot("replace", path)),
+        match draft.file.install(path, old.is_some(), attributes)? {
+            Installed::Renamed => Ok(()),
+            Installed::PouredIn => self.set_attributes(path, wanted),
         }
-    }
-
-    /// Writes over a file where it lies, and puts the old content back if that fails.
-    fn overwrite(&self, path: &Path, new: &mut File) -> Result<()> {
-        let mut file = File::options().read(true).write(true).open(path)?;
-        let mut old = self.draft_for(path)?;
-        io::copy(&mut file, &mut old.file)?;
-        let Err(error) = pour(new, &mut file) else {
-            return Ok(());
-        };
-        if pour(&mut old.file, &mut file).is_ok() {
-            return Err(error.into());
-        }
-        let rescued = super::paths::with_suffix(path, ".brine-rescued");
-        old.named()?.0.persist(&rescued)?;
-        Err(error).with_context(|| {
-            format!(
-                "it may be damaged; its old content is in {}",
-                rescued.display()
-            )
-        })
     }
 
     /// For what is not a file on a disk: `/proc`, `/sys`, a device.
     pub fn write_in_place(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
-        let opened = File::options().write(true).open(&path);
-        opened
-            .and_then(|mut file| file.write_all(content.as_ref()))
+        let (offset, bytes) = (None, content.as_ref());
+        machine()
+            .change(path.as_ref(), Change::Write { offset, bytes })
             .with_context(|| cannot("write", path.as_ref()))
     }
 
@@ -163,23 +136,26 @@ impl<C: Caller> Live<C> {
                 .metadata(path)?
                 .map(|found| found.mode() & 0o7777)
                 .filter(|mode| mode & 0o6000 != 0));
-            std::os::unix::fs::chown(path, wanted.uid, wanted.gid)
+            machine()
+                .change(path, wanted.as_owner(true))
                 .with_context(|| cannot("change the owner of", path))?;
         }
         let Some(mode) = mode else { return Ok(()) };
-        fs::set_permissions(path, Permissions::from_mode(mode))
+        machine()
+            .change(path, Change::Mode(mode))
             .with_context(|| cannot("change the mode of", path))
     }
 
     /// Changes a link itself.
     pub fn set_link_owner(&self, path: impl AsRef<Path>, owner: Attributes) -> Result<()> {
-        lchown(&path, owner.uid, owner.gid)
+        machine()
+            .change(path.as_ref(), owner.as_owner(false))
             .with_context(|| cannot("change the owner of", path.as_ref()))
     }
 
     /// Creates a folder and its missing parents, giving each new one these attributes.
     pub fn create_folders(&self, path: impl AsRef<Path>, wanted: Attributes) -> Result<()> {
-        let missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.is_dir();
+        let missing = |folder: &&Path| !folder.as_os_str().is_empty() && !READER.is_folder(folder);
         for folder in path
             .as_ref()
             .ancestors()
@@ -190,7 +166,7 @@ impl<C: Caller> Live<C> {
         {
             match self.create_folder(folder, wanted) {
                 // Another has just made it.
-                Err(_) if folder.is_dir() => {}
+                Err(_) if READER.is_folder(folder) => {}
                 other => other.with_context(|| cannot("create the folder", folder))?,
             }
         }
@@ -201,23 +177,25 @@ impl<C: Caller> Live<C> {
     fn create_folder(&self, folder: &Path, wanted: Attributes) -> Result<()> {
         let make = |path: &Path| {
             let mode = wanted.mode.unwrap_or(0o777 & !self.umask());
-            fs::DirBuilder::new().mode(mode).create(path)?;
+            machine().change(path, Change::MakeFolder { mode })?;
             // The process's own umask has had its say, and may not be this call's.
             let mode = wanted.mode.or(self.own_umask().map(|_| mode));
             self.set_attributes(path, Attributes { mode, ..wanted })
-                .inspect_err(|_| drop(fs::remove_dir(path)))
+                .inspect_err(|_| drop(machine().change(path, Change::RemoveEmptyFolder)))
         };
         // SELinux labels some folders, such as `.ssh`, by the name that they are made with.
-        let is_labelled = Path::new("/sys/fs/selinux/enforce").exists();
-        if wanted == Attributes::default() || is_labelled || folder.symlink_metadata().is_ok() {
+        let is_labelled = || READER.exists("/sys/fs/selinux/enforce");
+        if wanted == Attributes::default()
+            || is_labelled()
+            || machine().describe(folder, false).is_ok()
+        {
             return make(folder);
         }
         let place = Workplace::beside(folder, self);
-        let unused = place.names().make_in(&place.folder, |_| Ok(()))?;
-        let draft = unused.into_temp_path();
+        let draft = place.folder.join(super::draft::name());
         make(&draft)?;
         self.rename(&draft, folder)
-            .inspect_err(|_| drop(fs::remove_dir(&draft)))
+            .inspect_err(|_| drop(machine().change(&draft, Change::RemoveEmptyFolder)))
     }
 
     pub fn create_parents(&self, path: impl AsRef<Path>, wanted: Attributes) -> Result<()> {
@@ -228,18 +206,20 @@ impl<C: Caller> Live<C> {
 
     /// Within one file system.
     pub fn rename(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<()> {
-        fs::rename(&from, &to).with_context(|| {
-            format!(
-                "{} to {}",
-                cannot("rename", from.as_ref()),
-                to.as_ref().display()
-            )
-        })
+        machine()
+            .change(from.as_ref(), Change::RenameTo(to.as_ref()))
+            .with_context(|| {
+                format!(
+                    "{} to {}",
+                    cannot("rename", from.as_ref()),
+                    to.as_ref().display()
+                )
+            })
     }
 
     /// Makes `path` a symbolic link, in one step even if a file or link is there.
     pub fn replace_link(&self, path: impl AsRef<Path>, target: impl AsRef<Path>) -> Result<()> {
-        self.replace_with(path.as_ref(), &|draft| symlink(target.as_ref(), draft))
+        self.replace_with(path.as_ref(), Change::LinkTo(target.as_ref()))
     }
 
     pub fn replace_hard_link(
@@ -247,86 +227,22 @@ impl<C: Caller> Live<C> {
         path: impl AsRef<Path>,
         target: impl AsRef<Path>,
     ) -> Result<()> {
-        self.replace_with(path.as_ref(), &|draft| {
-            fs::hard_link(target.as_ref(), draft)
-        })
+        self.replace_with(path.as_ref(), Change::HardLinkTo(target.as_ref()))
     }
 
-    fn replace_with(&self, path: &Path, make: &dyn Fn(&Path) -> io::Result<()>) -> Result<()> {
+    fn replace_with(&self, path: &Path, link: Change) -> Result<()> {
         let place = Workplace::beside(path, self);
-        let draft = place
-            .names()
-            .make_in(&place.folder, make)
-            .with_context(|| cannot("link", path))?;
+        let draft = Temporary::make(&place.folder, &super::draft::name, link);
         draft
-            .persist(path)
-            .map_err(|refused| refused.error)
+            .and_then(|draft| draft.rename(path))
             .with_context(|| cannot("link", path))
     }
 }
 
-/// Makes one file hold what another does. It grows first, so that a full disk shows before an old
-/// byte is touched.
-fn pour(from: &mut File, into: &mut File) -> io::Result<()> {
-    let size = from.metadata()?.len();
-    let overlap = size.min(into.metadata()?.len());
-    for (start, length) in [(overlap, size - overlap), (0, overlap)] {
-        from.seek(SeekFrom::Start(start))?;
-        into.seek(SeekFrom::Start(start))?;
-        io::copy(&mut Read::take(&*from, length), into)?;
-    }
-    into.set_len(size)?;
-    into.sync_all()
-}
-
-/// Gives a draft its owner, the extended attributes of the file that it replaces, and its mode, in
-/// the order in which none undoes another.
-fn dress(draft: &File, replaced: Option<&Path>, attributes: Attributes) -> Result<()> {
-    let current = Attributes::of(&Metadata::from(draft.metadata()?));
-    let differing = |wanted: Option<u32>, current| wanted.filter(|_| wanted != current);
-    let (uid, gid) = (
-        differing(attributes.uid, current.uid),
-        differing(attributes.gid, current.gid),
-    );
-    if uid.is_some() || gid.is_some() {
-        fchown(draft, uid, gid).context("cannot give it its owner and group")?;
-    }
-    if let Some(replaced) = replaced {
-        copy_extended_attributes(replaced, draft)?;
-    }
-    if let Some(mode) = attributes.mode {
-        draft.set_permissions(Permissions::from_mode(mode))?;
-    }
-    // Only where there is an old file to lose is the wait for the disk worth its time.
-    if replaced.is_some() {
-        draft.sync_all()?;
-    }
-    Ok(())
-}
-
-fn copy_extended_attributes(from: &Path, to: &File) -> Result<()> {
-    // These vouch for the old content.
-    const STALE: [&str; 3] = ["security.capability", "security.ima", "security.evm"];
-    const ACL: &str = "system.posix_acl_access";
-    let Ok(names) = xattr::list_deref(from) else {
-        return Ok(());
-    };
-    // The draft may have inherited an ACL from its folder that the old file did not have.
-    let _ = to.remove_xattr(ACL);
-    for name in names.filter(|name| !STALE.iter().any(|stale| name == stale)) {
-        let Some(value) = xattr::get_deref(from, &name)? else {
-            continue;
-        };
-        if to.get_xattr(&name)?.as_ref() != Some(&value) {
-            to.set_xattr(&name, &value)
-                .with_context(|| format!("cannot keep its attribute {}", name.display()))?;
-        }
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
     use crate::sys::bare;
 

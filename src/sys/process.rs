@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::accounts::User;
-use super::os::{self, Identity};
-use super::supervise::{self, Streams};
+use super::machine::{Environment, Identity, Launch, Streams, machine};
+use super::os;
 use crate::data::{Map, locked};
 use crate::sys::{Caller, Host, Live};
 
@@ -39,8 +38,6 @@ const LOCALE_VARIABLES: [&str; 13] = [
     "LC_IDENTIFICATION",
     "LANGUAGE",
 ];
-
-type Environment = BTreeMap<OsString, OsString>;
 
 /// Variables that the job has set (`Some`) or removed (`None`) for all its later commands. Kept
 /// with `Scope::memo`.
@@ -202,35 +199,51 @@ impl Command {
 
     fn launch(
         &self,
-        env: Environment,
+        environment: Environment,
         cwd: &Path,
         identity: Option<Identity>,
         umask: Option<u32>,
     ) -> Result<Output> {
         let (program, arguments) = self.argv.split_first().context("the command is empty")?;
-        let mut command = std::process::Command::new(program);
-        command
-            .args(arguments)
-            .env_clear()
-            .envs(env)
-            .current_dir(cwd);
-        os::detach(&mut command, identity, umask);
+        let streams = &self.streams;
+        let ended = machine().run(Launch {
+            program,
+            arguments,
+            environment,
+            cwd,
+            identity,
+            umask,
+            streams,
+        });
         let program = program.to_string_lossy().into_owned();
-        let output = supervise::run(command, &self.streams)
-            .with_context(|| format!("Unable to run '{program}'"))?;
-        Ok(Output { program, ..output })
+        let ended = ended.with_context(|| format!("Unable to run '{program}'"))?;
+        let text = |bytes: Vec<u8>| match streams.latin1 {
+            true => bytes.into_iter().map(char::from).collect(),
+            false => String::from_utf8_lossy(&bytes).into_owned(),
+        };
+        Ok(Output {
+            program,
+            pid: ended.pid,
+            retcode: ended.retcode,
+            stdout: text(ended.stdout),
+            stderr: text(ended.stderr),
+            timed_out: ended.timed_out,
+        })
     }
 }
 
 fn inherited_environment() -> Environment {
-    let mut environment: Environment = std::env::vars_os().collect();
+    let mut environment = machine().environment();
     environment.insert("PATH".into(), search_path());
     environment
 }
 
 /// The `PATH` that commands get.
 pub fn search_path() -> OsString {
-    let own = std::env::var_os("PATH").unwrap_or_default();
+    let own = machine()
+        .environment()
+        .remove(OsStr::new("PATH"))
+        .unwrap_or_default();
     let mut folders: Vec<PathBuf> = std::env::split_paths(&own)
         .filter(|folder| folder.is_absolute())
         .collect();
@@ -245,20 +258,14 @@ pub fn search_path() -> OsString {
 
 /// The shell that reads users' command lines.
 pub fn default_shell() -> String {
-    std::env::var("SHELL").unwrap_or("/bin/sh".into())
+    os::variable("SHELL").unwrap_or("/bin/sh".into())
 }
 
 pub fn find_program(name: &str, path: &OsStr) -> Option<PathBuf> {
-    let runs = |path: &PathBuf| {
-        path.metadata()
-            .is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-    };
     if name.contains('/') {
-        return Some(PathBuf::from(name)).filter(runs);
+        return machine().find_program(&mut std::iter::once(name.into()));
     }
-    std::env::split_paths(path)
-        .map(|folder| folder.join(name))
-        .find(runs)
+    machine().find_program(&mut std::env::split_paths(path).map(|folder| folder.join(name)))
 }
 
 impl<C: Caller> Host<C> {
@@ -284,7 +291,7 @@ impl<C: Caller> Host<C> {
                     user.as_ref()
                         .map_or_else(|| self.expand_home("~"), |user| user.home.clone()),
                 );
-                if home.read_dir().is_ok() {
+                if machine().may_access(&home.join("."), "r") {
                     home
                 } else {
                     "/".into()
@@ -323,7 +330,7 @@ impl<C: Caller> Host<C> {
     }
 
     fn identity(&self, user: Option<&User>, group: Option<&str>) -> Result<Option<Identity>> {
-        let own_uid = nix::unistd::geteuid().as_raw();
+        let own_uid = os::own_ids().0;
         if group.is_none() && user.is_none_or(|user| user.uid == own_uid) {
             return Ok(None);
         }

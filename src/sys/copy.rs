@@ -1,17 +1,12 @@
 //! Copying and moving files and trees, and times.
 
-use std::fs::File;
-use std::os::unix::fs::{FileExt, MetadataExt};
-
-use nix::sys::stat::{UtimensatFlags, utimensat};
-use nix::sys::time::TimeSpec;
-
-use super::draft::Workplace;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::draft::{self, Temporary, Workplace};
 use super::files::{Attributes, Entry};
+use super::machine::{Change, machine};
 use super::process::Command;
 use crate::data::Value;
 use crate::sys::{Caller, Live};
@@ -132,7 +127,7 @@ impl<C: Caller> Live<C> {
     pub fn swap_in(&self, path: &Path, make: &dyn Fn(&Path) -> Result<()>) -> Result<()> {
         let _checked = self.removal([path], &[])?;
         let place = Workplace::beside(path, self);
-        let scratch = place.names().tempdir_in(&place.folder)?;
+        let scratch = Temporary::folder(&place.folder, &draft::name, 0o777)?;
         let new = scratch.path().join("new");
         make(&new)?;
         match self.rename(&new, path) {
@@ -148,11 +143,8 @@ impl<C: Caller> Live<C> {
     fn displace(&self, path: &Path, fill: &dyn Fn() -> Result<()>) -> Result<()> {
         let place = Workplace::beside(path, self);
         // Not named as a draft is, so that no later run clears it away if this one is killed.
-        let aside = place
-            .names()
-            .prefix(".brine-replaced-")
-            .tempdir_in(&place.folder)?
-            .keep();
+        let name = || format!(".brine-replaced-{}~", draft::random_letters());
+        let aside = Temporary::folder(&place.folder, &name, 0o777)?.keep();
         let old = aside.join("old");
         let filled = self.rename(path, &old).and_then(|()| fill());
         if filled.is_err()
@@ -173,16 +165,9 @@ impl<C: Caller> Live<C> {
         accessed: Option<i64>,
         modified: Option<i64>,
     ) -> Result<()> {
-        let [accessed, modified] = [accessed, modified]
-            .map(|time| time.map_or(TimeSpec::UTIME_NOW, |time| TimeSpec::new(time as _, 0)));
-        utimensat(
-            nix::fcntl::AT_FDCWD,
-            path,
-            &accessed,
-            &modified,
-            UtimensatFlags::FollowSymlink,
-        )
-        .with_context(|| format!("cannot set the times of {}", path.display()))
+        machine()
+            .change(path, Change::Times { accessed, modified })
+            .with_context(|| format!("cannot set the times of {}", path.display()))
     }
 
     pub fn touch(&self, path: &Path, accessed: Option<i64>, modified: Option<i64>) -> Result<()> {
@@ -194,11 +179,12 @@ impl<C: Caller> Live<C> {
 
     /// Changes part of a file, which cannot be done atomically.
     pub fn write_at(&self, path: &Path, offset: u64, bytes: &[u8]) -> Result<()> {
-        Ok(open_in_place(path)?.write_all_at(bytes, offset)?)
+        let offset = Some(offset);
+        change_in_place(path, Change::Write { offset, bytes })
     }
 
     pub fn truncate(&self, path: &Path, length: u64) -> Result<()> {
-        Ok(open_in_place(path)?.set_len(length)?)
+        change_in_place(path, Change::Truncate(length))
     }
 
     /// `kind` is `c`, `b` or `p`.
@@ -252,20 +238,19 @@ impl<C: Caller> Live<C> {
             jiff::Timestamp::now().as_second() - days.saturating_mul(86_400)
         });
         let (mut removed, mut left) = (Vec::new(), Vec::new());
-        for folder in folders
-            .into_iter()
-            .rev()
-            .filter(|folder| folder.metadata().is_ok_and(|it| it.mtime() < newest))
-        {
-            match std::fs::remove_dir(&folder) {
+        for folder in folders.into_iter().rev().filter(|folder| {
+            machine()
+                .describe(folder, true)
+                .is_ok_and(|it| it.mtime() < newest)
+        }) {
+            match machine().change(&folder, Change::RemoveEmptyFolder) {
                 Ok(()) => removed.push(folder),
                 Err(error) => {
-                    let errno =
-                        nix::errno::Errno::from_raw(error.raw_os_error().unwrap_or_default());
+                    let (number, words) =
+                        (error.raw_os_error().unwrap_or_default(), error.to_string());
                     let reason = format!(
-                        "[Errno {}] {}: {}",
-                        errno as i32,
-                        errno.desc(),
+                        "[Errno {number}] {}: {}",
+                        words.split(" (os error").next().unwrap_or_default(),
                         Value::from(&folder).repr()
                     );
                     left.push(vec![Value::from(folder), reason.into()].into());
@@ -289,10 +274,9 @@ pub fn node_kind(letter: &str) -> Result<&'static str> {
     }
 }
 
-fn open_in_place(path: &Path) -> Result<File> {
-    File::options()
-        .write(true)
-        .open(path)
+fn change_in_place(path: &Path, change: Change) -> Result<()> {
+    machine()
+        .change(path, change)
         .with_context(|| format!("cannot write {}", path.display()))
 }
 

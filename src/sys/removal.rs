@@ -3,15 +3,13 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs;
-use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::Component;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::files::Entry;
+use super::machine::{Change, Kind, machine};
 use super::metadata::Metadata;
 use crate::sys::{Caller, Host, Live};
 
@@ -92,7 +90,7 @@ impl Routes {
 
 /// Without a trailing slash, after which a link would stand for the folder that it leads to.
 fn absolute(path: &Path) -> Result<PathBuf> {
-    let path = std::path::absolute(path)
+    let path = super::os::absolute(path)
         .with_context(|| format!("cannot tell where '{}' is", path.display()))?;
     Ok(path.components().collect())
 }
@@ -118,10 +116,10 @@ impl MountPoints {
         };
         match &self.0 {
             Some(places) => places.contains(&host.real_path(parent).join(name)),
-            None => path.symlink_metadata().is_ok_and(|found| {
+            None => machine().describe(path, false).is_ok_and(|found| {
                 found.is_dir()
-                    && parent
-                        .metadata()
+                    && machine()
+                        .describe(parent, true)
                         .is_ok_and(|parent| parent.dev() != found.dev())
             }),
         }
@@ -158,7 +156,7 @@ fn unescape(field: &[u8]) -> PathBuf {
         bytes.extend(u8::from_str_radix(&String::from_utf8_lossy(digits), 8));
         bytes.extend(rest);
     }
-    OsString::from_vec(bytes).into()
+    super::paths::from_bytes(bytes)
 }
 
 /// Paths that were found safe to remove, each with all that it holds.
@@ -242,13 +240,11 @@ impl<C: Caller> Host<C> {
             }
         }
         // A bind mount reaches a folder without passing those above it.
-        for below in walkdir::WalkDir::new(doomed)
-            .into_iter()
-            .filter_entry(|entry| entry.file_type().is_dir())
-        {
+        let below = super::walk::descendants(doomed, false)?.into_iter();
+        for (folder, _) in below.filter(|(_, kind)| *kind == Kind::Folder) {
             if routes
                 .0
-                .contains(&Identity::of_folder(&Metadata::from(below?.metadata()?)))
+                .contains(&Identity::of_folder(&machine().describe(&folder, false)?))
             {
                 return Ok(true);
             }
@@ -270,9 +266,9 @@ impl Removal {
                 continue;
             };
             let done = if found.is_dir() {
-                fs::remove_dir_all(&path)
+                machine().change(&path, Change::RemoveTree)
             } else {
-                fs::remove_file(&path)
+                machine().change(&path, Change::RemoveFile)
             };
             if let Err(error) = done {
                 if !removed.is_empty() {
@@ -297,7 +293,7 @@ impl<C: Caller> Live<C> {
 mod tests {
     use super::*;
     use crate::sys::bare::{self, Bare};
-    use crate::sys::unix::files::Attributes;
+    use crate::sys::files::Attributes;
 
     /// `real/app/data`, with the links `alias` to `real` and `shortcut` to the file.
     fn sample() -> (Live<Bare>, tempfile::TempDir) {
