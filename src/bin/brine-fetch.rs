@@ -21,6 +21,8 @@ mod data;
 mod fetch;
 #[path = "../sys"]
 mod sys {
+    #[expect(dead_code, reason = "the controller uses the rest")]
+    pub mod far;
     #[expect(dead_code, reason = "the thin uses the rest")]
     #[expect(clippy::disallowed_types, reason = "it is a part of `sys`")]
     pub mod names;

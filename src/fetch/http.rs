@@ -15,6 +15,8 @@ use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConf
 use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 
+use crate::sys::far::far;
+
 /// How long a server may go without sending anything, where the whole request has no limit.
 const SILENCE: Duration = Duration::from_secs(300);
 
@@ -141,9 +143,13 @@ fn certificates(pem: &str) -> Result<Vec<Certificate<'static>>> {
     reason = "the other provider needs a C toolchain for each target, and would not fit the thin"
 )]
 fn tls(request: &Request) -> Result<TlsConfig> {
-    let roots = match &request.ca_bundle {
-        Some(pem) => certificates(pem).context("the CA bundle cannot be used")?,
-        None => (rustls_native_certs::load_native_certs().certs.iter())
+    let roots = match (&request.ca_bundle, far()) {
+        (Some(pem), _) => certificates(pem).context("the CA bundle cannot be used")?,
+        (None, Some(far)) => far
+            .authorities()
+            .and_then(|pem| certificates(&pem).ok())
+            .unwrap_or_default(),
+        (None, None) => (rustls_native_certs::load_native_certs().certs.iter())
             .map(|der| Certificate::from_der(der).to_owned())
             .collect(),
     };
@@ -165,7 +171,7 @@ fn tls(request: &Request) -> Result<TlsConfig> {
 
 fn agent(request: &Request) -> Result<ureq::Agent> {
     let proxy = match request.proxy.as_deref() {
-        None => ureq::Proxy::try_from_env(),
+        None => far().map_or_else(|| Ok(ureq::Proxy::try_from_env()), super::tunnel::proxy)?,
         Some("") => None,
         Some(address) => Some(ureq::Proxy::new(address)?),
     };
@@ -179,6 +185,9 @@ fn agent(request: &Request) -> Result<ureq::Agent> {
         .timeout_connect(Some(Duration::from_millis(request.connect_ms)))
         .timeout_global(request.total_ms.map(Duration::from_millis))
         .timeout_per_read(request.total_ms.is_none().then_some(SILENCE));
+    if far().is_some() {
+        return Ok(super::tunnel::agent(config.build()));
+    }
     Ok(ureq::Agent::with_parts(
         config.build(),
         DefaultConnector::default(),

@@ -1,11 +1,12 @@
 //! Work that needs a large library, and that most hosts never ask for. On a host it is done by the
 //! program `brine-fetch`; the controller does it itself. `runtime::fetcher` is the way in.
 //!
-//! That program holds only this folder, `data` and `sys::names`, so nothing else can be imported.
+//! That program holds only this folder, `data`, `sys::far` and `sys::names`, so nothing else can be imported.
 
 pub mod http;
 mod query;
 mod toml;
+mod tunnel;
 pub mod unpack;
 pub mod x509;
 

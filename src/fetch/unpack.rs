@@ -7,11 +7,15 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-fn open(path: &ByteBuf) -> Result<BufReader<File>> {
+use crate::sys::far::{Content, far};
+
+fn open(path: &ByteBuf) -> Result<BufReader<Box<dyn Content>>> {
     use std::os::unix::ffi::OsStrExt;
-    Ok(BufReader::new(File::open(std::ffi::OsStr::from_bytes(
-        path,
-    ))?))
+    let path = std::ffi::OsStr::from_bytes(path);
+    Ok(BufReader::new(match far() {
+        Some(far) => far.open(path.as_ref())?,
+        None => Box::new(File::open(path)?),
+    }))
 }
 
 pub fn bzip2(path: ByteBuf, into: &mut dyn Write) -> Result<()> {

@@ -104,6 +104,7 @@ impl Dialer {
         } else if let Some(holder) = self
             .holder
             .as_ref()
+            .filter(|_| launch.thin != Some(false))
             .filter(|_| !has_chores && destination.transport == Transport::Builtin)
         {
             frames.extend(opening());

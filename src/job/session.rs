@@ -199,7 +199,7 @@ impl Shared {
                 return error.context(OUTCOME_UNKNOWN),
         }
         link.send(wire::encode(&ToThin::Bye)?).await;
-        if target.launch.wipe || dialer.holder.is_some() || dialer.local.is_some() {
+        if target.launch.wipe || dialer.holder.is_some() || link.is_own_child {
             tokio::time::timeout(FAREWELL, async { while link.bytes().await.is_ok() {} })
                 .await
                 .ok();

@@ -29,10 +29,11 @@ const DEFAULTED: [(&str, &str); 15] = [
     ("ssh_options", "ssh_options"),
     ("ssh_transport", "ssh_transport"),
 ];
-const OTHER_KEYS: [&str; 16] = [
+const OTHER_KEYS: [&str; 17] = [
     "host",
     "doas",
     "tty",
+    "thin",
     "thin_dir",
     "cmd_umask",
     "set_path",
@@ -134,6 +135,7 @@ impl Target {
             set_path: host.text("set_path")?,
             timeout: host.seconds("timeout")?,
             wipe: wipes || master.is_on("rand_thin_dir")?,
+            thin: host.switch("thin")?,
             random_dir: master.is_on("rand_thin_dir")?,
         };
         let (umask, pre_hook, pre_flight) = (

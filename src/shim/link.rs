@@ -19,6 +19,8 @@ pub struct Link {
     /// How much of `stdout` has been handed out as frames.
     taken: usize,
     stderr: Vec<u8>,
+    /// The thin is a process of the controller, which should end before the controller does.
+    pub is_own_child: bool,
 }
 
 pub enum Heard {
@@ -34,6 +36,7 @@ impl Link {
             stdout: Vec::new(),
             taken: 0,
             stderr: Vec::new(),
+            is_own_child: false,
         }
     }
 

@@ -31,6 +31,7 @@ pub async fn start(folder: &Path, opening: Vec<u8>) -> Result<Link> {
         .context("cannot start the thin")?;
     let output = thin.stdout.take().context("the thin has no output")?;
     let mut link = Link::new(child::serve(thin, output));
+    link.is_own_child = true;
     link.send(opening).await;
     link.hear(&token, START_TIME).await?;
     Ok(link)

@@ -1,5 +1,6 @@
 //! From an SSH connection to a running thin: the `sh` script, sudo and the upload.
 
+mod bare;
 mod chores;
 pub mod hold;
 mod link;
@@ -12,7 +13,7 @@ mod upload;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::ssh::{Connection, random_token};
@@ -38,6 +39,18 @@ pub struct Launch {
     pub timeout: Option<Duration>,
     pub wipe: bool,
     pub random_dir: bool,
+    /// The roster's `thin`. If it is silent, a host gets a thin where one can run.
+    pub thin: Option<bool>,
+}
+
+/// The host has a shell, but no thin can run there. It has seen nothing of the job.
+#[derive(Debug)]
+pub struct NoThin(String);
+
+impl std::fmt::Display for NoThin {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
 }
 
 impl Launch {
@@ -50,6 +63,30 @@ impl Launch {
 
     /// Starts a thin and gives it `opening`, its first frames.
     pub async fn start(&self, connection: &Connection, opening: Vec<u8>) -> Result<Link> {
+        if self.thin != Some(false) {
+            match self.start_thin(connection, opening.clone()).await {
+                Err(error) if self.thin.is_none() && error.is::<NoThin>() => {
+                    log::info!(
+                        "going through the host's shell, which `thin: false` would do at once: {error:#}"
+                    );
+                }
+                link => return link,
+            }
+        }
+        let shell = Launch {
+            thin: Some(false),
+            ..self.clone()
+        };
+        bare::start(
+            shell.start_thin(connection, Vec::new()).await?,
+            connection,
+            opening,
+        )
+        .await
+    }
+
+    /// With `thin: false`, what the shim starts is a shell.
+    async fn start_thin(&self, connection: &Connection, opening: Vec<u8>) -> Result<Link> {
         let token = random_token();
         let mut link = Link::new(
             connection
@@ -63,11 +100,11 @@ impl Launch {
             .as_ref()
             .is_some_and(|sudo| sudo.password.is_some());
         let goes_ahead = !self.tty && !wants_password && opening.len() <= MOST_SENT_AHEAD;
-        if goes_ahead {
+        if goes_ahead && !opening.is_empty() {
             link.send(opening.as_slice()).await;
         }
         let has_uploaded = self.converse(&mut link, &token).await?;
-        if has_uploaded || !goes_ahead {
+        if (has_uploaded || !goes_ahead) && !opening.is_empty() {
             link.send(opening).await;
         }
         Ok(link)
@@ -103,20 +140,25 @@ impl Launch {
                     let sent = upload::send(
                         link,
                         token,
-                        Thin::for_host(system, machine)?,
+                        Thin::for_host(system, machine)
+                            .map_err(|error| anyhow!(NoThin(format!("{error:#}"))))?,
                         unpacker == "gzip",
                     )
                     .await;
                     sent.with_context(|| self.what_failed(uploads))?;
                 }
-                ["homeless"] => bail!(
+                ["homeless"] if self.thin == Some(false) => bail!(
+                    "there is no room to work in; set `thin_dir` in the roster to a writable folder{}",
+                    link.complaints()
+                ),
+                ["homeless"] => bail!(NoThin(format!(
                     "the thin could not be installed in {}; set `thin_dir` in the roster to a \
                      folder that is writable, has room and is not mounted noexec{}",
                     self.thin_dir
                         .as_deref()
                         .unwrap_or("/var/tmp, /tmp, the home folder, /dev/shm or /run"),
                     link.complaints()
-                ),
+                ))),
                 _ => bail!("the shim said {line:?}, which makes no sense here"),
             }
         }

@@ -70,6 +70,7 @@ pub fn command(launch: &Launch, token: &str, holds: bool) -> Result<String> {
         on(launch.tty),
         on(launch.wipe),
         on(holds),
+        on(launch.thin == Some(false)),
     ];
     // Salt expands variables in `set_path`, which is how users keep the old `$PATH`.
     let path = launch

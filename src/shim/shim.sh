@@ -10,7 +10,7 @@ thins=$2
 # The roster's thin_dir, and what makes the folder one of this run's own.
 parent=$3 suffix=$4
 # Empty unless wanted.
-tty=$5 wipe=$6 hold=$7
+tty=$5 wipe=$6 hold=$7 bare=$8
 
 name=.brine-${USER:-$(id -u)}$suffix
 
@@ -62,13 +62,21 @@ take_pieces() {
   done
 }
 
-install_thin() {
+make_dir() {
   [ "$parent" ] && mkdir -p "$parent"
   if ! mkdir -m 700 "$dir" 2>/dev/null; then
     is_ours && chmod 700 "$dir" || return
-    find "$dir" \( -name 'thin-*' -o -name 'fetch-*' -o -name 'new-*' \) -mtime +30 -exec rm -f {} + 2>/dev/null
+    find "$dir" \( -name 'thin-*' -o -name 'fetch-*' -o -name 'new-*' -o -name 'shell-*' \) -mtime +30 -exec rm -rf {} + 2>/dev/null
   fi
-  is_ours || return
+  is_ours
+}
+
+can_work() {
+  is_ours && [ -w "$dir" ] || make_dir && [ -w "$dir" ]
+}
+
+install_thin() {
+  make_dir || return
   new=$dir/new-$token
   if true 2>/dev/null >"$new" && chmod 700 "$new" && [ -x "$new" ]; then
     unpack='gzip -dc'
@@ -94,15 +102,22 @@ remove_dir() {
 }
 
 [ "$tty" ] && stty raw -echo -iexten
-if ! each_dir find_thin && ! each_dir install_thin; then
+if [ "$bare" ]; then
+  each_dir can_work
+else
+  each_dir find_thin || each_dir install_thin
+fi || {
   echo "$token homeless"
   exit 1
-fi
+}
 # A bash that takes itself for sshd's own child reads .bashrc, whose output would get into what commands return.
 export SHLVL=2
 # On a terminal, errors would land among the frames.
 [ "$tty" ] && exec 2>/dev/null
-if [ "$hold" ]; then
+if [ "$bare" ]; then
+  echo "$token ready"
+  BRINE_DIR=$dir BRINE_WIPE=$wipe exec /bin/sh -s
+elif [ "$hold" ]; then
   exec "$thin" hold "$token"
 elif [ "$wipe" ]; then
   trap : HUP PIPE TERM

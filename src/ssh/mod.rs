@@ -102,9 +102,10 @@ pub struct Client {
     questions: AtomicUsize,
 }
 
+#[derive(Clone)]
 pub enum Connection {
     Builtin(Arc<builtin::Connection>),
-    OpenSsh(Box<openssh::Connection>),
+    OpenSsh(Arc<openssh::Connection>),
 }
 
 impl Client {
@@ -128,7 +129,7 @@ impl Client {
                 Connection::Builtin(builtin::connect(self, destination, None, 0).await?)
             }
             Transport::OpenSsh => {
-                Connection::OpenSsh(Box::new(openssh::Connection::new(self, destination).await?))
+                Connection::OpenSsh(Arc::new(openssh::Connection::new(self, destination).await?))
             }
         })
     }
@@ -169,6 +170,16 @@ impl Connection {
     /// Whether a login made now would be allowed and come to the same.
     pub fn is_reusable(&self) -> bool {
         matches!(self, Self::Builtin(connection) if connection.is_reusable())
+    }
+
+    /// A TCP connection that the host makes.
+    pub async fn reach(&self, host: &str, port: u16) -> Result<Box<dyn route::Stream>> {
+        match self {
+            Self::Builtin(connection) => connection.open_tunnel(host, port).await,
+            Self::OpenSsh(_) => {
+                anyhow::bail!("brine asks for that only with `ssh_transport: builtin`")
+            }
+        }
     }
 
     /// Hands `command` to the account's login shell.

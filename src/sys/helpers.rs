@@ -4,11 +4,11 @@ use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use super::machine::{self, ELSEWHERE, machine};
+use super::machine::{self, machine};
 
 /// For what can be done only on the machine that this process runs on.
 pub fn ensure_here() -> io::Result<()> {
-    match cfg!(feature = "controller") && ELSEWHERE.get().is_some() {
+    match super::far::far().is_some() {
         true => Err(io::Error::other("this needs a thin on the host")),
         false => Ok(()),
     }

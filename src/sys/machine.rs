@@ -3,13 +3,14 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Result;
 
+pub use super::far::Content;
 use super::files::Attributes;
 use super::interfaces::Interface;
 use super::metadata::{FileSystem, Metadata};
@@ -34,7 +35,7 @@ pub type Environment = BTreeMap<OsString, OsString>;
 pub trait Machine: Send + Sync {
     fn describe(&self, path: &Path, follow: bool) -> io::Result<Metadata>;
     fn read_link(&self, path: &Path) -> io::Result<PathBuf>;
-    /// The path without links, if all of it exists.
+    /// The path without links. It may fail for all but a folder.
     fn canonical(&self, path: &Path) -> io::Result<PathBuf>;
     /// Whole paths, in any order.
     fn list(&self, folder: &Path) -> io::Result<Vec<(PathBuf, Kind)>>;
@@ -87,10 +88,6 @@ pub enum Kind {
     Link,
     Other,
 }
-
-pub trait Content: Read + Seek + Send {}
-
-impl<T: Read + Seek + Send> Content for T {}
 
 /// One step, as a system call makes it.
 #[derive(Clone, Copy)]

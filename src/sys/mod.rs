@@ -6,6 +6,7 @@ pub mod accounts;
 mod bare;
 pub mod copy;
 pub mod draft;
+pub mod far;
 pub mod files;
 pub mod foreseen;
 mod handles;
@@ -21,6 +22,8 @@ pub mod process;
 mod query;
 pub mod removal;
 pub mod scratch;
+#[cfg(feature = "controller")]
+pub mod shell;
 pub mod unix;
 mod walk;
 mod write;

@@ -17,6 +17,9 @@ fn look_up(name: &str) -> String {
     if name.starts_with('-') {
         return String::new();
     }
+    if let Some(far) = super::far::far() {
+        return far.getent(name);
+    }
     let said = Command::new("getent").args([database, name]).output();
     said.map(|said| String::from_utf8_lossy(&said.stdout).into_owned())
         .unwrap_or_default()
@@ -28,7 +31,7 @@ pub fn resolve(name: &str) -> Vec<IpAddr> {
     }
     // The controller is linked with the system's own library, and may be on a system without
     // `getent`.
-    if cfg!(feature = "controller") {
+    if cfg!(feature = "controller") && super::far::far().is_none() {
         return (name, 0)
             .to_socket_addrs()
             .into_iter()

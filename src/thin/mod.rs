@@ -42,7 +42,8 @@ pub unsafe fn main() -> ExitCode {
     done.unwrap_or_else(complain)
 }
 
-/// Under `--local` the controller's program is the thin too. `None` if it was not started as that.
+/// Under `--local`, and for a host with only a shell, the controller's program is the thin too.
+/// `None` if it was not started as that.
 #[cfg(feature = "controller")]
 pub fn within_controller() -> Option<ExitCode> {
     let done = match words().as_slice() {
@@ -50,6 +51,13 @@ pub fn within_controller() -> Option<ExitCode> {
         [_, verb, token] if verb == crate::wire::SERVE_LOCALLY => {
             crate::sys::native::os::abort_on_panic();
             let served = session::prepare().and_then(|()| session::serve(token, false));
+            served.map(|_| ExitCode::SUCCESS)
+        }
+        [_, verb, token, socket] if verb == crate::wire::SERVE_THROUGH_SHELL => {
+            crate::sys::native::os::abort_on_panic();
+            let channel = crate::sys::native::channel::take();
+            let serve = || session::serve_on(channel?, token, false);
+            let served = crate::sys::shell::stand_in::within(socket.as_ref(), serve);
             served.map(|_| ExitCode::SUCCESS)
         }
         _ => return None,

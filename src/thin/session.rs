@@ -51,7 +51,14 @@ pub fn prepare() -> Result<()> {
 
 /// Prints the line `TOKEN ready`; all after it, in both directions, is frames.
 pub fn serve(token: &str, is_held: bool) -> Result<Ending> {
-    let (input, mut output) = channel::take()?;
+    serve_on(channel::take()?, token, is_held)
+}
+
+pub fn serve_on(
+    (input, mut output): (channel::Input, impl Write + Send + 'static),
+    token: &str,
+    is_held: bool,
+) -> Result<Ending> {
     output.write_all(format!("{token} ready\n").as_bytes())?;
     let link = Arc::new(Link::new());
     let (writing, written) = mpsc::channel::<()>();

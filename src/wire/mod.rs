@@ -18,3 +18,5 @@ pub const RELEASE_MARK: &str = concat!("brine-thin ", env!("CARGO_PKG_VERSION"),
 
 /// The first argument with which the controller starts itself as the thin of `--local`.
 pub const SERVE_LOCALLY: &str = "--serve-locally";
+/// The same, to stand in for the thin of a host that has only a shell.
+pub const SERVE_THROUGH_SHELL: &str = "--serve-through-shell";

@@ -16,6 +16,7 @@ pub const MIRROR_ENV: &str = "minion.handoff/repository";
 /// Serves for as long as `using` runs, which is given the address.
 pub fn serve<T>(scope: &Scope, using: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     // An address as text would link glibc's resolver into the thin.
+    crate::sys::helpers::ensure_here()?;
     let listener =
         TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot listen on the loopback")?;
     let (address, is_over) = (listener.local_addr()?, AtomicBool::new(false));

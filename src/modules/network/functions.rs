@@ -1,7 +1,7 @@
 //! The functions of `network`.
 
 use std::collections::BTreeSet;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use ipnet::IpNet;
@@ -452,15 +452,15 @@ fn connect(
             format!("Unable to resolve host {host} on tcp port {port}"),
         ),
         Some(address) => {
-            match TcpStream::connect_timeout(
-                &SocketAddr::new(*address, port),
+            match crate::sys::far::answers_at(
+                SocketAddr::new(*address, port),
                 Duration::from_secs(timeout.into()),
             ) {
-                Ok(_) => (
+                true => (
                     true,
                     format!("Successfully connected to {host} ({address}) on tcp port {port}"),
                 ),
-                Err(_) => (
+                false => (
                     false,
                     format!("Unable to connect to {host} ({address}) on tcp port {port}"),
                 ),

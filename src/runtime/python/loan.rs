@@ -54,7 +54,8 @@ pub fn is_needed_by(scope: &Scope, file: &str, source: &str) -> bool {
 /// On the controller, the Python of the operator's Salt, since it has the libraries that their tree
 /// counts on.
 pub fn python(scope: &Scope) -> Option<String> {
-    let asked = cfg!(feature = "controller").then(|| ask(scope, &["python"]).ok());
+    let is_here = cfg!(feature = "controller") && crate::sys::far::far().is_none();
+    let asked = is_here.then(|| ask(scope, &["python"]).ok());
     asked.flatten()?.as_str().map(String::from)
 }
 

@@ -1,7 +1,7 @@
 //! Gives templates what they need of a job and of this machine.
 
 use std::io::Read;
-use std::net::{IpAddr, SocketAddr, TcpStream};
+use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -164,7 +164,7 @@ impl Machine for ThisMachine {
     }
 
     fn answers_at(&self, address: SocketAddr) -> bool {
-        TcpStream::connect_timeout(&address, Duration::from_secs(2)).is_ok()
+        crate::sys::far::answers_at(address, Duration::from_secs(2))
     }
 
     fn random_bytes(&self, length: usize) -> Result<Vec<u8>> {

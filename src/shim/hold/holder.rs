@@ -124,6 +124,8 @@ impl Pool {
     async fn run(&self, job: Job, mut stream: BufReader<UnixStream>) -> Result<()> {
         let mut kept = match self.kept_for(&job).await {
             Ok(kept) => kept,
+            // With no reply, the command connects for itself.
+            Err(error) if error.is::<super::super::NoThin>() => return Ok(()),
             Err(error) => {
                 let refusal = Reply::Refused {
                     reason: format!("{error:#}"),

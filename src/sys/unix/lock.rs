@@ -8,25 +8,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::geteuid;
 
-use crate::sys::{machine, os};
+use crate::sys::lock::places;
+use crate::sys::machine;
 
-/// Root's runs share one lock whichever account logged in.
-const ROOT_LOCK: &str = "/var/run/brine.lock";
-
-/// Each run of an account must find the same file, wherever its copy of the thin is.
 fn open() -> Result<(File, PathBuf)> {
-    let name = format!(".brine-{}.lock", geteuid());
-    let folders = ["/var/tmp".into(), "/tmp".into()]
-        .into_iter()
-        // Not `home_dir`, which would link the C library's name services into the thin.
-        .chain(std::env::var_os("HOME").map(PathBuf::from))
-        .chain(["/dev/shm".into()]);
-    let shared = os::is_root()
-        .then(|| ROOT_LOCK.into())
-        .into_iter()
-        .chain(folders.map(|folder| folder.join(&name)));
-    let opened = shared.map(open_own).find_map(Result::ok);
-    opened.map_or_else(|| open_own(os::own_folder().join(name)), Ok)
+    let mut places = places();
+    let last = places.pop().unwrap_or_default();
+    let opened = places.into_iter().map(open_own).find_map(Result::ok);
+    opened.map_or_else(|| open_own(last), Ok)
 }
 
 /// In a folder that all can write to, another account may have left a link, a pipe or a file under

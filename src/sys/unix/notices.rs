@@ -15,6 +15,7 @@ pub struct Notices(Inotify);
 
 impl Notices {
     pub fn new() -> Result<Notices> {
+        crate::sys::helpers::ensure_here()?;
         let inotify = Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK);
         Ok(Notices(inotify.context(
             "cannot use inotify; see the sysctl fs.inotify.max_user_instances",
