@@ -46,6 +46,7 @@ fn shells() -> impl Iterator<Item = Sample> {
         let (from, mut to) = (child.stdout.take()?, child.stdin.take()?);
         to.write_all(setup.as_bytes()).unwrap();
         let shell = Shell::greet(from, to, |_| {}).unwrap();
+        assert_eq!(shell.environment[OsStr::new("work")], "a\nb");
         Some(Sample {
             shell,
             child,
@@ -221,10 +222,7 @@ fn a_command_ends_as_it_does_under_a_thin() {
                 ][..],
                 &Streams::default(),
             ),
-            (
-                &["printenv", "wrapper", "odd-name", "work"],
-                &Streams::default(),
-            ),
+            (&["printenv", "wrapper", "odd-name"], &Streams::default()),
             (&["cat"], &fed),
             (&["sh", "-c", "echo a; echo b >&2; kill -9 $$"], &merged),
             (&["sh", "-c", "sleep 600 & sleep 600"], &hurried),
@@ -245,7 +243,7 @@ fn a_command_ends_as_it_does_under_a_thin() {
 fn a_dialogue_goes_line_by_line_until_its_program_ends() {
     for sample in shells() {
         let program = sample.folder.path().join("program");
-        let script = "read -r a; echo \"1 $a\"; read -r b; echo \"2 $b\"; read -r c";
+        let script = "read -r a; echo \"1 $a\"; read -r b; printf '2 %s\\n' \"$b\"; read -r c";
         std::fs::write(&program, script).unwrap();
         let mut dialogue = sample
             .shell
