@@ -16,7 +16,6 @@ mod cli;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod compile;
 mod data;
-#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod fetch;
 #[cfg(feature = "controller")]
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]

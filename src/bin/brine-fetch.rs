@@ -12,16 +12,16 @@
 #[path = "../data/mod.rs"]
 mod data;
 #[allow(dead_code, reason = "the thin reads the answers")]
-#[expect(
-    clippy::disallowed_methods,
-    clippy::disallowed_types,
-    reason = "it reads the files that it is told to"
-)]
 #[path = "../fetch/mod.rs"]
 mod fetch;
 #[path = "../sys"]
 mod sys {
     #[expect(dead_code, reason = "the controller uses the rest")]
+    #[expect(
+        clippy::disallowed_methods,
+        clippy::disallowed_types,
+        reason = "it is a part of `sys`"
+    )]
     pub mod far;
     #[expect(dead_code, reason = "the thin uses the rest")]
     #[expect(clippy::disallowed_types, reason = "it is a part of `sys`")]

@@ -1,21 +1,15 @@
 //! The rarer kinds of archive, as plain streams. What may be written where is the thin's to judge.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::sys::far::{Content, far};
+use crate::sys::far::{self, Content};
 
 fn open(path: &ByteBuf) -> Result<BufReader<Box<dyn Content>>> {
-    use std::os::unix::ffi::OsStrExt;
-    let path = std::ffi::OsStr::from_bytes(path);
-    Ok(BufReader::new(match far() {
-        Some(far) => far.open(path.as_ref())?,
-        None => Box::new(File::open(path)?),
-    }))
+    Ok(BufReader::new(far::open(far::path_of(path)?)?))
 }
 
 pub fn bzip2(path: ByteBuf, into: &mut dyn Write) -> Result<()> {

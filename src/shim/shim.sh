@@ -71,8 +71,9 @@ make_dir() {
   is_ours
 }
 
+# BusyBox's `test -w` does not see a read-only mount.
 can_work() {
-  is_ours && [ -w "$dir" ] || make_dir && [ -w "$dir" ]
+  { is_ours || make_dir; } && true 2>/dev/null >>"$dir/writable"
 }
 
 install_thin() {

@@ -100,8 +100,18 @@ pub struct MountPoints(Option<HashSet<PathBuf>>);
 
 impl MountPoints {
     pub fn read(host: &Host<impl Caller>) -> MountPoints {
+        MountPoints::of_table(host.read("/proc/self/mounts").ok().flatten())
+    }
+
+    /// The one that a path without links lies in, if they are known.
+    pub(super) fn holder_of(&self, path: &Path) -> Option<PathBuf> {
+        path.ancestors()
+            .find_map(|it| self.0.as_ref()?.get(it))
+            .cloned()
+    }
+
+    pub(super) fn of_table(table: Option<Vec<u8>>) -> MountPoints {
         let place = |line: &[u8]| line.split(|byte| *byte == b' ').nth(1).map(unescape);
-        let table = host.read("/proc/self/mounts").ok().flatten();
         MountPoints(table.map(|table| {
             table
                 .split(|byte| *byte == b'\n')

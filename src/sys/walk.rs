@@ -15,15 +15,16 @@ pub fn sorted_entries(folder: &Path) -> Result<Vec<(PathBuf, Kind)>> {
     Ok(entries)
 }
 
+fn folder_identity(path: &Path) -> Option<(u64, u64)> {
+    let found = machine().describe(path, true).ok().filter(|it| it.is_dir());
+    found.map(|it| (it.dev(), it.ino()))
+}
+
 /// Each folder comes before what it holds. A link that dangles or loops is listed, not followed.
 pub fn descendants(top: &Path, follow_links: bool) -> Result<Vec<(PathBuf, Kind)>> {
-    let identity = |path: &Path| {
-        let found = machine().describe(path, true).ok().filter(|it| it.is_dir());
-        found.map(|it| (it.dev(), it.ino()))
-    };
     let mut found = Vec::new();
     // The folders above, with what is left of each. Only a link can lead back to one.
-    let own = follow_links.then(|| identity(top)).flatten();
+    let own = follow_links.then(|| folder_identity(top)).flatten();
     let mut open = vec![(own, sorted_entries(top)?.into_iter())];
     while let Some((_, entries)) = open.last_mut() {
         let Some((path, kind)) = entries.next() else {
@@ -31,7 +32,7 @@ pub fn descendants(top: &Path, follow_links: bool) -> Result<Vec<(PathBuf, Kind)
             continue;
         };
         let own = (follow_links && kind != Kind::Other)
-            .then(|| identity(&path))
+            .then(|| folder_identity(&path))
             .flatten();
         if kind == Kind::Folder || own.is_some() && open.iter().all(|(above, _)| *above != own) {
             open.push((own, sorted_entries(&path)?.into_iter()));
@@ -41,35 +42,46 @@ pub fn descendants(top: &Path, follow_links: bool) -> Result<Vec<(PathBuf, Kind)
     Ok(found)
 }
 
+/// Whether it is a folder, and not one that it lies in.
+fn leads_on(path: &Path) -> bool {
+    let own = folder_identity(path);
+    own.is_some()
+        && path
+            .ancestors()
+            .skip(1)
+            .all(|above| folder_identity(above) != own)
+}
+
 /// As in a shell, a folder that cannot be read has no match, and a hidden name needs its dot.
 pub fn glob(pattern: &str) -> Result<Vec<PathBuf>> {
     let options = MatchOptions {
         require_literal_leading_dot: true,
         ..MatchOptions::new()
     };
-    let is_hidden = |part: Component| part.as_os_str().as_encoded_bytes().starts_with(b".");
     let or_here = |path: &Path| Path::new(".").join(path);
     let mut paths = vec![PathBuf::new()];
-    for part in Path::new(pattern).components() {
+    let mut parts = Path::new(pattern).components().peekable();
+    while let Some(part) = parts.next() {
         let text = part.as_os_str().to_string_lossy();
         if !matches!(part, Component::Normal(_)) || !text.contains(['*', '?', '[']) {
             paths.iter_mut().for_each(|path| path.push(part));
             continue;
         }
-        let wanted = Pattern::new(&text)?;
-        for folder in std::mem::take(&mut paths) {
-            let listed = match text == "**" {
-                true => descendants(&or_here(&folder), true),
-                false => sorted_entries(&or_here(&folder)),
-            };
-            paths.extend((text == "**").then(|| folder.clone()));
-            for (path, kind) in listed.unwrap_or_default() {
-                let below = path.strip_prefix(or_here(&folder))?;
-                let fits = match text == "**" {
-                    true => kind != Kind::Other && !below.components().any(is_hidden),
-                    false => wanted.matches_path_with(below, options),
-                };
-                paths.extend(fits.then(|| folder.join(below)));
+        let (wanted, is_deep) = (Pattern::new(&text)?, text == "**");
+        let mut folders = std::mem::take(&mut paths);
+        paths.extend(
+            folders
+                .iter()
+                .filter(|_| is_deep && parts.peek().is_some())
+                .cloned(),
+        );
+        while let Some(folder) = folders.pop() {
+            for (path, _) in machine().list(&or_here(&folder)).unwrap_or_default() {
+                let name = Path::new(path.file_name().unwrap_or_default());
+                if wanted.matches_path_with(name, options) && (!is_deep || leads_on(&path)) {
+                    paths.push(folder.join(name));
+                    folders.extend(is_deep.then(|| folder.join(name)));
+                }
             }
         }
     }
@@ -133,6 +145,8 @@ mod tests {
             ("a/.*", "a/.two.conf"),
             ("a-[[]x[]]", "a-[x]"),
             ("a/**/three.conf", "a/b/three.conf"),
+            ("a/**", "a/b"),
+            ("a/**/*.conf", "a/b/three.conf a/one.conf"),
             ("none/*", ""),
             ("none", ""),
         ] {

@@ -10,7 +10,21 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import KEYS, LAB, WORK, Bus, brine, configure, megabytes, on, processes, root, start_watch, wait_until, write
+from lab import (
+    KEYS,
+    LAB,
+    WORK,
+    Bus,
+    brine,
+    configure,
+    megabytes,
+    on,
+    processes,
+    root,
+    start_watch,
+    wait_until,
+    write,
+)
 
 HOME = KEYS.parents[1]
 TREE = Path(__file__).resolve().parent / "tree"

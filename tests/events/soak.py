@@ -13,7 +13,19 @@ import time
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 
-from lab import NAME, WORK, Bus, configure, megabytes, on, processes, root, start_watch, wait_until, write
+from lab import (
+    NAME,
+    WORK,
+    Bus,
+    configure,
+    megabytes,
+    on,
+    processes,
+    root,
+    start_watch,
+    wait_until,
+    write,
+)
 
 SECONDS = int(60 * float(sys.argv[2] if sys.argv[2:] else 30))
 HOSTS = [f"h{n}" for n in range(1, 51)]

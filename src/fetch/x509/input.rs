@@ -9,6 +9,7 @@ use x509_cert::der::asn1::Any;
 use x509_cert::der::{Encode, Tag};
 
 use crate::data::{Map, Value};
+use crate::sys::far;
 
 pub fn given<'a>(asked: &'a Map, name: &str) -> Option<&'a Value> {
     asked.get(name).filter(|value| !value.is_null())
@@ -31,8 +32,12 @@ pub fn load(source: &Value, name: &str) -> Result<Vec<u8>> {
         Value::Bytes(bytes) => return Ok(bytes.clone()),
         text => text.to_string(),
     };
-    if Path::new(&text).is_file() {
-        return std::fs::read(&text).with_context(|| format!("cannot read {text}"));
+    if far::is_file(Path::new(&text)) {
+        let mut content = Vec::new();
+        let read = far::open(Path::new(&text)).and_then(|mut file| file.read_to_end(&mut content));
+        return read
+            .map(|_| content)
+            .with_context(|| format!("cannot read {text}"));
     }
     if text.contains("-----BEGIN") {
         return Ok(text.into());

@@ -28,6 +28,8 @@ const ENDINGS: [(&str, i32); 23] = [
     ("invalid argument", libc::EINVAL),
     ("input/output error", libc::EIO),
 ];
+/// From here on a status is about the program itself, whose missing library is no missing file.
+const CANNOT_RUN: i32 = 126;
 /// What comes before it may be a part of a file.
 const LONGEST_COMPLAINT: usize = 500;
 
@@ -40,13 +42,35 @@ pub fn from_complaint(said: &[u8], status: i32) -> io::Error {
             .find(|(ending, _)| line.ends_with(ending))
             .map(|it| it.1)
     };
-    match (said.lines().find_map(number), said.lines().last()) {
+    match (
+        said.lines()
+            .find_map(number)
+            .filter(|_| status < CANNOT_RUN),
+        said.lines().last(),
+    ) {
         (Some(number), _) => io::Error::from_raw_os_error(number),
         (None, Some(line)) => io::Error::other(line.to_owned()),
-        (None, None) => io::Error::other(format!("the host's shell gave the status {status}")),
+        (None, None) => io::Error::other(format!(
+            "the host's shell gave only the status {status}, as it may when a disk is full"
+        )),
     }
 }
 
 pub fn senseless(what: &str) -> io::Error {
     io::Error::other(format!("the host's answer about {what} makes no sense"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_that_cannot_start_has_not_found_a_file_missing() {
+        let kind =
+            |status| from_complaint(b"stat: libc.so.6: No such file or directory\n", status).kind();
+        assert_eq!(
+            [kind(1), kind(127)],
+            [io::ErrorKind::NotFound, io::ErrorKind::Other]
+        );
+    }
 }

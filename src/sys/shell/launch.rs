@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Shell;
 use super::script::Script;
@@ -24,20 +24,13 @@ impl Shell {
     pub(super) fn launcher(&self, launch: &Launch) -> Result<Script> {
         let mut words = self.program_words(launch)?;
         words.extend(launch.arguments.iter().cloned());
-        let (named, odd): (Vec<_>, Vec<_>) = launch
-            .environment
-            .iter()
-            .partition(|(name, _)| is_name(name));
-        let setting =
-            |(name, value): (&OsString, &OsString)| [name.as_os_str(), value].join(OsStr::new("="));
-        if !odd.is_empty() {
-            words.splice(
-                ..0,
-                ["/usr/bin/env".into(), "--".into()]
-                    .into_iter()
-                    .chain(odd.into_iter().map(setting)),
+        if let Some(odd) = launch.environment.keys().find(|name| !is_name(name)) {
+            bail!(
+                "a shell cannot pass on a variable named {odd:?}; give it a name of letters, digits and `_`"
             );
         }
+        let setting =
+            |(name, value): (&OsString, &OsString)| [name.as_os_str(), value].join(OsStr::new("="));
         if let Some(identity) = &launch.identity {
             words = self.as_another(identity, words)?;
         }
@@ -51,8 +44,9 @@ impl Shell {
             .code("; unset LC_ALL OLDPWD PATH PWD;");
         let export =
             |script: Script, variable| script.code("export").word(setting(variable)).code(";");
-        Ok(named
-            .into_iter()
+        Ok(launch
+            .environment
+            .iter()
             .fold(script, export)
             .code(r#"exec "$@"; };"#))
     }
@@ -75,7 +69,9 @@ impl Shell {
                 .iter()
                 .map(|folder| launch.cwd.join(folder).join(program)),
         );
-        if let Some(found) = self.first_program(candidates.clone()) {
+        if let Some(words) = self.own_script(program) {
+            return Ok(words);
+        } else if let Some(found) = self.first_program(candidates.clone()) {
             let is_found_by_name = launch.environment.contains_key(OsStr::new("PATH"))
                 && !program.to_string_lossy().starts_with('-');
             // `env` would take a name with `=` for a setting.
@@ -90,30 +86,40 @@ impl Shell {
                 false => vec![found.into()],
             });
         }
-        let (file, found) = candidates
-            .iter()
-            .find_map(|file| Some((file, self.stat(file, true).ok()?)))
-            .ok_or(io::Error::from_raw_os_error(libc::ENOENT))?;
-        let is_own_script = file.starts_with(&self.folder)
-            || file
-                .parent()
-                .and_then(Path::file_name)
-                .is_some_and(|it| it.as_encoded_bytes().starts_with(b"brine-"));
-        if !(is_own_script && found.is_file() && found.mode() & 0o100 != 0) {
-            return Err(io::Error::from_raw_os_error(libc::EACCES));
-        }
-        // brine has put it there, and every folder may be `noexec`.
-        let first = self.channel.ask(Script::new("head -n 1").path(file))?;
+        let is_there = candidates.iter().any(|file| self.stat(file, true).is_ok());
+        Err(io::Error::from_raw_os_error(if is_there {
+            libc::EACCES
+        } else {
+            libc::ENOENT
+        }))
+    }
+
+    /// One that brine has put in a scratch folder, which may be `noexec`, and what is to read it.
+    fn own_script(&self, file: &Path) -> Option<Vec<OsString>> {
+        let folder = file.parent()?.file_name()?.to_str()?;
+        self.stat(file, true)
+            .ok()
+            .filter(|found| folder.starts_with("brine-") && found.mode() & 0o777 == 0o500)?;
+        let first = self
+            .channel
+            .ask(Script::new("dd bs=256 count=1 2>/dev/null <").path(file))
+            .ok()?;
         let first = String::from_utf8_lossy(&first);
-        let interpreter = first
+        let line = first
+            .split('\n')
+            .next()
+            .filter(|line| !line.contains('\0'))?;
+        let interpreter = line
             .strip_prefix("#!")
             .unwrap_or("/bin/sh")
             .trim()
             .splitn(2, [' ', '\t']);
-        Ok(interpreter
-            .map(|word| word.trim().into())
-            .chain([file.into()])
-            .collect())
+        Some(
+            interpreter
+                .map(|word| word.trim().into())
+                .chain([file.into()])
+                .collect(),
+        )
     }
 
     fn as_another(

@@ -37,8 +37,8 @@ settle() {
   flavour=none
   works stat -f %Hr / && flavour=bsd
   works stat -c %f / && flavour=gnu
-  works env --default-signal=INT true && wrapper="$(command -v env) --default-signal=INT,QUIT"
-  has setsid && wrapper="$wrapper $(command -v setsid)"
+  program=$(on_disk env) && works "$program" --default-signal=INT true && wrapper="$program --default-signal=INT,QUIT"
+  program=$(on_disk setsid) && wrapper="$wrapper $program"
   field "$dir" "$start" "$$" "$flavour" "$(umask)" "$(id -u)" "$(id -g)" "$(date +%z%Z)"
   field "$(uname -s)" "$(uname -n)" "$(uname -r)" "$(uname -v)" "$(uname -m)"
 }
@@ -82,11 +82,7 @@ list() {
   done
 }
 
-real_folder() {
-  cd -P "$1" || return
-  printf %s "$PWD"
-  cd "$start" || cd /
-}
+real_folder() ( cd -P "$1" && printf %s "$PWD" )
 
 first_program() {
   for entry; do
@@ -94,14 +90,24 @@ first_program() {
   done
 }
 
+# Some builds of BusyBox put their own commands before those of the PATH.
+on_disk() (
+  IFS=:
+  for folder in $PATH; do
+    first_program "$folder/$1" && return
+  done
+)
+
 # As the system call does it: `mv` would move things into a folder, or through a link to one.
 rename() {
   must_exist "$1" || return
-  if [ ! -d "$2" ]; then
+  if [ "$1" -ef "$2" ] && [ ! -h "$1" ] && [ ! -h "$2" ]; then
+    return
+  elif [ ! -d "$2" ]; then
     mv -f "$1" "$2"
   elif [ -d "$1" ] && [ ! -h "$1" ]; then
     [ ! -h "$2" ] || fail 'Not a directory' || return
-    [ "$1" -ef "$2" ] || { rmdir "$2" && mv -f "$1" "$2"; }
+    rmdir "$2" && mv -f "$1" "$2"
   elif [ -h "$2" ]; then
     works mv -fT "$1" "$2" || works mv -fh "$1" "$2" || { rm -f "$2" && mv -f "$1" "$2"; }
   else
@@ -119,9 +125,16 @@ enter_draft() {
   cd -P "$1" && [ -O . ] && [ -f "$mark" ] || fail 'the draft has been removed'
 }
 
+# A BSD's `cp -p` takes the ACL along, and BusyBox's does not.
 copy_attributes() {
-  works cp --attributes-only --preserve=all "$1" "$mark" && touch "$mark" && return
-  cp -p "$1" old && chmod u+w old && cat "$mark" >old && mv -f old "$mark"
+  program=$(on_disk cp)
+  if works "$program" --attributes-only --version; then
+    "$program" --attributes-only --preserve=all "$1" "$mark" && touch "$mark"
+  elif [ "$flavour" = bsd ]; then
+    cp -p "$1" old && chmod u+w old && cat "$mark" >old && mv -f old "$mark"
+  elif has setfacl && acl=$(getfacl -cnsp "$1" 2>/dev/null) && [ "$acl" ]; then
+    echo "$acl" | setfacl --set-file=- "$mark"
+  fi
 }
 
 # For a mount point. The old content stays in the draft's folder if it cannot be put back.

@@ -123,7 +123,7 @@ impl Shell {
         let mut pieces = Pieces {
             shell: self.clone(),
             path: path.into(),
-            len: found.len(),
+            found,
             place: 0,
             held: None,
         };
@@ -183,7 +183,7 @@ impl Shell {
 struct Pieces {
     shell: Arc<Shell>,
     path: PathBuf,
-    len: u64,
+    found: Metadata,
     place: u64,
     /// With its number.
     held: Option<(u64, Vec<u8>)>,
@@ -198,9 +198,19 @@ impl Pieces {
             None => {
                 let dd =
                     Script::new(&format!("dd bs={PIECE} skip={number} count=1 <")).path(&self.path);
-                self.shell
-                    .channel
-                    .ask(dd.code(r#"2>"$work/dd" || { cat "$work/dd"; false; }"#))?
+                let piece = self
+                    .shell
+                    .act(dd.code(r#"2>"$work/dd" || { cat "$work/dd"; false; }"#))?;
+                // Each piece is read by the file's name. It may grow, as a log does.
+                let (then, now) = (&self.found, self.shell.stat(&self.path, true)?);
+                let [was, is] = [then, &now].map(|it| (it.ctime(), it.ctime_nsec()));
+                if now.ino() != then.ino() || now.is_file() && was != is && now.len() <= then.len()
+                {
+                    return Err(io::Error::other(
+                        "it was changed while it was read; try again",
+                    ));
+                }
+                piece
             }
         };
         let (_, piece) = self.held.insert((number, piece));
@@ -215,7 +225,7 @@ impl Read for Pieces {
         let size = self.piece()?.read(into)?;
         self.place += size as u64;
         // `dd` takes a short read for a whole piece.
-        match size == 0 && !into.is_empty() && self.place < self.len {
+        match size == 0 && !into.is_empty() && self.place < self.found.len() {
             true => Err(ErrorKind::UnexpectedEof.into()),
             false => Ok(size),
         }
@@ -227,7 +237,7 @@ impl Seek for Pieces {
         let place = match to {
             SeekFrom::Start(place) => Some(place),
             SeekFrom::Current(step) => self.place.checked_add_signed(step),
-            SeekFrom::End(step) => self.len.checked_add_signed(step),
+            SeekFrom::End(step) => self.found.len().checked_add_signed(step),
         };
         self.place = place.ok_or(ErrorKind::InvalidInput)?;
         Ok(self.place)

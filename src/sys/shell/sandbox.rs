@@ -27,17 +27,21 @@ pub fn enter() -> Result<()> {
     let refused = [
         SYS_execve, SYS_execveat, SYS_openat, SYS_openat2, SYS_readlinkat, SYS_unlinkat, SYS_renameat2,
         SYS_mkdirat, SYS_mknodat, SYS_linkat, SYS_symlinkat, SYS_fchmodat, SYS_fchownat, SYS_truncate,
-        SYS_utimensat, SYS_setxattr, SYS_lsetxattr, SYS_kill, SYS_ptrace, SYS_mount,
+        SYS_utimensat, SYS_setxattr, SYS_lsetxattr, SYS_kill, SYS_ptrace, SYS_mount, SYS_statx,
+        SYS_newfstatat, SYS_faccessat, SYS_faccessat2,
     ];
     #[rustfmt::skip]
     #[cfg(target_arch = "x86_64")]
     let refused = refused.into_iter().chain([
         SYS_open, SYS_creat, SYS_readlink, SYS_unlink, SYS_rename, SYS_renameat, SYS_mkdir, SYS_rmdir,
-        SYS_mknod, SYS_link, SYS_symlink, SYS_chmod, SYS_chown, SYS_lchown,
+        SYS_mknod, SYS_link, SYS_symlink, SYS_chmod, SYS_chown, SYS_lchown, SYS_stat, SYS_lstat, SYS_access,
     ]);
+    // `renameat`, which the C library's bindings leave out there.
+    #[cfg(target_arch = "aarch64")]
+    let refused = refused.into_iter().chain([38]);
     let of_network =
         SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, AF_UNIX as u64)?;
-    let rules = IntoIterator::into_iter(refused).map(|call| (call, Vec::new()));
+    let rules = refused.map(|call| (call, Vec::new()));
     let rules = rules.chain([(SYS_socket, vec![SeccompRule::new(vec![of_network])?])]);
     let processor = std::env::consts::ARCH.try_into()?;
     let filter = SeccompFilter::new(

@@ -85,6 +85,13 @@ impl Far for Reach {
         self.shell.open(path)
     }
 
+    fn is_file(&self, path: &Path) -> bool {
+        self.shell
+            .channel
+            .ask(Script::new("test -f").path(path))
+            .is_ok()
+    }
+
     fn getent(&self, name: &str) -> String {
         let script = Script::new("set --").word(name);
         let said = self

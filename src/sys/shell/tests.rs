@@ -38,6 +38,9 @@ fn shells() -> impl Iterator<Item = Sample> {
             .arg("-s")
             .env("BRINE_DIR", folder.path())
             .env("work", "a\nb");
+        // As after `sudo -u` from a private home, it cannot go back to where it began.
+        let start = tempfile::tempdir().unwrap();
+        command.current_dir(&start);
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -47,6 +50,12 @@ fn shells() -> impl Iterator<Item = Sample> {
         to.write_all(setup.as_bytes()).unwrap();
         let shell = Shell::greet(from, to, |_| {}).unwrap();
         assert_eq!(shell.environment[OsStr::new("work")], "a\nb");
+        drop(start);
+        assert_eq!(shell.canonical(Path::new("/.")).unwrap(), Path::new("/"));
+        let shell = Arc::new(Shell {
+            start: "/".into(),
+            ..Arc::into_inner(shell)?
+        });
         Some(Sample {
             shell,
             child,
@@ -57,10 +66,8 @@ fn shells() -> impl Iterator<Item = Sample> {
 
 fn run(machine: &dyn Machine, words: &[&str], streams: Streams) -> Result<Ended> {
     let mut environment = machine.environment();
-    environment.extend(
-        [("wrapper", "it's\n$HOME"), ("odd-name", "1")]
-            .map(|(name, value)| (name.into(), value.into())),
-    );
+    environment
+        .extend([("wrapper", "it's\n$HOME")].map(|(name, value)| (name.into(), value.into())));
     machine.run(Launch {
         program: words[0].as_ref(),
         arguments: &Vec::from_iter(words[1..].iter().map(OsString::from)),
@@ -135,9 +142,11 @@ fn any_changes_leave_what_the_system_calls_leave() {
                             .map_err(io::Error::other)
                     }),
                 };
-                let read = machine
-                    .open(&path)
-                    .and_then(|file| file.bytes().collect::<io::Result<Vec<_>>>());
+                let read = machine.open(&path).and_then(|file| {
+                    io::BufReader::new(file)
+                        .bytes()
+                        .collect::<io::Result<Vec<_>>>()
+                });
                 let listed = machine.list(&path).map(|entries| entries.len());
                 let [read, listed] = [
                     read.map(|it| format!("{it:?}")),
@@ -175,6 +184,12 @@ fn a_large_file_of_any_bytes_goes_there_and_back_with_its_times() {
             .unwrap();
         let mut back = Vec::new();
         shell.open(&path).unwrap().read_to_end(&mut back).unwrap();
+        let mut torn = shell.open(&path).unwrap();
+        let copy = folder.path().join("copy");
+        std::fs::copy(&path, &copy)
+            .and_then(|_| std::fs::rename(&copy, &path))
+            .unwrap();
+        assert!(torn.read_to_end(&mut Vec::new()).is_err());
         assert!(back == content && std::fs::read(&path).unwrap() == content);
         assert_eq!(
             shell.digest(Algorithm::Sha256, &path).unwrap(),
@@ -222,7 +237,7 @@ fn a_command_ends_as_it_does_under_a_thin() {
                 ][..],
                 &Streams::default(),
             ),
-            (&["printenv", "wrapper", "odd-name"], &Streams::default()),
+            (&["printenv", "wrapper"], &Streams::default()),
             (&["cat"], &fed),
             (&["sh", "-c", "echo a; echo b >&2; kill -9 $$"], &merged),
             (&["sh", "-c", "sleep 600 & sleep 600"], &hurried),

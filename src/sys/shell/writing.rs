@@ -14,6 +14,7 @@ use crate::sys::files::Attributes;
 use crate::sys::machine::{self, Change, Installed};
 use crate::sys::metadata::Metadata;
 use crate::sys::os;
+use crate::sys::removal::MountPoints;
 use crate::sys::write::cannot;
 
 /// For one request.
@@ -57,6 +58,14 @@ impl Shell {
         Script::new(&format!("(umask {:03o} &&", !mode & 0o777 | self.umask))
     }
 
+    /// Of the folder that holds a path. A bind mount has its origin's device.
+    fn mount_of(&self, path: &Path) -> io::Result<(u64, Option<PathBuf>)> {
+        let folder = self.real_folder(&self.start.join(path).with_file_name(""))?;
+        let mounts =
+            MountPoints::of_table(self.channel.ask(Script::new("cat /proc/self/mounts")).ok());
+        Ok((self.stat(&folder, true)?.dev(), mounts.holder_of(&folder)))
+    }
+
     pub(super) fn make(&self, path: &Path, change: Change) -> io::Result<()> {
         let on_existing =
             |script: Script| Script::new("must_exist").path(path).code("&&").then(script);
@@ -70,11 +79,9 @@ impl Shell {
             Change::RemoveTree => on_existing(Script::new("rm -rf").path(path)),
             Change::RenameTo(other) => {
                 // `mv` would copy, and could stop halfway.
-                let device = |path: &Path| {
-                    self.stat(&os::absolute(path)?.with_file_name(""), true)
-                        .map(|it| it.dev())
-                };
-                if path.parent() != other.parent() && device(path)? != device(other)? {
+                if path.parent() != other.parent()
+                    && self.mount_of(path)? != self.mount_of(other)?
+                {
                     return Err(io::Error::from_raw_os_error(libc::EXDEV));
                 }
                 Script::new("rename").path(path).path(other)
