@@ -1,7 +1,7 @@
 //! A blocking handle on one host's thin. A task underneath connects, and sorts the thin's frames by
 //! request.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::io::Write;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
@@ -40,7 +40,8 @@ struct Shared {
     waiting: Mutex<Result<HashMap<u32, mpsc::Sender<FromThin>>, String>>,
     controller: Arc<dyn Controller>,
     bye: tokio::sync::Notify,
-    last_heard: Mutex<jiff::Timestamp>,
+    /// When the last heartbeat that was answered was sent, and then each that is on its way.
+    heartbeats: Mutex<VecDeque<jiff::Timestamp>>,
     /// What is left of `BUDGET`.
     allowance: AtomicUsize,
 }
@@ -62,7 +63,7 @@ impl Session {
             waiting: Mutex::new(Ok(HashMap::new())),
             controller,
             bye: Default::default(),
-            last_heard: jiff::Timestamp::now().into(),
+            heartbeats: Mutex::new([jiff::Timestamp::now()].into()),
             allowance: BUDGET.into(),
         });
         let (running, ended) = mpsc::channel();
@@ -112,8 +113,10 @@ impl Session {
         self.shared.waiting.lock().unwrap().as_ref().err().cloned()
     }
 
-    pub fn last_heard(&self) -> jiff::Timestamp {
-        *self.shared.last_heard.lock().unwrap()
+    /// All that the thin had said by then has come. When a frame came says nothing of that, since it
+    /// may have waited for a link to be mended.
+    pub fn heard_until(&self) -> jiff::Timestamp {
+        self.shared.heartbeats.lock().unwrap()[0]
     }
 
     /// For a session that keeps nothing of what it is sent, and may last for years.
@@ -184,6 +187,7 @@ impl Shared {
                     }
                     () = &mut beat => {
                         beat.set(tokio::time::sleep(interval));
+                        self.heartbeats.lock().unwrap().push_back(jiff::Timestamp::now());
                         wire::encode(&ToThin::Heartbeat)?
                     }
                     Some(frame) = queued.recv() => frame,
@@ -214,14 +218,18 @@ impl Shared {
             let frame = tokio::time::timeout(patience, link.frame()).await;
             let frame =
                 frame.map_err(|_| anyhow!("the thin has been silent for {patience:?}"))??;
-            *self.last_heard.lock().unwrap() = jiff::Timestamp::now();
             ensure!(
                 self.allowance.fetch_sub(frame.len(), Ordering::Relaxed) >= frame.len(),
                 "the host has sent more than {} MiB",
                 BUDGET >> 20
             );
             match wire::decode_bounded(frame)? {
-                FromThin::Heartbeat => {}
+                FromThin::Heartbeat => {
+                    let mut sent = self.heartbeats.lock().unwrap();
+                    if sent.len() > 1 {
+                        sent.pop_front();
+                    }
+                }
                 FromThin::Log(level, message) => self.controller.log(level, message),
                 FromThin::Ask(number, ask) => {
                     let turn = open_asks

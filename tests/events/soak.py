@@ -131,9 +131,9 @@ def main() -> None:
     wait_until("all hosts are back", all_are_back, pause=2)
     watch.terminate()
     assert (watch.wait(120), bus.process.wait(10)) == (0, 0)
-    check_lines(bus, written)
-    check_schedules(bus)
     check_memory(memory)
+    check_schedules(bus)
+    check_lines(bus, written)
 
 
 main()

@@ -218,7 +218,7 @@ impl Sentinel {
             .flat_map(|it| it.natures.values())
             .map(|it| it.interval);
         session
-            .last_heard()
+            .heard_until()
             .checked_sub(intervals.max().unwrap_or_default())
             .unwrap_or(Timestamp::UNIX_EPOCH)
     }

@@ -1,5 +1,12 @@
 //! Files that change under a watch, and hosts that come and go.
 
+use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::{Watched, give_pillar, give_reactor, text};
@@ -114,4 +121,44 @@ fn a_dead_host_holds_up_no_other_and_a_lost_one_returns_with_its_gap() {
     let gap = watched.hear("brine/gap/a");
     assert!(text(&gap["since"]) < text(&gap["until"]), "{gap}");
     watched.hear_where("salt/presence/change", |it| it["new"] == json!(["a"]));
+}
+
+#[test]
+fn a_gap_begins_when_the_link_was_cut_though_something_came_later() {
+    let mut site = Site::new(&[]);
+    let cut = site.path("cut");
+    // Once the link is mended, one piece that has waited gets through, and then the host hangs up.
+    let shell = move |line: &str, mut channel: UnixStream, _| {
+        let mut shell = Command::new("/bin/sh");
+        shell
+            .args(["-c", line])
+            .stdin(OwnedFd::from(channel.try_clone()?));
+        let mut shell = shell.stdout(Stdio::piped()).spawn()?;
+        let (mut output, mut piece) = (shell.stdout.take().unwrap(), [0; 1 << 16]);
+        while let size @ 1.. = output.read(&mut piece)? {
+            let was_cut = cut.exists();
+            wait_until("the link is mended", || !cut.exists());
+            channel.write_all(&piece[..size])?;
+            if was_cut {
+                shell.kill()?;
+                break;
+            }
+        }
+        Ok(shell.wait().map(|_| 0)?)
+    };
+    site.hosts.add_with("a", Arc::new(shell)).unwrap();
+    site.write("log", "");
+    give_pillar(
+        &site,
+        "a",
+        "beacons: {log: [file: $SITE/log, interval: 0.1, tags: {any: {regex: .}}]}",
+    );
+    let watched = Watched::start(&site, &["a"]);
+    site.write("cut", "");
+    let when = jiff::Timestamp::now();
+    site.write("log", "waits\n");
+    std::thread::sleep(Duration::from_secs(1));
+    std::fs::remove_file(site.path("cut")).unwrap();
+    let since: jiff::Timestamp = text(&watched.hear("brine/gap/a")["since"]).parse().unwrap();
+    assert!(since <= when, "{since} is after {when}");
 }
