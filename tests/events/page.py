@@ -66,9 +66,9 @@ def check_a_thousand_jobs(page: Page) -> None:
         expect(page.locator("#jobs li").first).to_contain_text("job-999-")
         fits_a_phone(page)
         for _ in range(19):
-            page.get_by_text("Older").click()
+            page.get_by_role("link", name="Older").click()
         expect(page.locator("#jobs li").last).to_contain_text("job-0-")
-        expect(page.get_by_text("Older")).to_have_count(0)
+        expect(page.get_by_role("link", name="Older")).to_have_count(0)
         page.get_by_text("job-0-").click()
         expect(page.locator("body")).to_contain_text("refused")
         fits_a_phone(page)
