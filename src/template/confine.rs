@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 
 use super::python::{Kind, Py, Python};
 use super::{Piece, Rendered};
-use crate::data::{Map, Value, yaml};
+use crate::data::{Map, Value, json, yaml};
 
 /// The option that asks for it: `True` for all that is printed, or a list of the texts to confine.
 pub const OPTION: &str = "__confine__";
@@ -182,7 +182,8 @@ impl Notes {
     /// `indent` is that of a line which the text begins.
     fn filling(&self, printed: &str, indent: Option<&str>) -> Filling {
         let serialized = self.serialized.contains(&unindented(printed));
-        let parsed = || yaml::load(&format!("{}{printed}", indent.unwrap_or_default())).ok();
+        let as_yaml = |_| yaml::load(&format!("{}{printed}", indent.unwrap_or_default()));
+        let parsed = || json::load(printed).or_else(as_yaml).ok();
         // In a block scalar, YAML would have taken away what `| indent` added.
         let indent = format!("\n{}", indent.unwrap_or_default());
         let is_indented = printed

@@ -196,7 +196,7 @@ pub struct Dialogue(Arc<Shell>, Running);
 impl Dialogue {
     pub fn start(shell: &Arc<Shell>, launch: Launch) -> io::Result<Dialogue> {
         let launcher = shell.launcher(&launch).map_err(io::Error::other)?;
-        let running = shell.start(launcher, "talking", "talking")?;
+        let running = shell.start(launcher, "talking", "none")?;
         // It sees no end of its input when the link is lost.
         shell.act(Script::new(&format!(
             r#"helpers="$helpers {} ""#,
@@ -210,6 +210,9 @@ impl machine::Dialogue for Dialogue {
     fn exchange(&mut self, line: &str) -> io::Result<String> {
         let Dialogue(shell, running) = self;
         running.drained.clear();
+        if running.wait_until(Some(Duration::ZERO), |it| it.status.is_some())? {
+            return Ok(String::new());
+        }
         shell
             .act(feed(line.as_bytes()).code(format!("ask {} {}", running.number, running.slot)))?;
         running.wait_until(None, |it| !it.drained.is_empty() || it.status.is_some())?;

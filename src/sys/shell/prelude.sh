@@ -185,24 +185,30 @@ collect() {
   [ "$2" = 0 ] || exec cat >/dev/null 9>&-
 }
 
-# Runs the function `launch`, for the command $1 in the slot $2. A shell tells of a signal only in words.
+# Becomes the function `launch`. In a subshell, $$ is not its own number.
+become() {
+  read -r pid _ 2>/dev/null </proc/self/stat || pid=$(exec /bin/sh -c 'echo $PPID')
+  notice "$1" started "$pid"
+  exec >&5 2>&6 5>&- 6>&- 7>&- 9>&-
+  launch
+}
+
+# Runs the command $1 in the slot $2. A shell tells of a signal only in words, and only in the foreground.
 supervise() {
   trap : HUP PIPE
   case $3 in
     apart) exec 5>"$work/$2.out.pipe" 6>"$work/$2.err.pipe" ;;
     merged) exec 5>"$work/$2.out.pipe" 6>&5 ;;
-    talking) exec 5<>"$work/$2.out.pipe" 6>/dev/null 7>&- ;;
+    talking) exec 5<>"$work/$2.out.pipe" 6>/dev/null 7>&- <>"$work/$2.err.pipe" ;;
     *) exec 5>/dev/null 6>&5 7>&- ;;
   esac
-  case $4 in
-    fed) feed 5>&- 6>&- 7>&- 9>&- | launch >&5 2>&6 5>&- 6>&- 7>&- 9>&- & ;;
-    talking) launch <>"$work/$2.err.pipe" >&5 2>&6 5>&- 6>&- 9>&- & ;;
-    *) launch </dev/null >&5 2>&6 5>&- 6>&- 7>&- 9>&- & ;;
+  exec 2>"$work/$2.end"
+  case $3:$4 in
+    unheard:fed) (exec 9>&-; feed) | (become "$1") & ;;
+    unheard:*) (become "$1") & ;;
+    *:fed) (exec 2>/dev/null 5>&- 6>&- 7>&- 9>&-; feed) | (become "$1") ;;
+    *) (become "$1") ;;
   esac
-  exec 5>&- 6>&-
-  notice "$1" started $!
-  [ "$3" != unheard ] || return 0
-  wait $! 2>"$work/$2.end"
   set -- "$1" "$2" $?
   [ "$3" -gt 128 ] && [ -s "$work/$2.end" ] && set -- "$1" "$2" $((128 - $3))
   notice "$1" ended "$3"
@@ -234,8 +240,11 @@ end_tree() {
 # Gives the talking program in the slot $2 what `feed` prints, and keeps the line that it answers.
 ask() {
   (
-    exec >/dev/null 2>&1 7>&-
-    feed >"$work/$2.err.pipe" 9>&- &
-    { head -n 1 <"$work/$2.out.pipe" >"$work/$2.out"; notice "$1" drained $?; } &
+    exec >/dev/null 2>&1
+    # Opened at both ends for a moment, a pipe does not wait for a program that has ended.
+    exec 7<>"$work/$2.err.pipe" 6>"$work/$2.err.pipe" 7<>"$work/$2.out.pipe" 5<"$work/$2.out.pipe" 7>&-
+    (exec 5<&- 9>&-; feed >&6) &
+    exec 6>&-
+    { head -n 1 <&5 >"$work/$2.out"; notice "$1" drained $?; } &
   )
 }
