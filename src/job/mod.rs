@@ -10,6 +10,7 @@ mod ledger;
 mod mine;
 mod orchestrate;
 pub mod plan;
+mod pulse;
 mod record;
 mod redact;
 mod returner;

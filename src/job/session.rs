@@ -1,7 +1,7 @@
 //! A blocking handle on one host's thin. A task underneath connects, and sorts the thin's frames by
 //! request.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::io::Write;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
@@ -12,6 +12,7 @@ use tokio::sync::Semaphore;
 use tokio::sync::mpsc::{Receiver, Sender};
 
 use super::dial::Dialer;
+use super::pulse::Pulse;
 use crate::data::Value;
 use crate::roster::Target;
 use crate::runtime::Controller;
@@ -40,8 +41,7 @@ struct Shared {
     waiting: Mutex<Result<HashMap<u32, mpsc::Sender<FromThin>>, String>>,
     controller: Arc<dyn Controller>,
     bye: tokio::sync::Notify,
-    /// When the last heartbeat that was answered was sent, and then each that is on its way.
-    heartbeats: Mutex<VecDeque<jiff::Timestamp>>,
+    pulse: Mutex<Pulse>,
     /// What is left of `BUDGET`.
     allowance: AtomicUsize,
 }
@@ -63,7 +63,7 @@ impl Session {
             waiting: Mutex::new(Ok(HashMap::new())),
             controller,
             bye: Default::default(),
-            heartbeats: Mutex::new([jiff::Timestamp::now()].into()),
+            pulse: Pulse::new(jiff::Timestamp::now()).into(),
             allowance: BUDGET.into(),
         });
         let (running, ended) = mpsc::channel();
@@ -113,10 +113,9 @@ impl Session {
         self.shared.waiting.lock().unwrap().as_ref().err().cloned()
     }
 
-    /// All that the thin had said by then has come. When a frame came says nothing of that, since it
-    /// may have waited for a link to be mended.
+    /// See `Pulse::heard_until`.
     pub fn heard_until(&self) -> jiff::Timestamp {
-        self.shared.heartbeats.lock().unwrap()[0]
+        self.shared.pulse.lock().unwrap().heard_until()
     }
 
     /// For a session that keeps nothing of what it is sent, and may last for years.
@@ -187,7 +186,7 @@ impl Shared {
                     }
                     () = &mut beat => {
                         beat.set(tokio::time::sleep(interval));
-                        self.heartbeats.lock().unwrap().push_back(jiff::Timestamp::now());
+                        self.pulse.lock().unwrap().sent(jiff::Timestamp::now());
                         wire::encode(&ToThin::Heartbeat)?
                     }
                     Some(frame) = queued.recv() => frame,
@@ -224,12 +223,7 @@ impl Shared {
                 BUDGET >> 20
             );
             match wire::decode_bounded(frame)? {
-                FromThin::Heartbeat => {
-                    let mut sent = self.heartbeats.lock().unwrap();
-                    if sent.len() > 1 {
-                        sent.pop_front();
-                    }
-                }
+                FromThin::Heartbeat => self.pulse.lock().unwrap().answered(jiff::Timestamp::now()),
                 FromThin::Log(level, message) => self.controller.log(level, message),
                 FromThin::Ask(number, ask) => {
                     let turn = open_asks
