@@ -27,6 +27,8 @@ pub mod terminal;
 pub mod text;
 pub mod toml;
 mod value;
+#[cfg(any(windows, test))]
+pub mod windows_words;
 pub mod words;
 pub mod yaml;
 

@@ -78,13 +78,18 @@ pub fn lines_with_endings(text: &str) -> Vec<&str> {
     lines
 }
 
+/// What ends the lines of a new file on this machine.
+pub const NEW_LINE: &str = if cfg!(windows) { "\r\n" } else { "\n" };
+
 pub fn without_ending(line: &str) -> &str {
     line.trim_end_matches(['\n', '\r'])
 }
 
 /// The ending that most lines have, which lines that are added should have too.
 pub fn line_ending(text: &str) -> &'static str {
-    if text.matches("\r\n").count() * 2 > text.matches('\n').count() {
+    if cfg!(windows) && !text.contains('\n') {
+        NEW_LINE
+    } else if text.matches("\r\n").count() * 2 > text.matches('\n').count() {
         "\r\n"
     } else {
         "\n"

@@ -104,6 +104,11 @@ impl Binder {
         Ok(())
     }
 
+    #[cfg(windows)]
+    pub fn positional(&self) -> &VecDeque<Value> {
+        &self.positional
+    }
+
     pub fn keywords(&self) -> &Map {
         &self.keywords
     }

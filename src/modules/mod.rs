@@ -46,6 +46,8 @@ mod pip;
 mod pkg;
 mod postgres;
 mod random;
+#[cfg(any(windows, feature = "controller"))]
+mod reg;
 mod region;
 mod saltutil;
 mod selinux;
@@ -61,4 +63,8 @@ mod system;
 mod test;
 mod user;
 pub mod vault;
+#[cfg(any(windows, feature = "controller"))]
+mod win_path;
+#[cfg(any(windows, feature = "controller"))]
+mod windows;
 mod x509;

@@ -6,7 +6,10 @@ use crate::sys::os;
 use crate::sys::paths::with_suffix;
 
 /// How the name of a backup ends, after the file's own name and `_`.
-pub const BACKUP_STAMP: &str = "%a_%b_%d_%H:%M:%S_%6f_%Y";
+pub const BACKUP_STAMP: &str = match cfg!(windows) {
+    true => "%a_%b_%d_%H-%M-%S_%6f_%Y",
+    false => "%a_%b_%d_%H:%M:%S_%6f_%Y",
+};
 /// Where a Salt minion keeps them, so that one that takes the host over finds them.
 const ROOTS_FOLDER: &str = "/var/cache/salt/minion";
 
@@ -23,7 +26,14 @@ impl Host {
 
     /// What the names of a file's backups start with.
     pub fn backup_stem(&self, file: &Path) -> Result<PathBuf> {
+        #[cfg(unix)]
         let below = file.strip_prefix("/").unwrap_or(file);
+        #[cfg(windows)]
+        let below = file
+            .to_string_lossy()
+            .replace([':', '?'], "_")
+            .trim_start_matches(['\\', '/'])
+            .to_owned();
         Ok(with_suffix(
             &self.lasting_folder("file_backup")?.join(below),
             "_",

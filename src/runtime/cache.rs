@@ -38,6 +38,9 @@ impl Host {
                 )
             }
         };
+        // After a colon comes the name of a stream within a file.
+        #[cfg(windows)]
+        let below = below.replace(':', "_");
         let below = paths::from_text(&below);
         let parts = below
             .components()

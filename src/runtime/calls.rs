@@ -98,6 +98,14 @@ impl Scope {
                 saltenv: Some(self.saltenv().into()),
             });
         }
+        // Such as `file.join`, which would be computed here by Unix's rules.
+        #[cfg(feature = "controller")]
+        if self.remote().is_some()
+            && super::windows::is_meant_by(&*self.grains()?)
+            && let Err(refusal) = super::windows::permit("function", function)
+        {
+            return failure(refusal);
+        }
         let entry = match python::find_exec(self, function) {
             Ok(entry) => entry,
             Err(error) => return failure(error),

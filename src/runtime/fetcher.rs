@@ -51,7 +51,11 @@ impl Scope {
             path: env!("BRINE_TARGET").into(),
         };
         install_beside_thin(
-            &format!("fetch-{}", self.controller().hash(&file)?),
+            &format!(
+                "fetch-{}{}",
+                self.controller().hash(&file)?,
+                std::env::consts::EXE_SUFFIX
+            ),
             &mut |program| {
                 let mut packed = Vec::new();
                 self.controller().read(&file, &mut packed)?;

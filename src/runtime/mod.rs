@@ -33,6 +33,10 @@ pub mod user_command;
 #[cfg(feature = "controller")]
 pub mod vault;
 pub mod verify;
+#[cfg(any(windows, feature = "controller"))]
+pub mod windows;
+#[cfg(windows)]
+pub mod windows_command;
 
 pub use scope::{ASKING_STATE, Controller, INERT, Lack, REPLAY, Remote, Scope, Setup};
 pub use standalone::standalone_scope;

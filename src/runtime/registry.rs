@@ -151,10 +151,23 @@ impl<Body> Function<Body> {
 
     /// Fills the function's struct, and deals with the keywords that it has no field for.
     pub fn bind<T: Param>(&self, binder: &mut Binder, scope: &Scope) -> Result<T> {
+        #[cfg(windows)]
+        self.screen_for_windows(binder, scope)?;
         self.screen(binder.keywords())?;
         let bound = self.bind_as_salt(binder)?;
         self.judge_leftovers(binder, scope)?;
         Ok(bound)
+    }
+
+    #[cfg(windows)]
+    fn screen_for_windows(&self, binder: &Binder, scope: &Scope) -> Result<()> {
+        use super::windows::{named, permit_arguments};
+        let umask = Value::from(scope.invocation.umask);
+        let positional = self.positional_names().into_iter().zip(binder.positional());
+        let given = positional
+            .chain(named(binder.keywords()))
+            .chain([("umask", &umask)]);
+        permit_arguments(self.names[0], given)
     }
 
     fn judge_leftovers(&self, binder: &mut Binder, scope: &Scope) -> Result<()> {
@@ -175,6 +188,10 @@ impl<Body> Function<Body> {
                 "{} takes no '{keyword}', so it was not run; for a dry run, give brine test=True",
                 self.names[0]
             );
+        }
+        // Salt may read it there, as it does `win_owner`.
+        if cfg!(windows) {
+            bail!(self.unknown_keyword(keyword));
         }
         self.warn_of_unknown(keyword, scope);
         Ok(())

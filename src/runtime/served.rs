@@ -218,6 +218,15 @@ pub fn missing(file: &FileRef) -> String {
     )
 }
 
+/// The folder that defines the packages of Windows hosts.
+#[cfg(any(windows, feature = "controller"))]
+pub fn winrepo(opts: &crate::data::Map, saltenv: &str) -> Option<FileRef> {
+    let url = opts
+        .get_str("winrepo_source_dir")
+        .unwrap_or("salt://win/repo-ng");
+    FileRef::from_url(url.trim_end_matches('/'), saltenv)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

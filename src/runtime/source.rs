@@ -48,7 +48,10 @@ impl Source {
         } else {
             &whole
         };
-        path.rsplit('/').next().unwrap_or_default().to_owned()
+        path.rsplit(std::path::is_separator)
+            .next()
+            .unwrap_or_default()
+            .to_owned()
     }
 }
 

@@ -16,7 +16,9 @@ pub fn folder(host: &Host) -> Option<PathBuf> {
 }
 
 fn make(host: &Host) -> Option<Scratch> {
-    let thin = THIN.get().filter(|_| !host.has_program("salt-call"))?;
+    let thin = THIN
+        .get()
+        .filter(|_| !cfg!(windows) && !host.has_program("salt-call"))?;
     // A command may save its `PATH`, so no other account may be able to make this folder anew.
     let folder = Scratch::in_runtime_folder()
         .or_else(|_| Scratch::new())

@@ -80,6 +80,8 @@ impl Templating {
             ),
             other => self.render(&other.to_string(), text, variables, host),
         };
+        #[cfg(windows)]
+        let rendered = rendered.map(|text| crate::data::text::with_endings(&text, "\r\n"));
         Ok(rendered?.into_bytes().into())
     }
 }

@@ -114,7 +114,10 @@ impl Live {
 
     pub fn write_lines(&self, path: impl AsRef<Path>, lines: &[String]) -> Result<()> {
         self.create_parents(&path, Attributes::default())?;
-        self.write_file(path, unlines(lines))
+        let text = unlines(lines);
+        #[cfg(windows)]
+        let text = crate::data::text::with_endings(&text, "\r\n");
+        self.write_file(path, text)
     }
 
     /// Puts `line` in place of the lines that `stale` picks, or else at the end.

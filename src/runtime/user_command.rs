@@ -61,9 +61,9 @@ arguments! {
         _log_callback: Needless,
         /// It streams output into a minion's log, and brine logs no output.
         _use_vt: Needless,
-        /// Only Windows needs one for `runas`.
+        /// Only Windows would need one for `runas`, and there both are refused.
         _password: Needless,
-        /// Only PowerShell takes an encoded command.
+        /// Only PowerShell takes an encoded command, and on Windows this is refused.
         _encoded_cmd: Needless,
     }
 }
@@ -106,6 +106,13 @@ impl Options {
             host.which(&shell).is_some(),
             "The shell {shell} is not available"
         );
+        #[cfg(windows)]
+        return super::windows_command::of_line(
+            line,
+            &shell,
+            self.python_shell.unwrap_or(shell_by_default),
+        );
+        #[cfg(unix)]
         Ok(match line {
             Value::List(words) => Command::default().args(words.iter().map(Value::to_string)),
             line if self.python_shell.unwrap_or(shell_by_default) => {

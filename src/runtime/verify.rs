@@ -64,7 +64,7 @@ impl Verification {
             (_, None) => return Ok(None),
             (_, Some(given)) => given,
         };
-        let checksum = if given.starts_with('/') || given.contains("://") {
+        let checksum = if Path::new(given).is_absolute() || given.contains("://") {
             let list = host.fetch(&Source::parse(given, host.saltenv())?, self.verify_ssl)?;
             self.check_signatures(&list, &self.source_hash_sig, host)?;
             let (target, source) = (

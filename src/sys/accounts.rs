@@ -75,6 +75,9 @@ impl Group {
 /// `getent` says.
 fn look_up(database: &str, column: usize, key: &str) -> Result<Option<String>> {
     const NO_SUCH_KEY: i32 = 2;
+    if cfg!(windows) {
+        return Ok(None);
+    }
     let find = |text: &str| {
         text.lines()
             .find(|line| line.split(':').nth(column) == Some(key))
@@ -160,6 +163,18 @@ impl<C: Caller> Host<C> {
     /// The user that the thin runs as.
     pub fn own_user(&self) -> Result<User> {
         let uid = os::own_ids().0;
+        if cfg!(windows) {
+            let [name, home] = ["USERNAME", "USERPROFILE"].map(os::variable);
+            return Ok(User {
+                name: name.unwrap_or_default(),
+                password: String::new(),
+                uid,
+                gid: uid,
+                gecos: String::new(),
+                home: home.context("USERPROFILE is not set")?,
+                shell: super::process::default_shell(),
+            });
+        }
         let found = find_entry("passwd", 2, &uid.to_string(), User::parse)?;
         found.with_context(|| format!("the user with uid {uid} has no account"))
     }
@@ -181,9 +196,10 @@ impl<C: Caller> Host<C> {
         let Some(rest) = path.strip_prefix('~') else {
             return path.to_owned();
         };
-        let (name, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let (name, below) = rest.split_at(rest.find(std::path::is_separator).unwrap_or(rest.len()));
         let home = match name {
-            "" => os::variable("HOME").or_else(|| Some(self.own_user().ok()?.home)),
+            "" => os::variable(if cfg!(windows) { "USERPROFILE" } else { "HOME" })
+                .or_else(|| Some(self.own_user().ok()?.home)),
             name => self.user(name).map(|user| user.home),
         };
         home.map_or_else(|| path.to_owned(), |home| home + below)

@@ -184,6 +184,9 @@ pub struct Streams {
     pub background: bool,
     /// Read each byte of output as one character.
     pub latin1: bool,
+    /// The arguments are pieces of a command line already.
+    #[cfg(windows)]
+    pub is_verbatim: bool,
 }
 
 #[derive(Default)]

@@ -10,6 +10,8 @@ pub mod files;
 pub mod foreseen;
 mod handles;
 pub mod helpers;
+#[cfg(any(windows, feature = "controller"))]
+pub mod hives;
 pub mod interfaces;
 pub mod lock;
 mod machine;
@@ -21,12 +23,18 @@ pub mod process;
 mod query;
 pub mod removal;
 pub mod scratch;
+#[cfg(unix)]
 pub mod unix;
 mod walk;
+#[cfg(windows)]
+pub mod windows;
 mod write;
 
 pub use std::process::ExitCode;
 
 pub use handles::{Caller, Disturbances, Host, Live, READER};
 pub use query::Query;
+#[cfg(unix)]
 pub use unix as native;
+#[cfg(windows)]
+pub use windows as native;

@@ -1,18 +1,20 @@
 //! Paths are bytes.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use crate::data::text::{decode, encode};
 
 pub fn from_bytes(bytes: Vec<u8>) -> PathBuf {
-    OsString::from_vec(bytes).into()
+    #[cfg(unix)]
+    return <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into();
+    // There a name is text.
+    #[cfg(windows)]
+    String::from_utf8_lossy(&bytes).into_owned().into()
 }
 
 /// Any path as text that `from_text` turns back into it.
 pub fn to_text(path: &Path) -> String {
-    decode(path.as_os_str().as_bytes())
+    decode(path.as_os_str().as_encoded_bytes())
 }
 
 pub fn from_text(text: &str) -> PathBuf {

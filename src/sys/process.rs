@@ -22,6 +22,8 @@ const SYSTEM_PATH: [&str; 6] = [
     "/sbin",
     "/bin",
 ];
+const PATH_SEPARATOR: &str = if cfg!(windows) { ";" } else { ":" };
+
 /// Set to `C` so that output can be parsed.
 const LOCALE_VARIABLES: [&str; 13] = [
     "LC_CTYPE",
@@ -135,6 +137,19 @@ impl Command {
         arguments.into_iter().fold(self, Command::arg)
     }
 
+    /// Ends the command line with text that the program gets as it was written.
+    #[cfg(windows)]
+    pub fn verbatim(mut self, text: &str) -> Command {
+        let quoted =
+            |word: &OsString| crate::data::windows_words::for_program(&word.to_string_lossy());
+        self.argv
+            .iter_mut()
+            .skip(1)
+            .for_each(|word| *word = quoted(word).into());
+        self.streams.is_verbatim = true;
+        self.arg_if(!text.is_empty(), text)
+    }
+
     pub fn arg_if(self, wanted: bool, argument: impl AsRef<OsStr>) -> Command {
         if wanted { self.arg(argument) } else { self }
     }
@@ -244,6 +259,9 @@ pub fn search_path() -> OsString {
         .environment()
         .remove(OsStr::new("PATH"))
         .unwrap_or_default();
+    if cfg!(windows) {
+        return own;
+    }
     let mut folders: Vec<PathBuf> = std::env::split_paths(&own)
         .filter(|folder| folder.is_absolute())
         .collect();
@@ -258,11 +276,14 @@ pub fn search_path() -> OsString {
 
 /// The shell that reads users' command lines.
 pub fn default_shell() -> String {
-    os::variable("SHELL").unwrap_or("/bin/sh".into())
+    match cfg!(windows) {
+        true => os::variable("COMSPEC").unwrap_or("cmd.exe".into()),
+        false => os::variable("SHELL").unwrap_or("/bin/sh".into()),
+    }
 }
 
 pub fn find_program(name: &str, path: &OsStr) -> Option<PathBuf> {
-    if name.contains('/') {
+    if name.contains(std::path::is_separator) {
         return machine().find_program(&mut std::iter::once(name.into()));
     }
     machine().find_program(&mut std::env::split_paths(path).map(|folder| folder.join(name)))
@@ -275,6 +296,10 @@ impl<C: Caller> Host<C> {
             .as_deref()
             .or(self.runas())
             .filter(|name| !name.is_empty());
+        ensure!(
+            !cfg!(windows) || runas.is_none(),
+            "`runas` is not supported on Windows; log in as that account"
+        );
         let user = runas.map(|name| {
             self.find_user(name)?
                 .with_context(|| format!("User '{name}' is not available"))
@@ -320,6 +345,8 @@ impl<C: Caller> Host<C> {
         let mut environment = inherited_environment();
         self.shared(|job: &mut JobEnvironment| {
             for (name, value) in &job.0 {
+                #[cfg(windows)]
+                let name = &name.to_ascii_uppercase();
                 match value {
                     Some(value) => environment.insert(name.into(), value.into()),
                     None => environment.remove(OsStr::new(name)),
@@ -365,7 +392,7 @@ impl<C: Caller> Host<C> {
         } else {
             self.environment()
         };
-        if !command.keep_locale {
+        if !command.keep_locale && !cfg!(windows) {
             environment.extend(LOCALE_VARIABLES.map(|name| (name.into(), "C".into())));
         }
         if let Some(user) = user {
@@ -378,7 +405,15 @@ impl<C: Caller> Host<C> {
                     .clone(),
             );
         }
+        #[cfg(unix)]
         environment.extend(command.env.iter().cloned());
+        #[cfg(windows)]
+        environment.extend(
+            command
+                .env
+                .iter()
+                .map(|(name, value)| (name.to_ascii_uppercase(), value.clone())),
+        );
         if let Some(user) = user {
             environment.extend(
                 [("USER", &user.name), ("HOME", &user.home)]
@@ -391,14 +426,14 @@ impl<C: Caller> Host<C> {
                 .unwrap_or_else(search_path);
             environment.insert(
                 "PATH".into(),
-                [OsStr::new(folder), &rest].join(OsStr::new(":")),
+                [OsStr::new(folder), &rest].join(OsStr::new(PATH_SEPARATOR)),
             );
         }
         if let (Some(folder), Some(path)) = (
             &command.append_path,
             environment.get_mut(OsStr::new("PATH")),
         ) {
-            path.extend([OsStr::new(":"), folder.as_os_str()]);
+            path.extend([OsStr::new(PATH_SEPARATOR), folder.as_os_str()]);
         }
         environment
     }

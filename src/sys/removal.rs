@@ -34,8 +34,9 @@ impl Identity {
         let Some(found) = host.link_metadata(path)? else {
             return Ok(None);
         };
-        let (Some(parent), Some(name), false) = (path.parent(), path.file_name(), found.is_dir())
-        else {
+        // On Windows one name has many spellings, so there it goes by the file.
+        let by_number = found.is_dir() || cfg!(windows);
+        let (Some(parent), Some(name), false) = (path.parent(), path.file_name(), by_number) else {
             return Ok(Some(Identity::of_folder(&found)));
         };
         Ok(host

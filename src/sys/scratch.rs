@@ -141,3 +141,11 @@ pub fn install_beside_thin(name: &str, fill: Fill) -> Result<PathBuf> {
     }
     Ok(path)
 }
+
+/// Removes a program that an older brine put there, unless it is running.
+#[cfg(windows)]
+pub fn remove_beside_thin(program: &Path) {
+    if program.parent() == Some(&own_folder()) {
+        std::fs::remove_file(program).ok();
+    }
+}

@@ -42,8 +42,12 @@ pub enum Ending {
 /// Sets the process up for `serve`.
 pub fn prepare() -> Result<()> {
     native::os::outlive_hangups()?;
+    #[cfg(unix)]
     native::os::share_one_heap();
+    #[cfg(unix)]
     let program = std::path::absolute(std::env::args_os().next().unwrap_or_default())?;
+    #[cfg(windows)]
+    let program = std::env::current_exe()?;
     os::FOLDER.get_or_init(|| program.parent().unwrap_or(&program).into());
     os::THIN.get_or_init(|| program);
     Ok(())
@@ -77,13 +81,17 @@ pub fn serve(token: &str, is_held: bool) -> Result<Ending> {
 
 /// The shim compares this with the thin's name, so that a damaged copy is replaced instead of run.
 pub fn print_checksum(program: &str) -> Result<ExitCode> {
+    writeln!(std::io::stdout(), "{}", checksum(program.as_ref())?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn checksum(program: &std::path::Path) -> Result<String> {
     let mut summed = flate2::CrcWriter::new(std::io::sink());
     std::io::copy(
-        &mut BufReader::with_capacity(1 << 16, READER.open_existing(program.as_ref())?),
+        &mut BufReader::with_capacity(1 << 16, READER.open_existing(program)?),
         &mut summed,
     )?;
-    writeln!(std::io::stdout(), "{:08x}", summed.crc().sum())?;
-    Ok(ExitCode::SUCCESS)
+    Ok(format!("{:08x}", summed.crc().sum()))
 }
 
 impl Session {

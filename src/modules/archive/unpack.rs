@@ -238,6 +238,15 @@ impl Archive {
                 path.components()
                     .any(|part| matches!(part, Component::ParentDir | Component::RootDir))
             };
+            // A colon starts a drive or a stream, and Windows drops a name's last dots and spaces.
+            #[cfg(windows)]
+            let climbs = |path: &Path| {
+                let is_odd = |part: Component| {
+                    let name = part.as_os_str().to_string_lossy();
+                    part != Component::CurDir && (name.contains(':') || name.ends_with(['.', ' ']))
+                };
+                climbs(path) || path.components().any(is_odd)
+            };
             let through_link = |path: &Path| {
                 path.ancestors()
                     .skip(1)

@@ -73,6 +73,27 @@ impl Options {
             .templating
             .render_content(fetched, &source, variables, live)?
             .bytes(live)?;
+        #[cfg(windows)]
+        {
+            use crate::runtime::windows_command::{interpreter, with_arguments};
+            let name = source.file_name();
+            let interpreter = interpreter(&name, &self.shell_program())?;
+            let start = |path: &Path| with_arguments(interpreter.clone().arg(path), arguments);
+            self.run_file(&name, &script, &start, live).map(Some)
+        }
+        #[cfg(unix)]
+        self.run_unix_script(&source, &script, arguments, live)
+            .map(Some)
+    }
+
+    #[cfg(unix)]
+    fn run_unix_script(
+        &self,
+        source: &Source,
+        script: &[u8],
+        arguments: &Value,
+        live: &Live,
+    ) -> Result<Finished> {
         let first_line = script
             .split(|&byte| byte == b'\n')
             .next()
@@ -88,8 +109,7 @@ impl Options {
         let shell = (!script.starts_with(b"#!") && !script.starts_with(b"\x7fELF"))
             .then(|| self.shell_program());
         let start = |path: &Path| Command::default().args(&shell).arg(path).args(&arguments);
-        self.run_file(&source.file_name(), &script, &start, live)
-            .map(Some)
+        self.run_file(&source.file_name(), script, &start, live)
     }
 }
 

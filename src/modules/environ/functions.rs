@@ -4,15 +4,16 @@ use crate::runtime::prelude::*;
 use crate::sys::process::JobEnvironment;
 
 arguments! {
-    pub struct Manner {
+    #[cfg_attr(unix, allow(dead_code, reason = "only Windows reads `permanent`"))]
+pub struct Manner {
         /// Let `False` remove a variable, rather than empty it.
         false_unsets: bool,
         /// Treat all other variables as `False`.
         clear_all: bool,
         /// There is no minion whose own environment could last.
         _update_minion: Needless,
-        /// Only Windows uses it.
-        _permanent: Needless,
+        /// On Windows, keep it for later logins too: True for the account, `HKLM` for the machine.
+permanent: Value = false,
     }
 }
 
@@ -70,6 +71,26 @@ pub fn current(host: &Host) -> Map {
 }
 
 impl Manner {
+    /// The registry's key for these variables, if they are to last.
+    #[cfg(windows)]
+    pub fn lasting_key(&self) -> Result<Option<crate::sys::hives::Key>> {
+        let key = super::permanent::key(&self.permanent)?;
+        ensure!(
+            key.is_none() || !self.clear_all,
+            "`clear_all` with `permanent` would leave Windows without its PATH; name the variables to clear"
+        );
+        Ok(key)
+    }
+
+    /// Sets variables that have been resolved, and returns them.
+    pub fn apply(&self, live: &Live, variables: Map) -> Result<Map> {
+        #[cfg(windows)]
+        if let Some(key) = self.lasting_key()? {
+            super::permanent::write(live, &key, &variables)?;
+        }
+        Ok(apply(live, variables))
+    }
+
     /// Each variable's new value, with `None` for one that goes.
     pub fn resolve(&self, host: &Host, wanted: Map) -> Map {
         let others = current(host)
@@ -87,29 +108,34 @@ impl Manner {
     }
 }
 
-pub fn apply(live: &Live, variables: Map) -> Map {
-    let settings = variables
-        .iter()
-        .map(|(name, value)| (name.to_string(), value.as_str().map(String::from)));
+fn apply(live: &Live, variables: Map) -> Map {
+    let settings = variables.iter().map(|(name, value)| {
+        (
+            known_as(&name.to_string()),
+            value.as_str().map(String::from),
+        )
+    });
     live.memo(|job: &mut JobEnvironment| job.0.extend(settings));
     variables
 }
 
 fn setval(SetVal { key, val, manner }: SetVal, live: &Live) -> Result<Option<Value>> {
-    Ok(apply(live, manner.resolve(live, map! {&key => val})).remove(&key))
+    Ok(manner
+        .apply(live, manner.resolve(live, map! {&key => val}))?
+        .remove(&key))
 }
 
 fn setenv(SetEnv { environ, manner }: SetEnv, live: &Live) -> Result<Map> {
-    Ok(apply(live, manner.resolve(live, environ)))
+    manner.apply(live, manner.resolve(live, environ))
 }
 
 fn get(Get { key, default }: Get, host: &Host) -> Result<Value> {
-    Ok(current(host).remove(&key).unwrap_or(default))
+    Ok(current(host).remove(&known_as(&key)).unwrap_or(default))
 }
 
 fn has_value(HasValue { key, value }: HasValue, host: &Host) -> Result<bool> {
     Ok(current(host)
-        .get_str(&key)
+        .get_str(&known_as(&key))
         .is_some_and(|own| value.is_none_or(|value| value == own)))
 }
 
@@ -117,10 +143,23 @@ fn item(Item { keys, default }: Item, host: &Host) -> Result<Map> {
     let variables = current(host);
     Ok(keys
         .iter()
-        .map(|key| (key, variables.get(key).unwrap_or(&default).clone()))
+        .map(|key| {
+            (
+                key,
+                variables.get(&known_as(key)).unwrap_or(&default).clone(),
+            )
+        })
         .collect())
 }
 
 fn items(_: NoArguments, host: &Host) -> Result<Map> {
     Ok(current(host))
+}
+
+/// On Windows a name has no letter case.
+pub fn known_as(name: &str) -> String {
+    match cfg!(windows) {
+        true => name.to_ascii_uppercase(),
+        false => name.to_owned(),
+    }
 }

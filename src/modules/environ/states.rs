@@ -1,6 +1,6 @@
 //! The variables that the run's later commands get.
 
-use super::functions::{Manner, apply, current};
+use super::functions::{Manner, current, known_as};
 use crate::runtime::prelude::*;
 
 state! {
@@ -29,7 +29,17 @@ fn setenv(
     };
     let (wanted, current) = (manner.resolve(host, wanted), current(host));
     let mut changes = wanted.clone();
-    changes.retain(|name, value| (*current).get(name).unwrap_or(&Value::Null) != value);
+    changes.retain(|name, value| {
+        current
+            .get(&known_as(&name.to_string()))
+            .unwrap_or(&Value::Null)
+            != value
+    });
+    // A session may have begun before the registry was changed, so only that counts.
+    #[cfg(windows)]
+    if let Some(key) = manner.lasting_key()? {
+        changes = super::permanent::differing(host, &key, &wanted)?;
+    }
     let right = |tense| {
         Outcome::ok(format!(
             "Environ values {tense} already set with the correct values"
@@ -37,10 +47,20 @@ fn setenv(
     };
     // Salt's dry run reports success either way.
     Ok(match changes.is_empty() {
-        true => Plan::predict(right("are"), move |_| Ok(right("were"))),
-        false => Plan::predict(
-            Outcome::ok("Environ values will be changed").with_changes(changes),
-            move |live| Ok(Outcome::ok("Environ values were set").with_changes(apply(live, wanted))),
-        ),
+        true => Plan::predict(right("are"), move |live| {
+            if cfg!(windows) {
+                manner.apply(live, wanted)?;
+            }
+            Ok(right("were"))
+        }),
+        false => {
+            Plan::predict(
+                Outcome::ok("Environ values will be changed").with_changes(changes),
+                move |live| {
+                    Ok(Outcome::ok("Environ values were set")
+                        .with_changes(manner.apply(live, wanted)?))
+                },
+            )
+        }
     })
 }

@@ -59,6 +59,9 @@ impl Owner {
 
     /// As `wanted`, where no user means the one that runs the thin, and no group that user's own.
     pub fn wanted_or_own(self, mode: Option<Mode>, host: &Host) -> Result<Wanted> {
+        if cfg!(windows) {
+            return Ok(Wanted::default());
+        }
         let user = self
             .user
             .or(self.owner)

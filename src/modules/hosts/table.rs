@@ -46,7 +46,12 @@ impl Row {
 
 impl Host {
     pub fn hosts_file(&self) -> Result<HostsFile> {
-        let path = self.setting("hosts.file")?.unwrap_or("/etc/hosts".into());
+        #[cfg(unix)]
+        let usual = "/etc/hosts".into();
+        #[cfg(windows)]
+        let usual = crate::sys::os::variable("SYSTEMROOT").context("SystemRoot is not set")?
+            + r"\System32\drivers\etc\hosts";
+        let path = self.setting("hosts.file")?.unwrap_or(usual);
         Ok(HostsFile {
             lines: self.lines_of(&path)?,
             path,

@@ -110,7 +110,7 @@ pub fn lacks_surroundings(chunk: &Chunk, host: &Host) -> bool {
         .or(host.invocation.runas.as_deref());
     options
         .get_str("cwd")
-        .is_some_and(|folder| folder.starts_with('/') && !crate::sys::READER.exists(folder))
+        .is_some_and(|folder| Path::new(folder).is_absolute() && !crate::sys::READER.exists(folder))
         || user
             .filter(named)
             .is_some_and(|name| host.user(name).is_none())

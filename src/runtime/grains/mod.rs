@@ -5,6 +5,8 @@ mod distribution;
 mod hardware;
 mod network;
 mod system;
+#[cfg(windows)]
+mod windows;
 
 use anyhow::{Context, Result, bail};
 
@@ -15,7 +17,10 @@ use crate::sys::{Query, READER};
 pub const SALT_VERSION: [i64; 2] = [3008, 4];
 
 /// Where an operator, or `grains.setval`, keeps a host's own grains.
-pub const CUSTOM_FILE: &str = "/etc/salt/grains";
+pub const CUSTOM_FILE: &str = match cfg!(windows) {
+    true => r"C:\ProgramData\Salt Project\Salt\conf\grains",
+    false => "/etc/salt/grains",
+};
 
 /// Grains that take DNS or a command, and are computed only when read.
 pub const SLOW: &[&str] = &[
@@ -36,9 +41,16 @@ pub const SLOW: &[&str] = &[
 pub fn quick(scope: &super::Scope, overrides: &Map) -> Result<Map> {
     let id = scope.id();
     let mut grains = map! {"id" => id};
-    system::add(id, &mut grains);
-    hardware::add(&mut grains);
+    if cfg!(unix) {
+        system::add(&mut grains);
+    }
+    system::add_salt(id, &mut grains);
+    if cfg!(unix) {
+        hardware::add(&mut grains);
+    }
     network::add(&mut grains);
+    #[cfg(windows)]
+    windows::add(&mut grains);
     let from_python = super::python::plugins::grains(scope, &grains)?;
     grains.extend(from_python);
     grains.extend(custom().with_context(|| format!("mend {CUSTOM_FILE} on the host"))?);
@@ -51,6 +63,8 @@ fn custom() -> Result<Map> {
     if !READER.may_access(CUSTOM_FILE.as_ref(), "r") {
         return Ok(Map::new());
     }
+    #[cfg(windows)]
+    crate::sys::native::security::ensure_trusted(CUSTOM_FILE.as_ref())?;
     let text = READER.read_text(CUSTOM_FILE)?.unwrap_or_default();
     match yaml::load(&text)? {
         Value::Map(grains) => Ok(grains),
@@ -63,6 +77,8 @@ fn custom() -> Result<Map> {
 pub fn add_slow(name: &str, known: &mut Map) {
     match name {
         _ if known.contains_key(name) => {}
+        #[cfg(windows)]
+        _ if cfg!(windows) => windows::add_slow(name, known),
         "virtual" | "virtual_subtype" if known.contains_key("virtual") => {}
         "virtual" | "virtual_subtype" => hardware::add_virtual(known),
         "systemd" => system::add_systemd(known),

@@ -6,7 +6,7 @@ use crate::data::{Map, Value, map};
 use crate::sys::READER;
 use crate::sys::{accounts, os, process};
 
-pub fn add(id: &str, grains: &mut Map) {
+pub fn add(grains: &mut Map) {
     let names = [
         "kernel",
         "nodename",
@@ -40,6 +40,9 @@ pub fn add(id: &str, grains: &mut Map) {
             .unwrap_or(architecture),
     );
     add_account(grains);
+}
+
+pub fn add_salt(id: &str, grains: &mut Map) {
     let digest = Algorithm::Sha256.of_bytes(id.as_bytes());
     grains.extend(map! {
         "server_id" =>

@@ -47,6 +47,7 @@ struct Idle(Vec<Interpreter>);
 
 impl Interpreter {
     fn start(salts_own: Option<&str>) -> Result<Interpreter> {
+        ensure!(!cfg!(windows), "brine runs no Python on Windows");
         // As under salt-ssh, the controller's Python reads the operator's environment.
         let (program, flag) = match salts_own {
             Some(program) => (Some(program.into()), "-B"),
@@ -63,6 +64,7 @@ impl Interpreter {
     }
 
     fn borrowing(task: &Task, opts: &Map, scope: &Scope) -> Result<Interpreter> {
+        ensure!(!cfg!(windows), "brine borrows nothing from Salt on Windows");
         let mut terms = loan::terms(scope)?;
         let mut python = Interpreter::start(terms.get_str("python"))?;
         let scratch = Scratch::new()?;

@@ -108,6 +108,8 @@ fn locate(
     name: &str,
     searched: Option<Python>,
 ) -> Result<Option<Python>> {
+    #[cfg(windows)]
+    super::windows::permit(kind, name)?;
     let mut reason = None;
     let own = scope.opts().get(SOURCES).and_then(Value::as_map);
     if let Some(urls) = own.and_then(|own| sources_of(own, kind, name)) {

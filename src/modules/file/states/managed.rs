@@ -312,6 +312,8 @@ impl Inline {
             text.truncate(without_ending(&text).len());
         }
         let text = args.templating.render(&label, &text, Map::new(), host)?;
+        #[cfg(windows)]
+        let text = crate::data::text::with_endings(&text, "\r\n");
         Ok(Some(
             host.recode(
                 text.into_bytes(),

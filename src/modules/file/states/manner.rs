@@ -92,11 +92,16 @@ impl Manner {
         let trial = trial.context("Unable to check_cmd file; set `tmp_dir`")?;
         live.set_attributes(trial.path(), attributes)?;
         live.permit_command(&format!("{line} {}", trial.path().display()))?;
-        let said = live.run(
-            &Command::default()
-                .args(split_words(line)?)
-                .arg(trial.path()),
-        )?;
+        #[cfg(unix)]
+        let check = Command::default()
+            .args(split_words(line)?)
+            .arg(trial.path());
+        #[cfg(windows)]
+        let check = {
+            let (program, rest) = crate::data::windows_words::program_and_rest(line);
+            Command::new(program).verbatim(&format!(r#"{rest} "{}""#, trial.path().display()))
+        };
+        let said = live.run(&check)?;
         let parts = [
             "check_cmd execution failed",
             said.stdout.trim_end(),

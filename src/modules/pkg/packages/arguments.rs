@@ -60,6 +60,8 @@ arguments! {
         resolve_capabilities: bool,
         /// Variables for the package manager.
         env: Map,
+/// Only a Windows installer takes further flags, and there it gets them.
+_extra_install_flags: Option<Needless>,
         _unsupported: UnsupportedOptions,
     }
     #[derive(Clone, Default)]

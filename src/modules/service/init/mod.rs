@@ -3,6 +3,8 @@
 mod scripts;
 mod survey;
 mod systemd;
+#[cfg(windows)]
+mod windows;
 
 pub use systemd::Systemd;
 
@@ -27,6 +29,7 @@ pub trait Init: Sync {
     fn set_enabled(&self, live: &Live, name: &str, enabled: bool) -> Result<()>;
 
     /// The verb is `start`, `stop`, `restart`, `reload` or `force-reload`.
+    #[cfg(unix)]
     fn command(&self, host: &Host, name: &str, verb: &str, no_block: bool) -> Command;
 
     fn all(&self, host: &Host) -> Result<Vec<String>>;
@@ -84,6 +87,10 @@ impl Host {
     }
 
     fn chosen_init(&self) -> Result<Option<&'static dyn Init>> {
+        #[cfg(windows)]
+        if cfg!(windows) {
+            return Ok(Some(&windows::Manager));
+        }
         let Some(provider) = self.provider("service")? else {
             return Ok(None);
         };
@@ -202,6 +209,14 @@ impl Service {
     pub fn control(&self, live: &Live, verb: &str, no_block: bool) -> Result<()> {
         self.check_controllable()?;
         self.freshen(live)?;
+        #[cfg(windows)]
+        return windows::control(live, &self.name, verb, no_block);
+        #[cfg(unix)]
+        self.run_command(live, verb, no_block)
+    }
+
+    #[cfg(unix)]
+    fn run_command(&self, live: &Live, verb: &str, no_block: bool) -> Result<()> {
         let output = live.run(&self.init.command(live, &self.name, verb, no_block))?;
         match output.complaint() {
             _ if output.succeeded() => Ok(()),
