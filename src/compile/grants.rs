@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::Minion;
 use crate::data::{Map, Value, locked};
 use crate::fileserver::Access;
-use crate::runtime::python;
+use crate::runtime::{python, served};
 use crate::template;
 use crate::wire::{Call, Chunk, FileAhead, FileRef};
 
@@ -75,6 +75,13 @@ impl<'a> Survey<'a> {
                 ),
                 None => self.computes_imports = true,
             }
+        }
+    }
+
+    /// A Windows host reads all definitions to learn what its installed programs are called.
+    fn winrepo(&self, function: &str, saltenv: &str) {
+        if function.split('.').next() == Some("pkg") {
+            served::winrepo(self.opts, saltenv).inspect(|folder| self.access.grant(folder));
         }
     }
 
@@ -156,6 +163,7 @@ pub fn for_call(access: &Access, opts: &Map, call: &Call) {
         survey.arguments(value, saltenv, is_template);
     }
     survey.python("function", &call.function, saltenv);
+    survey.winrepo(&call.function, saltenv);
     survey.follow_imports();
 }
 
@@ -189,6 +197,7 @@ pub fn for_run(minion: &Minion, chunks: &[Chunk]) -> Vec<FileAhead> {
             survey.arguments(value, saltenv, is_template);
         }
         survey.python("state", &chunk.state, saltenv);
+        survey.winrepo(&chunk.state, saltenv);
         for function in chunk
             .args
             .keys()
@@ -197,6 +206,7 @@ pub fn for_run(minion: &Minion, chunks: &[Chunk]) -> Vec<FileAhead> {
             .filter(|_| calls_functions)
         {
             survey.python("function", function, saltenv);
+            survey.winrepo(function, saltenv);
         }
     }
     survey.follow_imports();

@@ -10,8 +10,10 @@ use serde_bytes::ByteBuf;
 use crate::sys::far::{Content, far};
 
 fn open(path: &ByteBuf) -> Result<BufReader<Box<dyn Content>>> {
-    use std::os::unix::ffi::OsStrExt;
-    let path = std::ffi::OsStr::from_bytes(path);
+    #[cfg(unix)]
+    let path = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path);
+    #[cfg(windows)]
+    let path = str::from_utf8(path)?;
     Ok(BufReader::new(match far() {
         Some(far) => far.open(path.as_ref())?,
         None => Box::new(File::open(path)?),

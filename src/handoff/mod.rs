@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use self::settings::Settings;
 use crate::data::{Arguments, Map, Value, map};
-use crate::modules::handoff::{MIRROR_ENV, PKI, default_repository, fingerprint};
+use crate::modules::handoff::{MIRROR_ENV, PKI, WINDOWS_PKI, default_repository, fingerprint};
 use crate::runtime::fetcher::Fetcher;
 use crate::wire::{Chunk, FileRef, Origin, Return, StateRun};
 
@@ -112,12 +112,18 @@ impl Handoff {
 
     /// `master` is the `master_host`, or else this machine. Returns the results of the steps, as of
     /// any states.
-    pub fn perform(mut self, host: &dyn Machine, master: &dyn Machine) -> Result<Return> {
+    pub fn perform(
+        mut self,
+        host: &dyn Machine,
+        is_windows: bool,
+        master: &dyn Machine,
+    ) -> Result<Return> {
         let Settings {
             version,
             repo,
             key_url,
             through_ssh,
+            source_hash,
             force,
             timeout,
             master_pki,
@@ -151,23 +157,35 @@ impl Handoff {
             "key_url" => key_url,
             "through_ssh" => *through_ssh,
         };
-        let prepare = vec![
+        let mut prepare = vec![
             ("repository", package.clone()),
             (
                 "identity",
                 map! {"config" => config, "master_key" => master_key},
             ),
         ];
-        let start = vec![
+        let mut start = vec![
             ("installed", package),
             ("running", Map::new()),
             ("enrolled", map! {"timeout" => *timeout}),
         ];
+        let mut public_key = format!("{PKI}/minion.pub");
+        if is_windows {
+            // There is no repository, and the installer sets aside settings that it finds.
+            let installer = map! {"version" => version, "repo" => repo.as_ref(), "source_hash" => source_hash.as_ref(), "through_ssh" => *through_ssh};
+            prepare[0] = (start.remove(0).0, installer);
+            public_key = format!(r"{WINDOWS_PKI}\minion.pub");
+        } else {
+            ensure!(
+                source_hash.is_none(),
+                "`source_hash` is for Windows; here the repository's key vouches for the package"
+            );
+        }
         let mut accept = pki.map(|pki| map! {"pki_dir" => pki, "force" => *force});
 
         let mut succeeded = self.take_steps(host, prepare, false)?;
         if let Some(mut accept) = accept.take_if(|_| succeeded) {
-            accept.insert("key", read(host, format!("{PKI}/minion.pub").into()).ok());
+            accept.insert("key", read(host, public_key.into()).ok());
             // Many hosts come to the master at once, and each writes only its own file.
             succeeded = self.take_steps(master, vec![("accepted", accept)], true)?;
         }

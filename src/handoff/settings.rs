@@ -22,6 +22,8 @@ arguments! {
             "https://packages.broadcom.com/artifactory/api/security/keypair/SaltProjectKey/public",
         /// Fetch the repository through the controller; by default, if the host cannot reach it.
         through_ssh: Option<bool>,
+/// On Windows: the checksum of the installer, which a `repo` without HTTPS needs.
+source_hash: Option<String>,
         /// The master's `pki_dir`: on this machine, or on `master_host`.
         master_pki: Option<PathBuf>,
         /// The master's roster ID.

@@ -39,12 +39,13 @@ pub fn hand_over(host: &Arc<Host>, arguments: Arguments) -> Result<Return> {
     )?;
     *host.mirror.lock().unwrap() =
         Some(handoff.mirror(host.grains()?.get_str("os_family").unwrap_or_default()));
+    let is_windows = crate::runtime::windows::is_meant_by(&host.grains()?);
     let returned = match handoff.master_host().map(|id| fleet.host(id)).transpose()? {
         Some(master) => {
             let _kept_open = master.in_use.read();
-            handoff.perform(host, &master)
+            handoff.perform(host, is_windows, &master)
         }
-        None => handoff.perform(host, &ThisMachine),
+        None => handoff.perform(host, is_windows, &ThisMachine),
     };
     *host.mirror.lock().unwrap() = None;
     returned

@@ -8,7 +8,7 @@ use crate::compile::{self, Master};
 use crate::data::{Arguments, Map, Value};
 use crate::function::{Binder, asks_for_dry_run};
 use crate::runtime::engine::keywords;
-use crate::runtime::registry;
+use crate::runtime::{registry, windows};
 
 impl Task {
     /// A tree's own Python is left to judge its arguments itself.
@@ -59,7 +59,18 @@ fn vet_function(entry: &registry::Exec, name: &str, arguments: &Arguments) -> Re
     {
         bail!(entry.unknown_keyword(keyword));
     }
-    (entry.body.vet)(entry, &mut Binder::new(name, arguments.clone(), |_| false))
+    // Which kind of path is whole is for the host to judge.
+    let mut arguments = arguments.clone();
+    for value in arguments
+        .positional
+        .iter_mut()
+        .chain(arguments.keywords.values_mut())
+    {
+        if value.as_str().is_some_and(windows::is_whole_path) {
+            *value = format!("/{value}").into();
+        }
+    }
+    (entry.body.vet)(entry, &mut Binder::new(name, arguments, |_| false))
 }
 
 fn vet_state(function: &str, given: Map) -> Result<()> {

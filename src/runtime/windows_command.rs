@@ -77,3 +77,22 @@ pub fn with_arguments(command: Command, arguments: &Value) -> Command {
         other => command.args(texts(other.items())),
     }
 }
+
+impl Host {
+    /// `%NAME%` gives way to the variable, if that is set.
+    pub fn expand_variables(&self, text: &str) -> String {
+        let environment = self.environment();
+        let piece = |(at, piece): (usize, &str)| {
+            let name = std::ffi::OsString::from(piece.to_uppercase());
+            match (at % 2, environment.get(&name)) {
+                (0, _) => piece.to_owned(),
+                (_, Some(value)) => value.to_string_lossy().into_owned(),
+                (_, None) => format!("%{piece}%"),
+            }
+        };
+        match text.matches('%').count() % 2 {
+            0 => text.split('%').enumerate().map(piece).collect(),
+            _ => text.into(),
+        }
+    }
+}

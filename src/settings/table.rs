@@ -144,6 +144,13 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
                 minion: Honoured("A run waits for another on the same host, as with `queue=True`."),
             },
             Row {
+                options: "winrepo_source_dir",
+                master: ForEveryHost,
+                minion: Honoured(
+                    "The `salt://` folder that defines the packages of Windows hosts.",
+                ),
+            },
+            Row {
                 options: "backup_mode",
                 master: ForEveryHost,
                 minion: Honoured(
@@ -695,9 +702,11 @@ pub const SECTIONS: &[(&str, &[Row])] = &[
                  winrepo_cachefile winrepo_depth winrepo_dir winrepo_dir_ng winrepo_fallback \
                  winrepo_insecure_auth winrepo_installer_cache_expire winrepo_passphrase \
                  winrepo_password winrepo_privkey winrepo_proxy winrepo_pubkey winrepo_refspecs \
-                 winrepo_remotes winrepo_remotes_ng winrepo_source_dir winrepo_ssl_verify \
+                 winrepo_remotes winrepo_remotes_ng winrepo_ssl_verify \
                  winrepo_user",
-                master: Meaningless("They concern Windows hosts."),
+                master: Meaningless(
+                    "brine reads winrepo's definitions anew for each job, and clones none.",
+                ),
                 minion: Same,
             },
             Row {

@@ -16,7 +16,8 @@ use std::{env, fs};
 use libdeflater::{CompressionLvl, Compressor};
 use toolchain::Toolchain;
 
-/// Names the targets to build thins for, with commas between, or `none`.
+/// Names the targets to build thins for, with commas between, or `none`, or `linux` for all but
+/// Windows.
 const TARGETS_SETTING: &str = "BRINE_THIN_TARGETS";
 const LINKER_SCRIPT: &str = "src/shim/thin.ld";
 /// For each processor, in the order of preference.
@@ -28,6 +29,8 @@ const LINUX_TARGETS: [[&str; 2]; 3] = [
         "armv7-unknown-linux-gnueabihf",
     ],
 ];
+
+const WINDOWS_TARGET: &str = "x86_64-pc-windows-gnu";
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -66,14 +69,19 @@ fn main() -> Result<()> {
             build_thin(&toolchain, release, &out.join("build"))?,
             toolchain.target,
         );
-        let thin = fs::read(built.join("brine-thin"))?;
+        let suffix = if target.contains("-windows-") {
+            ".exe"
+        } else {
+            ""
+        };
+        let thin = fs::read(built.join(format!("brine-thin{suffix}")))?;
         pack(
             &thin,
             release,
             &thins.join(format!("{target}.{}.gz", thin_id::of(&thin))),
         )?;
         pack(
-            &fs::read(built.join("brine-fetch"))?,
+            &fs::read(built.join(format!("brine-fetch{suffix}")))?,
             release,
             &fetchers.join(format!("{target}.gz")),
         )?;
@@ -81,14 +89,14 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Those that the setting names; else this machine's own and, for a release, each other Linux one
-/// that is installed.
+/// Those that the setting names; else this machine's own and, for a release, each other one for
+/// Linux or Windows that is installed.
 fn toolchains(release: bool) -> Result<Vec<Toolchain>> {
     let named = env::var(TARGETS_SETTING).unwrap_or_default();
     if named == "none" {
         return Ok(Vec::new());
     }
-    if !named.trim().is_empty() {
+    if !named.trim().is_empty() && named != "linux" {
         let targets = named.split([',', ' ']).filter(|target| !target.is_empty());
         return targets
             .map(|target| {
@@ -117,6 +125,9 @@ fn toolchains(release: bool) -> Result<Vec<Toolchain>> {
                 settings: Vec::new(),
             },
         );
+    }
+    if release && named != "linux" {
+        found.extend(Toolchain::find(WINDOWS_TARGET));
     }
     Ok(found)
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use super::Launch;
-use super::script::{one_line, sh};
+use super::script::{self, one_line};
+use super::windows::GUARD;
 use crate::ssh::{Connection, Finished};
 
 /// Adds the line on standard input unless its key is there already.
@@ -44,16 +45,15 @@ impl PreFlight {
             &one_line(WAS_VISITED),
             &[launch.thin_dir.as_deref().unwrap_or_default(), account],
         )?;
-        if !self.always
-            && connection
+        if !self.always {
+            let probed = connection
                 .exec(&probe, false)
                 .await?
                 .finish(Vec::new())
-                .await?
-                .status
-                == 0
-        {
-            return Ok(());
+                .await?;
+            if probed.status == 0 && probed.stdout.contains(HAS_SH) {
+                return Ok(());
+            }
         }
         let name = format!("the ssh_pre_flight script {}", self.script.display());
         let script = std::fs::read(&self.script).with_context(|| format!("cannot read {name}"))?;
@@ -97,6 +97,12 @@ async fn must_succeed(
         stderr,
         status,
     } = finished.with_context(|| what.to_owned())?;
+    let rest = stdout.split_once(HAS_SH).map(|(_, rest)| rest.trim_start());
+    ensure!(
+        rest.is_some() || !command.starts_with(GUARD),
+        "{what} needs sh, which Windows lacks and this login did not start\n{stdout}{stderr}"
+    );
+    let stdout = rest.unwrap_or(&stdout);
     ensure!(
         status == 0,
         "{}",
@@ -104,4 +110,14 @@ async fn must_succeed(
             .trim()
     );
     Ok(())
+}
+
+/// What a chore prints first. The shells of Windows run none of it, and cmd.exe calls that success.
+const HAS_SH: &str = "brine found sh";
+
+fn sh(text: &str, arguments: &[&str]) -> Result<String> {
+    Ok(format!(
+        "{GUARD}{}",
+        script::sh(&format!("echo {HAS_SH};{text}"), arguments)?
+    ))
 }

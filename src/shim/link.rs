@@ -19,6 +19,10 @@ pub struct Link {
     /// How much of `stdout` has been handed out as frames.
     taken: usize,
     stderr: Vec<u8>,
+    /// Of the command, once it has ended.
+    status: Option<u32>,
+    /// Whether a line for the controller has come.
+    has_spoken: bool,
     /// The thin is a process of the controller, which should end before the controller does.
     pub is_own_child: bool,
 }
@@ -36,6 +40,8 @@ impl Link {
             stdout: Vec::new(),
             taken: 0,
             stderr: Vec::new(),
+            status: None,
+            has_spoken: false,
             is_own_child: false,
         }
     }
@@ -66,10 +72,13 @@ impl Link {
                 keep_tail(&mut self.stderr);
                 self.stderr.extend(bytes);
             }
-            Output::End(Ok(status)) => bail!(
-                "the session ended with status {status}{}",
-                quoted(&self.stderr)
-            ),
+            Output::End(Ok(status)) => {
+                self.status = Some(status);
+                bail!(
+                    "the session ended with status {status}{}",
+                    quoted(&self.stderr)
+                )
+            }
             Output::End(Err(reason)) => bail!("{reason}{}", quoted(&self.stderr)),
         }
         Ok(())
@@ -105,6 +114,7 @@ impl Link {
                         .trim()
                         .to_owned();
                     self.stdout.drain(..=from + length);
+                    self.has_spoken = true;
                     return Ok(Heard::Line(line));
                 }
                 keep_tail(&mut self.stdout);
@@ -151,6 +161,16 @@ impl Link {
             self.read_more().await?;
         }
         Ok(std::mem::take(&mut self.stdout))
+    }
+
+    /// Whether the shim came to what `windows::GUARD` makes of it there: nothing at all, or an error
+    /// whose category is the same in every language.
+    pub fn ended_as_on_windows(&self) -> bool {
+        let said = [&self.stdout[..], &self.stderr].concat();
+        let is_ignored = self.status == Some(0) || said.trim_ascii().is_empty();
+        self.status.is_some()
+            && !self.has_spoken
+            && (is_ignored || find(&said, "ParserError").is_some())
     }
 
     pub fn complaints(&self) -> String {

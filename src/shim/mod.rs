@@ -10,6 +10,7 @@ mod sudo;
 mod thin_id;
 mod thins;
 mod upload;
+mod windows;
 
 use std::time::Duration;
 
@@ -103,7 +104,13 @@ impl Launch {
         if goes_ahead && !opening.is_empty() {
             link.send(opening.as_slice()).await;
         }
-        let has_uploaded = self.converse(&mut link, &token).await?;
+        let has_uploaded = match self.converse(&mut link, &token).await {
+            Err(error) if link.ended_as_on_windows() => {
+                link = windows::start(self, connection).await?.ok_or(error)?;
+                true
+            }
+            conversed => conversed?,
+        };
         if (has_uploaded || !goes_ahead) && !opening.is_empty() {
             link.send(opening).await;
         }

@@ -83,7 +83,7 @@ pub fn command(launch: &Launch, token: &str, holds: bool) -> Result<String> {
         // sudo may itself be on that path.
         command = format!("{} {command}", sudo.prefix(token, &path, launch.tty)?);
     }
-    Ok(format!("exec {command}"))
+    Ok(format!("{}exec {command}", super::windows::GUARD))
 }
 
 #[cfg(test)]

@@ -143,6 +143,18 @@ impl Thin {
         })
     }
 
+    pub fn for_windows() -> Result<Thin> {
+        const TARGET: &str = "x86_64-pc-windows-gnu";
+        let found = ALL
+            .iter()
+            .find(|thin| thin.target.starts_with("x86_64-pc-windows"));
+        found.cloned().with_context(|| format!(
+"the host runs Windows, and this brine has no thin for it. Install MinGW-w64's gcc, \
+ run `rustup target add {TARGET}`, and install brine again; or run \
+ `scripts/build-thin {TARGET}` in brine's source, and save the program as {}",
+folder().join(TARGET).display()))
+    }
+
     pub fn gzipped(&self) -> Result<Cow<'static, [u8]>> {
         if self.file.is_some() {
             let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());

@@ -46,6 +46,11 @@ impl Toolchain {
             settings: Vec::new(),
         };
         let host = env::var("HOST").unwrap_or_default();
+        if target == "x86_64-pc-windows-gnu" {
+            let gcc = "x86_64-w64-mingw32-gcc";
+            let variable = "CARGO_TARGET_X86_64_PC_WINDOWS_GNU_LINKER";
+            toolchain.provide(variable.into(), first_installed(&[gcc.into()]), gcc)?;
+        }
         if target == host || !target.contains("-linux-") {
             return Ok(toolchain);
         }

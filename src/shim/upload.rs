@@ -12,7 +12,7 @@ use super::link::{Heard, Link};
 /// Each is answered before the next goes. sshd copies all that waits for a command again with each
 /// packet that it adds, so a whole thin at once costs it more than the unpacking. And `head` may
 /// read past what it is asked for.
-const PIECE: usize = 512 << 10;
+pub const PIECE: usize = 512 << 10;
 /// For one piece, or for checking and starting the thin.
 pub const STEP_TIME: Duration = Duration::from_secs(120);
 /// Until a host has taken a piece, it lies in this program's buffers, so hosts take turns.

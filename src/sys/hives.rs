@@ -86,6 +86,7 @@ impl Key {
         Key::of_machine(r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment")
     }
 
+    #[cfg(windows)]
     pub fn child(&self, name: &str) -> Key {
         let path = format!(r"{}\{name}", self.path.trim_end_matches('\\'));
         Key {

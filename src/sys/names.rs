@@ -31,7 +31,7 @@ pub fn resolve(name: &str) -> Vec<IpAddr> {
     }
     // The controller is linked with the system's own library, and may be on a system without
     // `getent`.
-    if cfg!(feature = "controller") && super::far::far().is_none() {
+    if cfg!(any(feature = "controller", windows)) && super::far::far().is_none() {
         return (name, 0)
             .to_socket_addrs()
             .into_iter()

@@ -1,10 +1,13 @@
 //! The host's program: its `main`, its link to the controller, and its hold.
 
+#[cfg(unix)]
 mod hold;
 mod link;
 mod outbox;
 mod salt_call;
 mod session;
+#[cfg(windows)]
+mod windows;
 
 use std::io::Write;
 
@@ -26,7 +29,12 @@ pub unsafe fn main() -> ExitCode {
         [_, verb, token] if verb == "serve" => session::prepare()
             .and_then(|()| session::serve(token, false))
             .map(|_| ExitCode::SUCCESS),
+        #[cfg(windows)]
+        [_, verb, id, token] if verb == "start" => windows::start(id, token),
+        #[cfg(windows)]
+        [_, verb, id] if verb == "settle" => windows::settle(id),
         // SAFETY: `prepare` starts no thread.
+        #[cfg(unix)]
         [_, verb, token] if verb == "hold" => {
             session::prepare().and_then(|()| unsafe { hold::serve_jobs(token) })
         }

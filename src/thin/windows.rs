@@ -13,8 +13,14 @@ const KEPT_UNCHANGED_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 /// `id` is the thin's name, which ends with its checksum.
 fn prepare(id: &str) -> Result<()> {
     session::prepare()?;
-    let checksum = os::THIN.get().map(|thin| session::checksum(thin)).transpose()?;
-    ensure!(checksum.is_some_and(|it| id.ends_with(&it)), "the thin is damaged");
+    let checksum = os::THIN
+        .get()
+        .map(|thin| session::checksum(thin))
+        .transpose()?;
+    ensure!(
+        checksum.is_some_and(|it| id.ends_with(&it)),
+        "the thin is damaged"
+    );
     Ok(())
 }
 
@@ -29,7 +35,9 @@ pub fn settle(id: &str) -> Result<ExitCode> {
     prepare(id)?;
     security::make_private(&os::own_folder())?;
     for path in READER.children(os::own_folder())? {
-        let age = READER.metadata(&path)?.and_then(|it| it.modified().ok()?.elapsed().ok());
+        let age = READER
+            .metadata(&path)?
+            .and_then(|it| it.modified().ok()?.elapsed().ok());
         if path.extension() == Some("exe".as_ref()) && age > Some(KEPT_UNCHANGED_FOR) {
             scratch::remove_beside_thin(&path);
         }

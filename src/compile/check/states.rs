@@ -8,10 +8,10 @@ use crate::compile::borrowing::functions_of;
 use crate::compile::custom::Side;
 use crate::data::{Map, Value, map};
 use crate::function::Field;
-use crate::runtime::Scope;
 use crate::runtime::engine::{keywords, slots};
 use crate::runtime::registry::{self, State};
 use crate::runtime::templates::BORROWED_ENGINES;
+use crate::runtime::{Scope, windows};
 use crate::template;
 use crate::wire::{Chunk, FileRef};
 
@@ -41,6 +41,18 @@ impl Check<'_> {
                 self.add([Finding::new(Kind::Unchecked, text)]);
             }
             None => {}
+        }
+        if scope
+            .grains()
+            .is_ok_and(|grains| windows::is_meant_by(&grains))
+        {
+            let given = windows::named(&chunk.args);
+            let permitted = windows::permit("state", &function);
+            faults.extend(
+                permitted
+                    .and_then(|()| windows::permit_arguments(&function, given))
+                    .err(),
+            );
         }
         faults.extend(self.look_at_source(chunk, scope).err());
         faults.extend(missing_contents(chunk, scope));

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{PKI, RESTART_MARK, fingerprint};
+use super::fingerprint;
+use super::places::{LOG, PKI, RESTART_MARK};
 use crate::runtime::prelude::*;
 
 const SESSION_RETRIES: usize = 3;
@@ -35,7 +36,9 @@ fn service(function: &str, live: &Live) -> Result<bool> {
 }
 
 fn running(_: NoArguments, host: &Host) -> Result<Plan> {
-    let holds = |function| host.has_program(SERVICE) && is(function, host).unwrap_or(false);
+    let holds = |function| {
+        (cfg!(windows) || host.has_program(SERVICE)) && is(function, host).unwrap_or(false)
+    };
     let (is_enabled, is_current) = (
         holds("service.enabled"),
         holds("service.status") && !host.exists(RESTART_MARK),
@@ -58,7 +61,7 @@ fn running(_: NoArguments, host: &Host) -> Result<Plan> {
             );
             ensure!(
                 is_current || service("service.restart", live)?,
-                "{SERVICE} does not start; see /var/log/salt/minion on the host"
+                "{SERVICE} does not start; see {LOG} on the host"
             );
             live.remove(RESTART_MARK)?;
             Ok(Outcome::ok(format!("{SERVICE} was started")).with_changes(changes))
@@ -71,8 +74,12 @@ fn enrolled(Enrolled { name, timeout }: Enrolled, _: &Host) -> Result<Plan> {
         Outcome::ok("The master would be asked whether it accepts this minion"),
         move |live| {
             // Without `--local` it signs in first.
+            #[cfg(unix)]
+            let program = "salt-call";
+            #[cfg(windows)]
+            let program = super::windows::salt_call(live)?.context("Salt is not installed")?;
             let ping =
-                Command::new("salt-call").args(["--out=quiet", "--log-level=error", "test.ping"]);
+                Command::new(program).args(["--out=quiet", "--log-level=error", "test.ping"]);
             let ping = ping.timeout(Duration::from_secs(timeout));
             let mut said = live.run(&ping)?;
             // The minion is signing in at the same time, and a master may not be ready for both.
@@ -91,7 +98,7 @@ fn enrolled(Enrolled { name, timeout }: Enrolled, _: &Host) -> Result<Plan> {
             let words = format!("{}\n{}", said.stdout, said.stderr);
             ensure!(
                 service("service.status", live)?,
-                "{SERVICE} has stopped; see /var/log/salt/minion on the host.\n{}",
+                "{SERVICE} has stopped; see {LOG} on the host.\n{}",
                 words.trim()
             );
             Ok(match said.retcode {

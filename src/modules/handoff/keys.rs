@@ -1,13 +1,12 @@
 //! A minion's identity on its own host, and its acceptance on the master.
 
-use super::{Files, RESTART_MARK};
+use super::Files;
+use super::places::{DROP_IN, ID, PKI, RESTART_MARK};
+#[cfg(windows)]
+use super::windows::{make_private_key, public_key};
 use crate::data::hash::Algorithm;
 use crate::data::yaml;
 use crate::runtime::prelude::*;
-
-pub const PKI: &str = "/etc/salt/pki/minion";
-/// Sorts last, so that its settings win.
-const DROP_IN: &str = "/etc/salt/minion.d/zz-brine.conf";
 
 state! {
     /// A step of `minion.handoff`: write a minion's settings, make its key on the host, and pin its
@@ -48,6 +47,8 @@ pub fn fingerprint(pem: &str) -> String {
 }
 
 fn identity(Identity { config, master_key }: Identity, host: &Host) -> Result<Plan> {
+    #[cfg(windows)]
+    super::windows::ensure_config_is_trusted(host)?;
     let (private, public) = (
         Path::new(PKI).join("minion.pem"),
         Path::new(PKI).join("minion.pub"),
@@ -61,7 +62,7 @@ fn identity(Identity { config, master_key }: Identity, host: &Host) -> Result<Pl
             DROP_IN.into(),
             yaml::dump(&config.into(), yaml::Flow::Never).into_bytes(),
         ),
-        ("/etc/salt/minion_id".into(), id.into_bytes()),
+        (ID.into(), id.into_bytes()),
     ];
     // The minion saves it again in its own layout.
     let pinned = Path::new(PKI).join("minion_master.pub");
@@ -90,6 +91,9 @@ fn identity(Identity { config, master_key }: Identity, host: &Host) -> Result<Pl
         move |live| {
             live.create_parents(PKI, Attributes::mode(0o755))?;
             live.create_folders(PKI, Attributes::mode(0o700))?;
+            // The installer has made it, and a new file has the permissions of its folder.
+            #[cfg(windows)]
+            live.make_private(PKI.as_ref())?;
             live.write_file(RESTART_MARK, "")?;
             files.write(0o644, live)?;
             if !live.exists(&private) {
@@ -110,6 +114,7 @@ fn identity(Identity { config, master_key }: Identity, host: &Host) -> Result<Pl
 
 /// With the host's own tools, one of which any host with OpenSSH has, so that the thin need carry
 /// no RSA.
+#[cfg(unix)]
 fn make_private_key(path: &Path, live: &Live) -> Result<()> {
     let command = match live.has_program("ssh-keygen") {
         true => Command::new("ssh-keygen")
@@ -125,6 +130,7 @@ fn make_private_key(path: &Path, live: &Live) -> Result<()> {
     live.set_attributes(path, Attributes::mode(0o400))
 }
 
+#[cfg(unix)]
 fn public_key(private: &Path, host: &Host) -> Result<String> {
     host.ask(match host.has_program("ssh-keygen") {
         true => Query::new("ssh-keygen")

@@ -3,17 +3,19 @@
 mod enrolment;
 mod keys;
 mod mirror;
+#[cfg(unix)]
 mod package;
+mod places;
+#[cfg(windows)]
+mod windows;
 
-pub use keys::{PKI, fingerprint};
+pub use keys::fingerprint;
 pub use mirror::MIRROR_ENV;
+#[cfg(unix)]
 pub use package::default_repository;
+pub use places::{PKI, WINDOWS_PKI};
 
 use crate::runtime::prelude::*;
-
-/// There while the minion runs with settings or keys older than those on the disk, even if a
-/// handoff is cut off.
-const RESTART_MARK: &str = "/etc/salt/.restart-needed";
 
 /// Files that should hold just these bytes.
 struct Files(Vec<(PathBuf, Vec<u8>)>);

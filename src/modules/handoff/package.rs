@@ -34,6 +34,9 @@ state! {
 }
 
 pub fn default_repository(os_family: &str) -> String {
+    if cfg!(feature = "controller") && os_family == "Windows" {
+        return super::places::WINDOWS_REPOSITORY.into();
+    }
     format!(
         "https://packages.broadcom.com/artifactory/saltproject-{}",
         if os_family == "Debian" { "deb" } else { "rpm" }

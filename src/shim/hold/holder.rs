@@ -189,7 +189,13 @@ impl Pool {
                 .exec(&script::command(launch, &token, true)?, launch.tty)
                 .await?,
         );
-        launch.converse(&mut link, &token).await?;
+        let conversed = launch.converse(&mut link, &token).await;
+        // A Windows thin cannot fork, so it is not held.
+        ensure!(
+            !link.ended_as_on_windows(),
+            super::super::NoThin("the host has no sh".into())
+        );
+        conversed?;
         let (destination, launch) = (destination.clone(), launch.clone());
         Ok(Kept {
             destination,

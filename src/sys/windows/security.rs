@@ -14,6 +14,7 @@ use windows_sys::Win32::Storage::FileSystem::{CreateDirectoryW, READ_CONTROL, WR
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
 use super::{checked, files, wide};
+use crate::sys::{Caller, Live};
 
 const SYSTEM: &str = "S-1-5-18";
 const ADMINISTRATORS: &str = "S-1-5-32-544";
@@ -188,4 +189,10 @@ pub fn make_private(folder: &Path) -> io::Result<()> {
     ensure_trusted(folder)?;
     let folder = files::handle_on(folder, READ_CONTROL | WRITE_DAC, false)?;
     Descriptor::private()?.apply(&folder, 0)
+}
+
+impl<C: Caller> Live<C> {
+    pub fn make_private(&self, folder: &Path) -> io::Result<()> {
+        make_private(folder)
+    }
 }

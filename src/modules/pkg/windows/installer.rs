@@ -15,29 +15,12 @@ const LINGERING: Duration = Duration::from_secs(10);
 const REBOOT_REQUIRED: i32 = 3010;
 const REBOOT_INITIATED: i32 = 1641;
 
-/// `%NAME%` gives way to the variable, if that is set.
-fn expanded(text: &str, host: &Host) -> String {
-    let environment = host.environment();
-    let piece = |(at, piece): (usize, &str)| {
-        let name = std::ffi::OsString::from(piece.to_uppercase());
-        match (at % 2, environment.get(&name)) {
-            (0, _) => piece.to_owned(),
-            (_, Some(value)) => value.to_string_lossy().into_owned(),
-            (_, None) => format!("%{piece}%"),
-        }
-    };
-    match text.matches('%').count() % 2 {
-        0 => text.split('%').enumerate().map(piece).collect(),
-        _ => text.into(),
-    }
-}
-
 impl Definition {
     /// The copy stays, since Windows Installer returns to it for a repair.
     fn fetch(&self, named: &str, is_installer: bool, live: &Live) -> Result<PathBuf> {
         let cache = |source: &Source| live.cache(source, &live.fetch(source, true)?);
         let source = match Source::parse(named, live.saltenv())? {
-            Source::Local(_) => Source::Local(expanded(named, live).into()),
+            Source::Local(_) => Source::Local(live.expand_variables(named).into()),
             other => other,
         };
         if let (true, Source::Served(file)) = (self.cache_dir, &source) {

@@ -29,7 +29,6 @@ pub trait Init: Sync {
     fn set_enabled(&self, live: &Live, name: &str, enabled: bool) -> Result<()>;
 
     /// The verb is `start`, `stop`, `restart`, `reload` or `force-reload`.
-    #[cfg(unix)]
     fn command(&self, host: &Host, name: &str, verb: &str, no_block: bool) -> Command;
 
     fn all(&self, host: &Host) -> Result<Vec<String>>;

@@ -81,7 +81,6 @@ impl Init for SysV {
         })
     }
 
-    #[cfg(unix)]
     fn command(&self, host: &Host, name: &str, verb: &str, _: bool) -> Command {
         match host.has_program("service") {
             true => Command::new("service").args([name, verb]),
@@ -112,7 +111,6 @@ impl Init for OpenRc {
         live.must(Command::new("rc-update").args(words)).map(drop)
     }
 
-    #[cfg(unix)]
     fn command(&self, _: &Host, name: &str, verb: &str, _: bool) -> Command {
         Command::new("rc-service").args([
             name,
@@ -172,7 +170,6 @@ impl Init for BsdRc {
     }
 
     /// With `one` before it, a verb also works on a service that is not enabled.
-    #[cfg(unix)]
     fn command(&self, host: &Host, name: &str, verb: &str, _: bool) -> Command {
         let script = script(host, RC_D, name).unwrap_or_else(|| Path::new(RC_D[0]).join(name));
         Command::new(script).arg(format!(

@@ -1,0 +1,5 @@
+{{ grains.work }}/greeting.txt:
+  file.managed:
+    - source: salt://greeting.jinja
+    - template: jinja
+    - makedirs: true

@@ -1,0 +1,6 @@
+base:
+  "*":
+    - greeting
+  "os:Windows":
+    - match: grain
+    - demo
