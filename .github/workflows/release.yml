@@ -21,10 +21,12 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - if: runner.os == 'Linux'
-        run: apt-get update && apt-get install -y clang dpkg-dev llvm
+        run: apt-get update && apt-get install -y clang dpkg-dev gcc-mingw-w64-x86-64 llvm
       - if: runner.os == 'macOS'
-        run: rustup update stable && brew install llvm && echo "$(brew --prefix llvm)/bin" >>"$GITHUB_PATH"
+        run: rustup update stable && brew install llvm mingw-w64 && echo "$(brew --prefix llvm)/bin" >>"$GITHUB_PATH"
       - run: scripts/release
+        env:
+          BRINE_THIN_TARGETS: x86_64-unknown-linux-musl,aarch64-unknown-linux-musl,armv7-unknown-linux-musleabihf,x86_64-pc-windows-gnu
       - uses: actions/upload-artifact@v4
         with:
           name: brine-${{ matrix.runner }}

@@ -158,7 +158,7 @@ class Commands(Case):
     def test_status_streams_and_surroundings(self) -> None:
         done = call("cmd.run_all", "echo %Fruit%& cd& echo bad>&2& exit 3", env={"fruit": "fig"}, cwd=WORK)
         self.assertEqual((done["retcode"], done["stdout"], done["stderr"]), (3, f"fig\r\n{WORK}", "bad"))
-        self.assertEqual(call("cmd.run", "findstr b", stdin="a\r\nb\r\n"), "b")
+        self.assertEqual(call("cmd.run", f"{HELPER} echo", stdin="a\r\nb"), "a\r\nb")
         self.assertEqual(call("cmd.run", f"{HELPER} spill 3000000"), "x" * 3000000)
         self.assertEqual(state("cmd.run", "exit 1", unless=rf"dir {WORK}")["comment"], "unless condition is True")
         self.fails("only the first line", "cmd.run", "echo one\nexit 1")
@@ -196,7 +196,7 @@ class Files(Case):
         state("file.managed", path, contents=["one", "two"], replace=False)
         self.converges("file.append", path, text="three")
         self.converges("file.replace", path.upper(), pattern="^two$", repl="2", backup=False)
-        self.converges("file.line", path, content="zero", mode="insert", location="start")
+        self.converges("file.line", path, content="zero", mode="ensure", before="one")
         self.converges("file.blockreplace", path, content="in", marker_start="#a", marker_end="#z", append_if_not_found=True)
         self.converges("file.comment", path, regex="^one")
         expected = b"zero\r\n#one\r\n2\r\nthree\r\n#a\r\nin\r\n#z\r\n"
@@ -234,7 +234,8 @@ class Files(Case):
         self.assertEqual((content(path), shell(rf"dir /b /a {WORK}\busy")), ("old\r\n", "file"))
         call("file.touch", f"{path}.free")
         shell(f"attrib +r {path}")
-        self.converges("file.managed", path, contents="new", backup="minion", check_cmd="findstr new")
+        self.fails("check_cmd execution failed", "file.managed", path, contents="bad", check_cmd=f"{HELPER} starts n")
+        self.converges("file.managed", path, contents="new", backup="minion", check_cmd=f"{HELPER} starts n")
         self.assertRegex(shell(f"attrib {path}"), r"^[A ]*R ")
         self.assertIn("file_", shell(r"dir /b %USERPROFILE%\.local\state\brine\file_backup\C_\brine-checks\busy"))
 
@@ -252,6 +253,23 @@ class Files(Case):
             with zipfile.ZipFile(TREE / "bad.zip", "w") as archive:
                 archive.writestr(name, "x")
             self.fails("leads out", "archive.extracted", rf"{WORK}\bad", source="salt://bad.zip", enforce_toplevel=False)
+
+    def test_an_exclusion_spares_in_any_case_and_with_either_slash(self) -> None:
+        folder = rf"{WORK}\spare"
+        shell(rf"mkdir {folder}\Logs& cd {folder}& echo x>Logs\A.LOG& echo x>Logs\b& echo x>Logs\c& echo x>Logs\stray")
+        spared = ["logs/*.log", "E@^Logs/b", rf"{folder.upper()}\LOGS\C"]
+        self.converges("file.directory", folder, clean=True, exclude_pat=spared)
+        self.assertEqual(shell(rf"dir /b {folder}\Logs").split(), ["A.LOG", "b", "c"])
+
+    def test_other_states_of_file(self) -> None:
+        folder = rf"{WORK}\other"
+        self.converges("file.managed", rf"{folder}\wide", contents="é", encoding="utf-16", makedirs=True)
+        self.assertEqual(call("file.get_hash", rf"{folder}\wide"), hashlib.sha256("é\r\n".encode("utf-16")).hexdigest())
+        self.converges("file.serialize", rf"{folder}\data.json", dataset={"a": 1}, serializer="json")
+        self.converges("file.hardlink", rf"{folder}\twin.json", target=rf"{folder}\data.json")
+        self.converges("file.keyvalue", rf"{folder}\keys", key="a", value="1", append_if_not_found=True, create_if_missing=True)
+        self.converges("file.tidied", folder, matches=[".*json"])
+        self.assertEqual(shell(f"dir /b {folder}").split(), ["keys", "wide"])
 
     def test_hosts_and_own_grains(self) -> None:
         self.converges("host.present", "brine-checks.test", ip="192.0.2.7")

@@ -73,6 +73,6 @@ profiles:
   alpine-3.20: {os: Alpine, os_family: Alpine, osfullname: Alpine Linux, osarch: x86_64, osfinger: Alpine Linux-3,
     osrelease: 3.20.0, osmajorrelease: 3, osrelease_info: [3, 20, 0], oscodename: Alpine Linux v3.20, init: unknown}
   windows-2022: {os: Windows, os_family: Windows, kernel: Windows, init: Windows, osfullname: Microsoft Windows Server 2022 Standard,
-    osarch: AMD64, cpuarch: AMD64, osfinger: Windows-2022Server, osrelease: 2022Server, osrelease_info: [10, 0, 20348],
+    osarch: AMD64, cpuarch: AMD64, osfinger: Windows-2022Server, osrelease: 2022Server, osrelease_info: [2022],
     osversion: 10.0.20348, kernelrelease: 10.0.20348, kernelversion: 10.0.20348, ps: tasklist.exe, username: Administrator,
     cwd: 'C:\Users\Administrator', shell: 'C:\Windows\system32\cmd.exe', path: 'C:\Windows\system32', systempath: ['C:\Windows\system32']}

@@ -1,5 +1,7 @@
 //! The patterns of `include_pat` and `exclude_pat`.
 
+use std::borrow::Cow;
+
 use crate::data::pattern::{Pattern, fnmatch};
 use crate::runtime::prelude::*;
 
@@ -24,14 +26,14 @@ impl FromValue for Patterns {
             match text.strip_prefix("E@") {
                 Some(source) => {
                     let regex = Pattern::new(source, 0)?;
-                    if source.trim_start_matches('^').starts_with('/') {
+                    if is_whole(source.trim_start_matches('^')) {
                         patterns.rooted.push(regex.clone());
                     }
                     patterns.regexes.push(regex);
                 }
                 None => patterns
                     .globs
-                    .push(text.trim_start_matches("./").to_owned()),
+                    .push(folded(&text).trim_start_matches("./").to_owned()),
             }
         }
         Ok(patterns)
@@ -45,8 +47,10 @@ impl Patterns {
 
     /// A search that gives up is an error, lest a path that should be spared go.
     pub fn matches(&self, path: &str) -> Result<bool> {
-        Ok(self.globs.iter().any(|glob| fnmatch(path, glob))
-            || any_of(&self.regexes, |regex| regex.search(path))?)
+        Ok(self.globs.iter().any(|glob| fnmatch(&folded(path), glob))
+            || any_spelling(path, |path| {
+                any_of(&self.regexes, |regex| regex.search(path))
+            })?)
     }
 
     /// Whether one that is written as an absolute path matches. The others must not see the folders
@@ -55,8 +59,11 @@ impl Patterns {
         let by_glob = self
             .globs
             .iter()
-            .any(|glob| glob.starts_with('/') && fnmatch(path, glob));
-        Ok(by_glob || any_of(&self.rooted, |regex| regex.match_start(path))?)
+            .any(|glob| is_whole(glob) && fnmatch(&folded(path), glob));
+        Ok(by_glob
+            || any_spelling(path, |path| {
+                any_of(&self.rooted, |regex| regex.match_start(path))
+            })?)
     }
 }
 
@@ -75,4 +82,24 @@ pub fn any_of<T>(
 /// Whether a path passes `include_pat` and `exclude_pat`.
 pub fn selects(path: &str, include: &Patterns, exclude: &Patterns) -> Result<bool> {
     Ok((include.is_empty() || include.matches(path)?) && !exclude.matches(path)?)
+}
+
+/// On Windows a glob minds neither letter case nor the kind of slash, as in Python.
+fn folded(text: &str) -> Cow<'_, str> {
+    match cfg!(windows) {
+        true => text.to_lowercase().replace('\\', "/").into(),
+        false => text.into(),
+    }
+}
+
+fn is_whole(pattern: &str) -> bool {
+    pattern.starts_with('/') || cfg!(windows) && pattern.get(1..2) == Some(":")
+}
+
+/// On Windows a regular expression may have been written for either kind of slash.
+pub fn any_spelling(path: &str, matches: impl Fn(&str) -> Result<bool>) -> Result<bool> {
+    match cfg!(windows) {
+        true => Ok(matches(&path.replace('/', "\\"))? || matches(&path.replace('\\', "/"))?),
+        false => matches(path),
+    }
 }

@@ -168,7 +168,15 @@ fn keep(
             Ok(format!("\n{}", plan.carry_out(live)?.comment))
         })
     };
-    if status.running == run {
+    let is_right = status.running == run;
+    // A paused service is neither running nor dead.
+    #[cfg(windows)]
+    let is_right = is_right
+        && !matches!(
+            host.windows_service(&name)?,
+            Some((crate::sys::native::services::Phase::Paused, _))
+        );
+    if is_right {
         if let Some(enable) = enable
             && let Plan::Change(predicted, work) =
                 plan_boot(host, &service, enable, "in the desired state")?

@@ -57,8 +57,9 @@ pub fn add(grains: &mut Map) {
         "osarch" => processor,
         "osfullname" => caption,
         "osfinger" => format!("Windows-{release}"),
+        "osrelease_info" => release.split(|c: char| !c.is_ascii_digit())
+            .filter_map(|part| part.parse::<u32>().ok()).collect::<Value>(),
         "osrelease" => release,
-        "osrelease_info" => numbers.to_vec(),
         "osmanufacturer" => "Microsoft Corporation",
         "osservicepack" => setting(VERSION, "CSDVersion").filter(|it| !it.is_empty())
             .map(|it| it.replace("Service Pack ", "SP")),

@@ -182,7 +182,9 @@ fn remove_file(path: &Path) -> io::Result<()> {
 }
 
 fn link(path: &Path, target: &Path) -> io::Result<()> {
-    match path.parent().unwrap_or(path).join(target).is_dir() {
+    // The system would not follow a forward slash.
+    let target: PathBuf = target.components().collect();
+    match path.parent().unwrap_or(path).join(&target).is_dir() {
         true => symlink_dir(target, path),
         false => symlink_file(target, path),
     }?;

@@ -3,6 +3,8 @@
  *   words WORD...  print each argument as the system splits them, in hexadecimal UTF-16
  *   hold FILE      keep a file open, with no sharing of writes, until FILE.free exists
  *   later FILE     make a file after three seconds
+ *   echo           copy standard input
+ *   starts A FILE  succeed if the file starts with that letter
  *   spill COUNT    print so many bytes */
 #include <stdio.h>
 #include <windows.h>
@@ -39,6 +41,10 @@ int wmain(void) {
   } else if (!wcscmp(words[1], L"later")) {
     Sleep(3000);
     CreateFileW(words[2], GENERIC_WRITE, 0, NULL, CREATE_ALWAYS, 0, NULL);
+  } else if (!wcscmp(words[1], L"echo")) {
+    for (int letter; (letter = getchar()) != EOF;) putchar(letter);
+  } else if (!wcscmp(words[1], L"starts")) {
+    return fgetc(_wfopen(words[3], L"r")) != words[2][0];
   } else if (!wcscmp(words[1], L"spill")) {
     for (int left = _wtoi(words[2]); left; left--) putchar('x');
   }

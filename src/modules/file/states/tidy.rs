@@ -6,7 +6,7 @@ use jiff::civil::DateTime;
 
 use crate::data::pattern::Pattern;
 use crate::function::Field;
-use crate::modules::file::patterns::any_of;
+use crate::modules::file::patterns::{any_of, any_spelling};
 use crate::runtime::prelude::*;
 use crate::sys::paths;
 use crate::sys::removal::MountPoints;
@@ -169,7 +169,9 @@ impl Tidied {
     fn is_named_by(&self, patterns: &[Pattern], path: &Path) -> Result<bool> {
         let name = Path::new(path.file_name().unwrap_or_default());
         let label = paths::to_text(if self.full_path_match { path } else { name });
-        any_of(patterns, |pattern| pattern.match_start(&label))
+        any_spelling(&label, |label| {
+            any_of(patterns, |pattern| pattern.match_start(label))
+        })
     }
 
     /// Those of `paths` that `exclude` names, or that a name which it matches holds or leads to.

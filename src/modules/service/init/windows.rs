@@ -69,12 +69,11 @@ pub fn control(live: &Live, name: &str, verb: &str, no_block: bool) -> Result<()
 }
 
 impl Init for Manager {
-    /// A paused service counts as running: it is not dead.
     fn status(&self, host: &Host, name: &str) -> Result<Status> {
         let available = host.windows_service(name)?.is_some();
         Ok(Status {
             available,
-            running: available && settled(host, name)? != Phase::Stopped,
+            running: available && settled(host, name)? == Phase::Running,
             stale: false,
         })
     }
