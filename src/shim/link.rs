@@ -103,6 +103,7 @@ impl Link {
                 for stream in [&mut self.stdout, &mut self.stderr] {
                     if let Some(at) = find(stream, prompt) {
                         stream.drain(..at + prompt.len());
+                        self.has_spoken = true;
                         return Ok(Heard::PasswordPrompt);
                     }
                 }
@@ -163,14 +164,15 @@ impl Link {
         Ok(std::mem::take(&mut self.stdout))
     }
 
-    /// Whether the shim came to what `windows::GUARD` makes of it there: nothing at all, or an error
-    /// whose category is the same in every language.
+    /// Whether the shim came to what `windows::GUARD` makes of it there: nothing at all, or an error.
+    /// That is known in any language by its category or its line endings.
     pub fn ended_as_on_windows(&self) -> bool {
         let said = [&self.stdout[..], &self.stderr].concat();
         let is_ignored = self.status == Some(0) || said.trim_ascii().is_empty();
-        self.status.is_some()
-            && !self.has_spoken
-            && (is_ignored || find(&said, "ParserError").is_some())
+        let is_refused = find(&said, "ParserError")
+            .or(find(&self.stderr, "\r\n"))
+            .is_some();
+        self.status.is_some() && !self.has_spoken && (is_ignored || is_refused)
     }
 
     pub fn complaints(&self) -> String {
@@ -192,5 +194,35 @@ fn quoted(said: &[u8]) -> String {
     match String::from_utf8_lossy(said).trim() {
         "" => String::new(),
         said => format!(": {said}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn is_taken_for_windows(stdout: &str, stderr: &str, end: Result<u32, String>) -> bool {
+        let (remote, _input, output) = Remote::new();
+        let pieces = [
+            Output::Stdout(stdout.into()),
+            Output::Stderr(stderr.into()),
+            Output::End(end),
+        ];
+        for piece in pieces {
+            output.send(piece).await.unwrap();
+        }
+        let mut link = Link::new(remote);
+        while link.hear("token", Duration::from_secs(5)).await.is_ok() {}
+        link.ended_as_on_windows()
+    }
+
+    #[tokio::test]
+    async fn only_the_failures_of_windows_shells_lead_to_a_second_session() {
+        assert!(is_taken_for_windows("", "", Ok(0)).await);
+        assert!(is_taken_for_windows("", "ParserError: reserved", Ok(1)).await);
+        assert!(is_taken_for_windows("", "Pfad nicht gefunden.\r\n", Ok(1)).await);
+        assert!(!is_taken_for_windows("", "sudo: a password is required\n", Ok(1)).await);
+        assert!(!is_taken_for_windows("token homeless\n", "", Ok(1)).await);
+        assert!(!is_taken_for_windows("", "", Err("lost".into())).await);
     }
 }

@@ -110,9 +110,9 @@ class Highstate(Case):
         self.assertFalse(call("file.file_exists", r"C:\Program Files\Brine Demo\demo.exe"))
 
     def test_check_knows_what_windows_lacks(self) -> None:
-        self.assertEqual(brine("--check", "--grains-from=windows-2022", "win", "state.apply", "demo").returncode, 0)
+        self.assertEqual(brine("--check", "--grains-from=windows-2022", "win", "demo").returncode, 0)
         (TREE / "unix.sls").write_text("bob: user.present\nC:\\a: {file.managed: [{mode: 644}]}\n")
-        done = brine("--check", "--grains-from=windows-2022", "win", "state.apply", "unix")
+        done = brine("--check", "--grains-from=windows-2022", "win", "unix")
         self.assertIn("'user.present' is not available on Windows", done.stdout + done.stderr)
         self.assertIn("`mode` is not supported on Windows", done.stdout + done.stderr)
 
@@ -316,7 +316,7 @@ class Software(Case):
         self.assertEqual(call("pkg.latest_version", "tool"), "2.10")
         self.assertEqual(self.converges("pkg.latest", "tool")["changes"]["tool"]["new"], "2.10")
         (TREE / "win/repo-ng/tool.sls").rename(TREE / "tool.aside")
-        (TREE / "win/repo-ng/tool.sls").write_text("{{ broken")
+        (TREE / "win/repo-ng/tool.sls").write_text("{{ salt.pkg.version('tool') }}")
         try:
             self.fails("definitions are broken", "pkg.removed", "tool")
         finally:

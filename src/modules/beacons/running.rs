@@ -20,6 +20,10 @@ pub struct Running(Mutex<HashMap<Value, (Value, mpsc::Sender<()>)>>);
 impl Running {
     /// One whose settings are the same goes on. A changed one is armed before its forerunner ends.
     pub fn replace(&self, wanted: Map, scope: &Scope) -> Result<()> {
+        anyhow::ensure!(
+            !cfg!(windows) || wanted.is_empty(),
+            "beacons are not available on Windows; take them out for this host"
+        );
         let mut running = locked(&self.0);
         running.retain(|name, _| (*wanted).contains_key(name));
         for (name, settings) in wanted {

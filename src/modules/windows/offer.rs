@@ -37,6 +37,7 @@ inventory::submit! {
             ("file.* !file.line", "mode"),
             ("file.directory", "recurse"),
             ("archive.*", "options use_cmd_unzip"),
+            ("pkg.remove pkg.removed", "extra_install_flags"),
             ("cmd.*", "user group password root binds encoded_cmd"),
             ("service.*", "sig reload force unmask unmask_runtime timeout"),
             ("pkg.*", "sources hold fromrepo repo skip_verify downloadonly download_only"),

@@ -1,5 +1,6 @@
 //! The definitions of packages: SLS files below `winrepo_source_dir`, rendered for this host.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -40,6 +41,10 @@ pub struct Winrepo {
 #[derive(Default)]
 struct Known(BTreeMap<String, Arc<Winrepo>>);
 
+thread_local! {
+    static IS_READING: Cell<bool> = const { Cell::new(false) };
+}
+
 impl Winrepo {
     /// Once for a job.
     pub fn of(host: &Host) -> Result<Arc<Winrepo>> {
@@ -47,7 +52,13 @@ impl Winrepo {
         if let Some(known) = host.memo(|Known(known)| known.get(saltenv).cloned()) {
             return Ok(known);
         }
-        let read = Winrepo::read(host).map(Arc::new)?;
+        ensure!(
+            !IS_READING.replace(true),
+            "a package's definition cannot call `pkg`"
+        );
+        let read = Winrepo::read(host).map(Arc::new);
+        IS_READING.set(false);
+        let read = read?;
         host.memo(|Known(known)| known.insert(saltenv.into(), read.clone()));
         Ok(read)
     }

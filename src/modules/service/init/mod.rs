@@ -1,5 +1,6 @@
 //! Services. An `Init` knows one init system's commands.
 
+#[cfg(unix)]
 mod scripts;
 mod survey;
 mod systemd;
@@ -29,6 +30,7 @@ pub trait Init: Sync {
     fn set_enabled(&self, live: &Live, name: &str, enabled: bool) -> Result<()>;
 
     /// The verb is `start`, `stop`, `restart`, `reload` or `force-reload`.
+    #[cfg(unix)]
     fn command(&self, host: &Host, name: &str, verb: &str, no_block: bool) -> Command;
 
     fn all(&self, host: &Host) -> Result<Vec<String>>;
@@ -85,11 +87,8 @@ impl Host {
         identity("/proc/1/root").is_some_and(|init| Some(init) != identity("/"))
     }
 
+    #[cfg(unix)]
     fn chosen_init(&self) -> Result<Option<&'static dyn Init>> {
-        #[cfg(windows)]
-        if cfg!(windows) {
-            return Ok(Some(&windows::Manager));
-        }
         let Some(provider) = self.provider("service")? else {
             return Ok(None);
         };
@@ -105,6 +104,7 @@ impl Host {
         }))
     }
 
+    #[cfg(unix)]
     pub fn init(&self) -> Result<&'static dyn Init> {
         Ok(match self.chosen_init()? {
             Some(chosen) => chosen,
@@ -262,5 +262,16 @@ impl Manner {
             .into_iter()
             .filter(|(lift, _)| *lift);
         masks.try_for_each(|(_, runtime)| service.set_masked(live, false, runtime))
+    }
+}
+
+#[cfg(windows)]
+impl Host {
+    fn chosen_init(&self) -> Result<Option<&'static dyn Init>> {
+        self.init().map(Some)
+    }
+
+    pub fn init(&self) -> Result<&'static dyn Init> {
+        Ok(&windows::Manager)
     }
 }

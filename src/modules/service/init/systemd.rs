@@ -145,6 +145,7 @@ impl Init for Systemd {
         .map(drop)
     }
 
+    #[cfg(unix)]
     fn command(&self, _: &Host, name: &str, verb: &str, no_block: bool) -> Command {
         Systemd::command_for(verb, name).arg_if(no_block, "--no-block")
     }

@@ -95,11 +95,6 @@ impl Init for Manager {
         done.with_context(|| format!("cannot change how {name} starts"))
     }
 
-    /// The same for a person to run. `control` does not, since `sc` never waits.
-    fn command(&self, _: &Host, name: &str, verb: &str, _: bool) -> Command {
-        Command::new("sc").args([verb, name])
-    }
-
     fn all(&self, host: &Host) -> Result<Vec<String>> {
         let all = Key::of_machine(r"SYSTEM\CurrentControlSet\Services");
         let mut names = super::those(host.subkeys(&all)?.unwrap_or_default(), |name| {
