@@ -160,7 +160,7 @@ class Commands(Case):
         self.assertEqual((done["retcode"], done["stdout"], done["stderr"]), (3, f"fig\r\n{WORK}", "bad"))
         self.assertEqual(call("cmd.run", f"{HELPER} echo", stdin="a\r\nb"), "a\r\nb")
         self.assertEqual(call("cmd.run", f"{HELPER} spill 3000000"), "x" * 3000000)
-        self.assertEqual(state("cmd.run", "exit 1", unless=rf"dir {WORK}")["comment"], "unless condition is True")
+        self.assertEqual(state("cmd.run", "exit 1", unless=rf"dir {WORK}")["comment"], "unless condition is true")
         self.fails("only the first line", "cmd.run", "echo one\nexit 1")
 
     def test_random_words_reach_a_program_and_a_batch_file_as_they_are(self) -> None:
