@@ -19,6 +19,10 @@ pub struct Link {
     /// How much of `stdout` has been handed out as frames.
     taken: usize,
     stderr: Vec<u8>,
+    /// Of the command, once it has ended.
+    status: Option<u32>,
+    /// Whether a line for the controller has come.
+    has_spoken: bool,
     /// The thin is a process of the controller, which should end before the controller does.
     pub is_own_child: bool,
 }
@@ -36,6 +40,8 @@ impl Link {
             stdout: Vec::new(),
             taken: 0,
             stderr: Vec::new(),
+            status: None,
+            has_spoken: false,
             is_own_child: false,
         }
     }
@@ -66,10 +72,13 @@ impl Link {
                 keep_tail(&mut self.stderr);
                 self.stderr.extend(bytes);
             }
-            Output::End(Ok(status)) => bail!(
-                "the session ended with status {status}{}",
-                quoted(&self.stderr)
-            ),
+            Output::End(Ok(status)) => {
+                self.status = Some(status);
+                bail!(
+                    "the session ended with status {status}{}",
+                    quoted(&self.stderr)
+                )
+            }
             Output::End(Err(reason)) => bail!("{reason}{}", quoted(&self.stderr)),
         }
         Ok(())
@@ -94,6 +103,7 @@ impl Link {
                 for stream in [&mut self.stdout, &mut self.stderr] {
                     if let Some(at) = find(stream, prompt) {
                         stream.drain(..at + prompt.len());
+                        self.has_spoken = true;
                         return Ok(Heard::PasswordPrompt);
                     }
                 }
@@ -105,6 +115,7 @@ impl Link {
                         .trim()
                         .to_owned();
                     self.stdout.drain(..=from + length);
+                    self.has_spoken = true;
                     return Ok(Heard::Line(line));
                 }
                 keep_tail(&mut self.stdout);
@@ -153,6 +164,17 @@ impl Link {
         Ok(std::mem::take(&mut self.stdout))
     }
 
+    /// Whether the shim came to what `windows::GUARD` makes of it there: nothing at all, or an error.
+    /// That is known in any language by its category or its line endings.
+    pub fn ended_as_on_windows(&self) -> bool {
+        let said = [&self.stdout[..], &self.stderr].concat();
+        let is_ignored = self.status == Some(0) || said.trim_ascii().is_empty();
+        let is_refused = find(&said, "ParserError")
+            .or(find(&self.stderr, "\r\n"))
+            .is_some();
+        self.status.is_some() && !self.has_spoken && (is_ignored || is_refused)
+    }
+
     pub fn complaints(&self) -> String {
         quoted(&self.stderr)
     }
@@ -172,5 +194,35 @@ fn quoted(said: &[u8]) -> String {
     match String::from_utf8_lossy(said).trim() {
         "" => String::new(),
         said => format!(": {said}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn is_taken_for_windows(stdout: &str, stderr: &str, end: Result<u32, String>) -> bool {
+        let (remote, _input, output) = Remote::new();
+        let pieces = [
+            Output::Stdout(stdout.into()),
+            Output::Stderr(stderr.into()),
+            Output::End(end),
+        ];
+        for piece in pieces {
+            output.send(piece).await.unwrap();
+        }
+        let mut link = Link::new(remote);
+        while link.hear("token", Duration::from_secs(5)).await.is_ok() {}
+        link.ended_as_on_windows()
+    }
+
+    #[tokio::test]
+    async fn only_the_failures_of_windows_shells_lead_to_a_second_session() {
+        assert!(is_taken_for_windows("", "", Ok(0)).await);
+        assert!(is_taken_for_windows("", "ParserError: reserved", Ok(1)).await);
+        assert!(is_taken_for_windows("", "Pfad nicht gefunden.\r\n", Ok(1)).await);
+        assert!(!is_taken_for_windows("", "sudo: a password is required\n", Ok(1)).await);
+        assert!(!is_taken_for_windows("token homeless\n", "", Ok(1)).await);
+        assert!(!is_taken_for_windows("", "", Err("lost".into())).await);
     }
 }

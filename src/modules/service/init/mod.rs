@@ -1,8 +1,11 @@
 //! Services. An `Init` knows one init system's commands.
 
+#[cfg(unix)]
 mod scripts;
 mod survey;
 mod systemd;
+#[cfg(windows)]
+mod windows;
 
 pub use systemd::Systemd;
 
@@ -27,6 +30,7 @@ pub trait Init: Sync {
     fn set_enabled(&self, live: &Live, name: &str, enabled: bool) -> Result<()>;
 
     /// The verb is `start`, `stop`, `restart`, `reload` or `force-reload`.
+    #[cfg(unix)]
     fn command(&self, host: &Host, name: &str, verb: &str, no_block: bool) -> Command;
 
     fn all(&self, host: &Host) -> Result<Vec<String>>;
@@ -83,6 +87,7 @@ impl Host {
         identity("/proc/1/root").is_some_and(|init| Some(init) != identity("/"))
     }
 
+    #[cfg(unix)]
     fn chosen_init(&self) -> Result<Option<&'static dyn Init>> {
         let Some(provider) = self.provider("service")? else {
             return Ok(None);
@@ -99,6 +104,7 @@ impl Host {
         }))
     }
 
+    #[cfg(unix)]
     pub fn init(&self) -> Result<&'static dyn Init> {
         Ok(match self.chosen_init()? {
             Some(chosen) => chosen,
@@ -202,6 +208,14 @@ impl Service {
     pub fn control(&self, live: &Live, verb: &str, no_block: bool) -> Result<()> {
         self.check_controllable()?;
         self.freshen(live)?;
+        #[cfg(windows)]
+        return windows::control(live, &self.name, verb, no_block);
+        #[cfg(unix)]
+        self.run_command(live, verb, no_block)
+    }
+
+    #[cfg(unix)]
+    fn run_command(&self, live: &Live, verb: &str, no_block: bool) -> Result<()> {
         let output = live.run(&self.init.command(live, &self.name, verb, no_block))?;
         match output.complaint() {
             _ if output.succeeded() => Ok(()),
@@ -248,5 +262,16 @@ impl Manner {
             .into_iter()
             .filter(|(lift, _)| *lift);
         masks.try_for_each(|(_, runtime)| service.set_masked(live, false, runtime))
+    }
+}
+
+#[cfg(windows)]
+impl Host {
+    fn chosen_init(&self) -> Result<Option<&'static dyn Init>> {
+        self.init().map(Some)
+    }
+
+    pub fn init(&self) -> Result<&'static dyn Init> {
+        Ok(&windows::Manager)
     }
 }
