@@ -16,6 +16,8 @@ mod cli;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod compile;
 mod data;
+#[cfg(feature = "controller")]
+mod device;
 #[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod fetch;
 #[cfg(feature = "controller")]

@@ -171,6 +171,11 @@ impl Handler for Visit {
         Ok(())
     }
 
+    /// The shell is given an empty command line.
+    async fn shell_request(&mut self, id: ChannelId, session: &mut Session) -> Result<()> {
+        self.exec_request(id, b"", session).await
+    }
+
     async fn exec_request(
         &mut self,
         id: ChannelId,

@@ -183,7 +183,10 @@ pub fn for_run(minion: &Minion, chunks: &[Chunk]) -> Vec<FileAhead> {
     for chunk in chunks {
         let saltenv = chunk.args.get_str("saltenv").unwrap_or(&chunk.saltenv);
         let calls_functions = chunk.state == "module";
+        let mut names = chunk.args.keys().chain([&chunk.name]);
         let is_template = chunk.args.is_set("template")
+            || chunk.state == "netconfig"
+            || calls_functions && names.any(|name| name == "net.load_template")
             || calls_functions && chunk.args.values().any(asks_for_template);
         for value in chunk.args.values().chain([&chunk.name]) {
             survey.arguments(value, saltenv, is_template);

@@ -61,8 +61,15 @@ impl Master {
     pub fn inert_pillar(self: &Arc<Self>, id: &str, minion_opts: &Map, grains: Map) -> Option<Map> {
         let mut opts = minion_opts.clone();
         opts.insert(INERT, true);
-        Minion::new(self, id, &opts, Arc::new(OnlyGrains(grains)))
-            .pillar()
-            .ok()
+        self.pillar_before_login(id, &opts, grains).ok()
+    }
+
+    pub fn pillar_before_login(
+        self: &Arc<Self>,
+        id: &str,
+        minion_opts: &Map,
+        grains: Map,
+    ) -> Result<Map> {
+        Minion::new(self, id, minion_opts, Arc::new(OnlyGrains(grains))).pillar()
     }
 }

@@ -3,11 +3,12 @@
 
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, RwLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock, RwLock, Weak};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::session::{Pending, Session};
+use super::device::{self, Proxied};
+use super::session::{OUTCOME_UNKNOWN, Pending, Session};
 use super::{Fleet, Task, events, mine, raw_report, states, vouch};
 use crate::compile::{Link, Minion, PillarCost, Question, Work};
 use crate::data::matcher::{Matcher, Subject};
@@ -25,6 +26,8 @@ pub struct Host {
     pub(super) fleet: Arc<Fleet>,
     pub(super) minion: Minion,
     session: Mutex<Option<Arc<Session>>>,
+    /// Set once it is known whether the host is a device.
+    device: OnceLock<Result<Option<Proxied>, String>>,
     /// Read while another host's `mine.get` uses the session, so that it is not closed meanwhile.
     pub(super) in_use: RwLock<()>,
     pub(super) mined: mine::Mined,
@@ -52,6 +55,7 @@ impl Host {
             target: Arc::new(target),
             fleet: fleet.clone(),
             session: Mutex::default(),
+            device: OnceLock::new(),
             in_use: RwLock::default(),
             mined: mine::Mined::default(),
             templated: vouch::Templated::default(),
@@ -101,31 +105,89 @@ impl Host {
         Ok(slot.insert(Arc::new(session)).clone())
     }
 
+    fn device(&self) -> Result<Option<&Proxied>> {
+        if device::is_device(&self.target) {
+            return self.settle_device(|| Proxied::of_roster(self).map(Some));
+        }
+        Ok(self.device.get().and_then(|it| it.as_ref().ok()?.as_ref()))
+    }
+
+    fn settle_device(
+        &self,
+        find: impl FnOnce() -> Result<Option<Proxied>>,
+    ) -> Result<Option<&Proxied>> {
+        let settled = self
+            .device
+            .get_or_init(|| find().map_err(|error| format!("{error:#}")));
+        settled
+            .as_ref()
+            .map(Option::as_ref)
+            .map_err(|error| anyhow!("{error}"))
+    }
+
+    /// Only when no thin has started is pillar asked whether the host is a device, so that other
+    /// hosts pay nothing.
+    fn reach<T>(
+        &self,
+        by_thin: impl FnOnce() -> Result<T>,
+        as_device: impl FnOnce(&Proxied) -> Result<T>,
+    ) -> Result<T> {
+        if let Some(device) = self.device()? {
+            return as_device(device);
+        }
+        let done = by_thin();
+        let has_no_thin = |error: &anyhow::Error| !format!("{error:#}").contains(OUTCOME_UNKNOWN);
+        if !done.as_ref().is_err_and(has_no_thin) {
+            self.device.get_or_init(|| Ok(None));
+            return done;
+        } else if self.fleet.pillar_cost == PillarCost::Nothing || self.fleet.is_interrupted() {
+            return done;
+        }
+        self.settle_device(|| Proxied::discover(self))?
+            .map_or(done, as_device)
+    }
+
+    /// Where brine logs in. A device's `proxy` may say otherwise than the roster.
+    pub(super) fn login(&self) -> Result<&Target> {
+        Ok(self.device()?.map_or(&self.target, |device| &device.target))
+    }
+
     /// Ends the session, unless another host is using it: that is left for `Fleet::close`.
     pub fn release(&self) {
         let Ok(unused) = self.in_use.try_write() else {
             return;
         };
         let session = self.session.lock().unwrap().take();
+        if let Some(Ok(Some(device))) = self.device.get() {
+            device.log_out();
+        }
         drop(unused);
         session.inspect(|session| session.close());
     }
 
-    /// Calls a function in the thin.
+    /// Calls a function in the thin, or for a device.
     pub fn call(self: &Arc<Self>, call: Call) -> Result<Return> {
+        let sent = call.clone();
+        self.reach(|| self.call_thin(sent), |device| device.call(self, call))
+            .inspect(|_| self.has_answered.store(true, Ordering::Relaxed))
+    }
+
+    fn call_thin(self: &Arc<Self>, call: Call) -> Result<Return> {
         let session = self.session()?;
         let pending = session.send(|number| ToThin::Call(number, call))?;
         if self.greets_early.swap(false, Ordering::Relaxed) && self.grains.lock().unwrap().is_none()
         {
             *self.greeting.lock().unwrap() = Some(session.send(ToThin::Greet)?);
         }
-        pending
-            .wait(drop)
-            .inspect(|_| self.has_answered.store(true, Ordering::Relaxed))
+        pending.wait(drop)
     }
 
     /// The quick grains. The ID and the roster's grains are the roster's, whatever the host says.
     pub fn grains(self: &Arc<Self>) -> Result<Map> {
+        self.reach(|| self.greet(), Proxied::grains)
+    }
+
+    fn greet(self: &Arc<Self>) -> Result<Map> {
         let mut slot = self.grains.lock().unwrap();
         if slot.is_none() {
             let sent = self.greeting.lock().unwrap().take();
@@ -164,8 +226,9 @@ impl Host {
         if is_known || !self.has_answered.load(Ordering::Relaxed) || report.is_of_states() {
             return Some(seen);
         }
-        let has_greeted =
-            self.greeting.lock().unwrap().is_some() || self.grains.lock().unwrap().is_some();
+        let has_greeted = matches!(self.device(), Ok(Some(_)))
+            || self.greeting.lock().unwrap().is_some()
+            || self.grains.lock().unwrap().is_some();
         if self.fleet.pillar_cost == PillarCost::External || !has_greeted {
             return None;
         }
@@ -214,10 +277,8 @@ impl Host {
     pub fn perform(self: &Arc<Self>, task: &Task) -> Report {
         match task {
             Task::Raw(line) => self.showing_progress(task.function(), || {
-                let fleet = &self.fleet;
-                let done = fleet
-                    .runtime
-                    .block_on(fleet.dialer.run_raw(&self.target, line))?;
+                let (fleet, login) = (&self.fleet, self.login()?);
+                let done = fleet.runtime.block_on(fleet.dialer.run_raw(login, line))?;
                 self.has_answered.store(true, Ordering::Relaxed);
                 Ok(raw_report(&self.target.id, done))
             }),
@@ -266,7 +327,7 @@ impl Host {
                 retcode: 0,
             });
         }
-        if function == handoff::FUNCTION {
+        if function == handoff::FUNCTION && self.device()?.is_none() {
             return super::handing_over::hand_over(self, arguments);
         }
         match self.minion.prepare(function, arguments)? {
@@ -283,7 +344,7 @@ impl Host {
         self.templated.note(&run);
         // Nobody is there to try again.
         run.queue |= self.fleet.errand.is_some();
-        states::run(&*self.session()?, &self.target.id, run, &self.fleet, true)
+        self.follow(run, true)
     }
 
     /// Without an event for each state.
@@ -292,7 +353,15 @@ impl Host {
             jid: self.fleet.jid.clone(),
             ..run
         };
-        states::run(&*self.session()?, &self.target.id, run, &self.fleet, false)
+        self.follow(run, false)
+    }
+
+    fn follow(self: &Arc<Self>, run: wire::StateRun, has_events: bool) -> Result<Return> {
+        let perform = |run, observe: &mut (dyn FnMut(wire::FromThin) + Send)| match self.device()? {
+            Some(device) => device.run(self, run, observe),
+            None => (self.session()?).request(|number| ToThin::Run(number, Box::new(run)), observe),
+        };
+        states::run(perform, &self.target.id, run, &self.fleet, has_events)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Runs one function on the hosts that a target picks: matching, batches, output and the record.
 
 mod command_line;
+mod device;
 mod dial;
 mod events;
 mod fleet;
@@ -29,6 +30,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use crate::data::{Arguments, Map, Value, map};
 use crate::output::{Report, progress, returns_diff};
 use crate::roster::{Expression, Fields};
+pub use device::is_device;
 pub use dial::Dialer;
 pub use events::{LONGEST_TAG, from_minion};
 pub use fleet::{Errand, Fleet, Wiring, new_jid, runtime};

@@ -18,8 +18,16 @@ use crate::roster::Fields;
 
 const FORMAT: i64 = 1;
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
-/// The returns of these are pillar, or made of it.
-const NEVER_RECORDED: [&str; 5] = ["pillar.", "config.", "state.show_", "slsutil.", "defaults."];
+/// The returns of these are pillar, or made of it, or hold a device's passwords.
+const NEVER_RECORDED: [&str; 7] = [
+    "pillar.",
+    "config.",
+    "state.show_",
+    "slsutil.",
+    "defaults.",
+    "net.cli",
+    "net.config",
+];
 /// These return no text, so their records need no pillar.
 const TEXTLESS: [&str; 1] = ["test.ping"];
 

@@ -6,10 +6,9 @@ use indexmap::IndexMap;
 
 use super::Fleet;
 use super::events::Herald;
-use super::session::Session;
 use crate::data::{Map, Value, map};
 use crate::output::progress;
-use crate::wire::{Chunk, FromThin, Return, StateRun, ToThin};
+use crate::wire::{Chunk, FromThin, Return, StateRun};
 
 const UNREPORTED: [&str; 2] = ["Not reported as run", "Started, but never reported"];
 
@@ -22,8 +21,9 @@ pub fn is_unreported(result: &Value) -> bool {
     UNREPORTED.iter().any(|words| comment.starts_with(words))
 }
 
+/// `perform` has the states run, and passes on what is reported of them.
 pub fn run(
-    session: &Session,
+    perform: impl FnOnce(StateRun, &mut (dyn FnMut(FromThin) + Send)) -> Result<Return>,
     host: &str,
     run: StateRun,
     fleet: &Fleet,
@@ -38,41 +38,38 @@ pub fn run(
     };
     let planned = IndexMap::<_, _>::from_iter(run.chunks.iter().map(of_chunk));
     let (mut results, mut running, mut total) = (Map::new(), Vec::new(), 0);
-    let returned = session.request(
-        |number| ToThin::Run(number, Box::new(run)),
-        |message| match message {
-            FromThin::StateStarted {
-                id,
-                function,
-                total: now,
-                ..
-            } => {
-                total = i64::from(now);
-                progress::doing(
-                    host,
-                    &format!("{}/{total} {function} {id}", results.len() + 1),
-                );
-                running.push(id);
+    let returned = perform(run, &mut |message| match message {
+        FromThin::StateStarted {
+            id,
+            function,
+            total: now,
+            ..
+        } => {
+            total = i64::from(now);
+            progress::doing(
+                host,
+                &format!("{}/{total} {function} {id}", results.len() + 1),
+            );
+            running.push(id);
+        }
+        FromThin::StateEnded { tag, result, .. } => {
+            if has_events {
+                herald.ended(&tag, &result);
+                let shown =
+                    || map! {"ret" => printer.masked(result.clone().into()), "len" => total};
+                let tag = format!("prog/{host}/{}", results.len());
+                printer.event(&tag, || map! {"id" => host, "data" => shown()});
             }
-            FromThin::StateEnded { tag, result, .. } => {
-                if has_events {
-                    herald.ended(&tag, &result);
-                    let shown =
-                        || map! {"ret" => printer.masked(result.clone().into()), "len" => total};
-                    let tag = format!("prog/{host}/{}", results.len());
-                    printer.event(&tag, || map! {"id" => host, "data" => shown()});
-                }
-                if result.get("result") == Some(&Value::Bool(false))
-                    && let Some((.., place)) = planned.get(&tag).filter(|it| it.2.line > 0)
-                {
-                    printer.failed_at(host, &tag, &result, place);
-                }
-                running.retain(|id| tag.split("_|-").nth(1) != Some(id));
-                results.insert(tag, result);
+            if result.get("result") == Some(&Value::Bool(false))
+                && let Some((.., place)) = planned.get(&tag).filter(|it| it.2.line > 0)
+            {
+                printer.failed_at(host, &tag, &result, place);
             }
-            _ => {}
-        },
-    );
+            running.retain(|id| tag.split("_|-").nth(1) != Some(id));
+            results.insert(tag, result);
+        }
+        _ => {}
+    });
     let reason = match returned {
         Ok(Return {
             value: Ok(Value::Null),

@@ -108,6 +108,8 @@ pub fn returns_diff(function: &str) -> bool {
         "ini.set_option",
         "ini.remove_option",
         "ini.remove_section",
+        "net.load_config",
+        "net.load_template",
     ]
     .contains(&function)
 }

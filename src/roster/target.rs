@@ -29,7 +29,7 @@ const DEFAULTED: [(&str, &str); 15] = [
     ("ssh_options", "ssh_options"),
     ("ssh_transport", "ssh_transport"),
 ];
-const OTHER_KEYS: [&str; 16] = [
+const OTHER_KEYS: [&str; 17] = [
     "host",
     "doas",
     "tty",
@@ -44,6 +44,7 @@ const OTHER_KEYS: [&str; 16] = [
     "ssh_pre_flight_args",
     "disable_wipe",
     "handoff",
+    "proxy",
     "relenv",
     "winrm",
 ];

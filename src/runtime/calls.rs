@@ -44,7 +44,8 @@ impl Scope {
         arguments: Arguments,
         read: impl FnOnce(&Host) -> Result<Value>,
     ) -> Result<Value> {
-        anyhow::ensure!(!self.opts().is_set(INERT), "{function} needs a machine");
+        let has_none = self.opts().is_set(INERT) || self.is_for_device();
+        anyhow::ensure!(!has_none, "{function} needs a machine");
         let Some(remote) = self.remote() else {
             return read(&Live::new(self.clone()));
         };

@@ -11,6 +11,8 @@ pub mod gpg;
 pub mod grains;
 pub mod host;
 pub mod http;
+#[cfg(feature = "controller")]
+mod machineless;
 pub mod manuals;
 pub mod plan;
 pub mod prelude;
@@ -34,5 +36,5 @@ pub mod user_command;
 pub mod vault;
 pub mod verify;
 
-pub use scope::{ASKING_STATE, Controller, INERT, Lack, REPLAY, Remote, Scope, Setup};
+pub use scope::{ASKING_STATE, Controller, DEVICE, INERT, Lack, REPLAY, Remote, Scope, Setup};
 pub use standalone::standalone_scope;

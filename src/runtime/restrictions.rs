@@ -59,6 +59,8 @@ fn is_left_out(opts: &Map, whitelist: &str, module: &str) -> bool {
 
 /// `disable_modules` and `whitelist_modules`, for a function that is called by name.
 pub fn permit_function(opts: &Map, function: &str) -> Result<()> {
+    #[cfg(feature = "controller")]
+    super::machineless::permit_function(opts, function)?;
     if ALWAYS_AVAILABLE
         .iter()
         .any(|start| function.starts_with(start))

@@ -18,6 +18,8 @@ pub const INERT: &str = "__inert__";
 /// Set in the options where the controller renders a host's file template, only to see what it
 /// asks. The template must not reach the controller's own machine.
 pub const REPLAY: &str = "__replay__";
+/// Set beside `REPLAY` where the controller runs functions and states for a device.
+pub const DEVICE: &str = "__device__";
 /// The keyword that gives the controller the tag of the state that asks.
 pub const ASKING_STATE: &str = "__pub_state";
 
@@ -172,6 +174,10 @@ impl Scope {
             .remote
             .as_deref()
             .filter(|_| !self.calls_stay_here)
+    }
+
+    pub fn is_for_device(&self) -> bool {
+        cfg!(feature = "controller") && self.opts.is_set(DEVICE)
     }
 
     /// Under `--check`, a value to go on with.

@@ -179,7 +179,8 @@ impl Connection {
         ))
     }
 
-    pub async fn exec(self: &Arc<Self>, command: &str, tty: bool) -> Result<Remote> {
+    /// Without a command, the login shell reads the input.
+    pub async fn start(self: &Arc<Self>, command: Option<&str>, tty: bool) -> Result<Remote> {
         let opened = tokio::time::timeout(self.timeout, self.handle.channel_open_session()).await;
         let channel = opened
             .map_err(|_| anyhow!("timed out"))
@@ -197,7 +198,10 @@ impl Connection {
         for (name, value) in self.settings.environment() {
             writer.set_env(false, name, value).await?;
         }
-        writer.exec(true, command).await?;
+        match command {
+            Some(command) => writer.exec(true, command).await?,
+            None => writer.request_shell(true).await?,
+        }
 
         let (remote, mut to_send, received) = Remote::new();
         let connection = self.clone();

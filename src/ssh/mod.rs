@@ -174,8 +174,16 @@ impl Connection {
     /// Hands `command` to the account's login shell.
     pub async fn exec(&self, command: &str, tty: bool) -> Result<Remote> {
         match self {
-            Self::Builtin(connection) => connection.exec(command, tty).await,
+            Self::Builtin(connection) => connection.start(Some(command), tty).await,
             Self::OpenSsh(connection) => connection.exec(command, tty).await,
+        }
+    }
+
+    /// Starts the account's login shell on a terminal.
+    pub async fn shell(&self) -> Result<Remote> {
+        match self {
+            Self::Builtin(connection) => connection.start(None, true).await,
+            Self::OpenSsh(connection) => connection.shell().await,
         }
     }
 }

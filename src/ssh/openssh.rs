@@ -119,6 +119,14 @@ impl Connection {
         }
     }
 
+    /// No token can show when the login is over, so what `ssh` says of a failure is in the output.
+    pub async fn shell(&self) -> Result<Remote> {
+        let _turn = self.client.pace.turn(&self.first_hop).await;
+        let mut child = self.spawn("", true)?;
+        let stdout = child.stdout.take().expect("piped");
+        Ok(child::serve(child, stdout))
+    }
+
     fn spawn(&self, command: &str, tty: bool) -> Result<Child> {
         let Destination {
             host,
@@ -147,6 +155,9 @@ impl Connection {
             host,
             command,
         ]);
+        if command.is_empty() {
+            ssh.env("TERM", "dumb");
+        }
         // Its own process group keeps Ctrl-C from cutting the link while states end.
         ssh.process_group(0).kill_on_drop(true);
         ssh.stdin(Stdio::piped())

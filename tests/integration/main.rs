@@ -3,6 +3,7 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod command_line;
+mod devices;
 mod held;
 #[path = "../../examples/demo/hosts.rs"]
 mod hosts;
@@ -17,4 +18,6 @@ mod reviewing;
 mod runaway;
 mod secrets;
 mod site;
+#[path = "../../src/device/stand_in.rs"]
+mod stand_in;
 mod watch;

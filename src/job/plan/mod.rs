@@ -108,7 +108,7 @@ fn as_dry_run(arguments: &Arguments) -> Arguments {
 }
 
 fn fingerprints<'a>(salt: &'a str, host: &Arc<Host>, run: &StateRun) -> Result<Fingerprints<'a>> {
-    let entry = &host.target.entry;
+    let entry = &host.login()?.entry;
     let identity = map! {
         "address" => Value::from_iter(["host", "port"].map(|key| entry.get(key).cloned())),
         "account" => host.grains()?.get("username"),

@@ -126,7 +126,8 @@ impl Attempt<'_> {
             self.scope.memo(|count: &mut Disturbances| count.0 += 1);
         }
         let made = turn.map(|turn| turn.end(&outcome, is_python));
-        if let Some(made) = made.filter(|_| self.is_for_plan && outcome.result.is_none()) {
+        let has_basis = self.is_for_plan && !self.scope.is_for_device();
+        if let Some(made) = made.filter(|_| has_basis && outcome.result.is_none()) {
             let basis = basis::of(&self.chunk, &outcome.changes, &made);
             outcome.extra.insert(basis::KEY, basis);
         }

@@ -73,6 +73,8 @@ impl Limits {
     }
 
     fn permit(&self, chunk: &Chunk, functions: &[String; 2], opts: &Map) -> Result<()> {
+        #[cfg(feature = "controller")]
+        crate::runtime::machineless::permit_state(opts, chunk)?;
         let function = &functions[0];
         if let Some(glob) = self
             .disabled

@@ -152,7 +152,7 @@ impl<'a> Task<'a> {
 
     pub fn perform(mut self, scope: &Scope) -> Result<Value> {
         ensure!(
-            !scope.opts().is_set(crate::runtime::INERT),
+            !scope.opts().is_set(crate::runtime::INERT) && !scope.is_for_device(),
             "{} needs Python",
             self.name
         );

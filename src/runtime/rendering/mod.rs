@@ -85,13 +85,14 @@ impl Surroundings for Scope {
 
     fn call(&self, function: &str, arguments: Arguments) -> Result<Value> {
         let is_harmless = || REPLAYED_HERE.iter().any(|it| function.starts_with(it));
-        if is_replay(self) && !is_harmless() {
+        if is_replay(self) && !self.is_for_device() && !is_harmless() {
             return self.on_host(function, arguments, |_| bail!("there is no host"));
         }
         Scope::call(self, function, arguments)
     }
 
     fn call_here(&self, function: &str, arguments: Arguments) -> Result<Value> {
+        ensure!(!self.is_for_device(), "{function} needs a machine");
         ensure!(!is_replay(self), "{function} is not replayed");
         let call = || Scope::call(&self.with_calls_here(), function, arguments);
         self.make_up(super::Lack::Function(function))

@@ -173,6 +173,13 @@ impl Sentinel {
     }
 
     fn hold(&mut self, target: &Arc<Target>) -> Result<Parting> {
+        if crate::job::is_device(target) {
+            log::warn!(
+                "{}: a device has no beacons or schedules, so it is not watched",
+                self.id
+            );
+            return Ok(Parting::Unmatched);
+        }
         let watch = self.watch.clone();
         let connection = watch.runtime.block_on(watch.dialer.connect(target))?;
         locked(&watch.dialer.lines).insert(self.id.clone(), Ok(connection.into()));
