@@ -47,7 +47,7 @@ impl Candidate {
             dialect,
             shows_negations,
         };
-        merging.merge(&self.lines, &mut merged, true)?;
+        merging.merge(&self.lines, running, &mut merged, true)?;
         Ok(merged)
     }
 
@@ -74,12 +74,21 @@ struct Merging<'a> {
 }
 
 impl Merging<'_> {
-    fn merge(&self, lines: &[Line], section: &mut Outline, is_top: bool) -> Result<()> {
+    /// `running` is the section as the device showed it.
+    fn merge(
+        &self,
+        lines: &[Line],
+        running: &Outline,
+        section: &mut Outline,
+        is_top: bool,
+    ) -> Result<()> {
+        let nothing = Outline::default();
         for (index, line) in lines.iter().enumerate() {
             let text = &line.text;
             if let Some(subject) = self.dialect.negated(text) {
                 // A neighbor takes its lines in each address family with it.
-                let was_there = remove(section, subject, !is_top);
+                remove(section, subject, !is_top);
+                let was_there = running.0.keys().any(|it| begins_with(it, subject));
                 let may_be_default = !was_there && !self.dialect.always_shown.matches(subject);
                 if !(may_be_default && self.shows_negations) && line.children.is_empty() {
                     continue;
@@ -94,20 +103,21 @@ impl Merging<'_> {
             if !below.is_empty() {
                 (self.candidate).require_indentation(line, lines.get(index + 1))?;
             }
-            self.merge(&line.children, below, false)?;
+            let shown = running.0.get(text).unwrap_or(&nothing);
+            self.merge(&line.children, shown, below, false)?;
         }
         Ok(())
     }
 }
 
-/// Takes out the lines that begin with these words. Returns whether there were any.
-fn remove(section: &mut Outline, words: &str, descends: bool) -> bool {
-    let mut has_removed = false;
-    section.0.retain(|line, below| {
-        let rest = line.strip_prefix(words);
-        let goes = rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
-        has_removed |= goes || descends && remove(below, words, true);
-        !goes
-    });
-    has_removed
+fn begins_with(line: &str, words: &str) -> bool {
+    let rest = line.strip_prefix(words);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+}
+
+fn remove(section: &mut Outline, words: &str, descends: bool) {
+    section.0.retain(|line, _| !begins_with(line, words));
+    for below in section.0.values_mut().filter(|_| descends) {
+        remove(below, words, true);
+    }
 }

@@ -97,8 +97,9 @@ impl Editor<'_> {
             ));
         }
         if saves && after != *before {
-            self.save()
-                .context("The configuration could not be saved")?;
+            self.save().context(
+                "The configuration could not be saved, and the saved one was not read back",
+            )?;
         }
         Ok(Change {
             diff: before.diff(&after),

@@ -17,6 +17,8 @@ pub struct Dialect {
     pub prompt: Patterns,
     #[serde(default)]
     pub pager: Patterns,
+    #[serde(default)]
+    pub pager_end: Patterns,
     pub errors: Patterns,
     pub enable: Option<Enable>,
     #[serde(default)]

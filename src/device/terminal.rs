@@ -110,7 +110,8 @@ impl Terminal {
     pub async fn enter(&mut self, line: &str) -> Result<String> {
         let keys = self.dialect.keystrokes(line)?;
         let answer = self.exchange(keys, Some(Echo::of(line)), None).await;
-        answer.with_context(|| format!("the device did not finish answering:\n  {line}\n"))
+        answer
+            .map_err(|error| anyhow!("the device did not finish its answer to:\n  {line}\n{error}"))
     }
 
     /// Only configuration can rename a device, so other output cannot pass for its prompt.
@@ -180,9 +181,11 @@ impl Terminal {
             } else if self.is_prompt(text) || question.is_some_and(|it| it.matches(text)) {
                 self.prompt = text.to_owned();
                 return Ok(());
-            } else if self.dialect.pager.matches(text) {
+            }
+            let keys = [(&self.dialect.pager, b' '), (&self.dialect.pager_end, b'q')];
+            if let Some((_, key)) = keys.iter().find(|(pause, _)| pause.matches(text)) {
                 screen.clear_line();
-                self.remote.input.send(b" ".to_vec()).await.ok();
+                self.remote.input.send(vec![*key]).await.ok();
             }
         }
     }

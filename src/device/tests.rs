@@ -145,7 +145,7 @@ fn a_dry_run_only_looks_and_foresees_the_diff_and_a_second_run_types_nothing() {
 #[test]
 fn a_run_leaves_what_typing_every_line_would() {
     let mut random = Rng::with_seed(2);
-    for _ in 0..500 {
+    for _ in 0..5000 {
         let (start, text) = (
             some_config(&mut random, false),
             some_config(&mut random, true),

@@ -203,7 +203,9 @@ fn silence_and_a_flood_end_in_an_undo_over_a_new_login() {
         ("flood", 60, "more than 16 MiB"),
     ] {
         let (site, router) = site_with(&format!("proxy: {{proxytype: frr, timeout: {timeout}}}"));
-        let ran = site.run(&format!("r1 net.load_config 'text=router bgp 1\n {line}'"));
+        let ran = site.run(&format!(
+            "r1 net.load_config 'text=\"router bgp 1\\n {line}\"'"
+        ));
         assert!(
             ran.status != 0 && ran.stdout.contains(reason),
             "{}",

@@ -2,7 +2,9 @@
 
 # After `no hostname`, vtysh calls itself `(null)`.
 prompt: '^(?:[\w.-]+|\(null\))(?:\((?<mode>[\w-]+)\))?[#>] $'
+# Those of `more`, should a command switch paging on again.
 pager: '^--More--'
+pager_end: '^\(END\)'
 errors: '^% |^\S+ is not running$|^Warning: closing connection to '
 setup: [terminal length 0]
 # Readline's quoted-insert.
@@ -51,4 +53,5 @@ secrets: '\b(?:password|key-string|authentication-key|authentication string|md5)
 save:
   # What is written comes from the daemons, so that of one that is down would be lost.
   - {send: show watchfrr, never: '^ +\S+ +(?:Init|Down|Connecting|Unresponsive)\b'}
-  - {send: write memory, expect: '^\[OK\]$|^Configuration saved to '}
+  # Only for frr.conf. A daemon's own file is not read at the start where frr.conf exists.
+  - {send: write memory, expect: '^\[OK\]$'}
