@@ -18,6 +18,8 @@ pub trait Console {
     fn mode(&self) -> String;
     /// Leaves configuration mode, or logs in anew after a failure.
     fn reset(&mut self) -> Result<()>;
+    /// If that fails, the earlier session goes on.
+    fn log_in_anew(&mut self) -> Result<()>;
 }
 
 #[derive(Default)]
@@ -88,6 +90,9 @@ impl Editor<'_> {
         let mut warnings = Vec::new();
         self.type_lines(candidate, &candidate.lines, &mut Vec::new(), &mut warnings)?;
         let after = self.running()?;
+        if after != *before {
+            self.confirm(&after)?;
+        }
         let unmet = candidate.unmet_in(&after, self.dialect)?;
         if !unmet.is_empty() {
             warnings.push(format!(
@@ -106,6 +111,18 @@ impl Editor<'_> {
             warnings,
             failure: None,
         })
+    }
+
+    /// A change may lock brine out, or last only as long as its session, as vtysh's `hostname` does.
+    fn confirm(&mut self, changed: &Outline) -> Result<()> {
+        let login = self.console.log_in_anew();
+        login.context("With the new configuration, brine could not log in")?;
+        let lost = changed.diff(&self.running()?);
+        ensure!(
+            lost.is_empty(),
+            "A new login sees another configuration; leave out what does not last:\n{lost}"
+        );
+        Ok(())
     }
 
     /// `outer` holds the modes of the sections around this one.

@@ -126,17 +126,22 @@ impl Console for Seat<'_> {
     }
 
     fn reset(&mut self) -> Result<()> {
-        let Device { dialect, proxy, .. } = self.device;
         if !self.mode().is_empty() {
             // Where this fails, a new login does as well.
-            self.enter(&dialect.leave_configuration).ok();
+            self.enter(&self.device.dialect.leave_configuration).ok();
         }
         if self.terminal.is_none() || !self.mode().is_empty() {
             *self.terminal = None;
-            let (remote, secret) = ((self.device.dial)()?, proxy.secret.as_deref());
-            let opening = Terminal::open(remote, dialect.clone(), proxy.patience, secret);
-            *self.terminal = Some(self.device.runtime.block_on(opening)?);
+            self.log_in_anew()?;
         }
+        Ok(())
+    }
+
+    fn log_in_anew(&mut self) -> Result<()> {
+        let Device { dialect, proxy, .. } = self.device;
+        let (remote, secret) = ((self.device.dial)()?, proxy.secret.as_deref());
+        let opening = Terminal::open(remote, dialect.clone(), proxy.patience, secret);
+        *self.terminal = Some(self.device.runtime.block_on(opening)?);
         Ok(())
     }
 }

@@ -17,6 +17,8 @@ struct Bench {
     is_cut: bool,
     stays_cut: bool,
     truncates: bool,
+    refuses_logins: bool,
+    forgets_at_login: bool,
 }
 
 impl Console for Bench {
@@ -38,6 +40,14 @@ impl Console for Bench {
         self.is_cut &= self.stays_cut;
         self.router.log_in();
         Ok(())
+    }
+
+    fn log_in_anew(&mut self) -> Result<()> {
+        ensure!(!self.refuses_logins, "denied");
+        if self.forgets_at_login {
+            self.router = Router::default();
+        }
+        self.reset()
     }
 }
 
@@ -212,6 +222,28 @@ fn an_undo_that_fails_says_so() {
 fn a_refusal_without_a_mark_is_a_refusal() {
     let failure = Bench::with("router bgp 1").refuses("router bgp 2\n neighbor a remote-as 1");
     assert!(failure.contains("BGP is already running"));
+}
+
+#[test]
+fn a_change_that_locks_brine_out_or_does_not_last_is_a_failure() {
+    let mut bench = Bench {
+        refuses_logins: true,
+        ..Bench::default()
+    };
+    assert!(
+        bench
+            .refuses("router bgp 1")
+            .contains("could not log in: denied")
+    );
+    let mut bench = Bench {
+        forgets_at_login: true,
+        ..Bench::default()
+    };
+    assert!(
+        bench
+            .refuses("router bgp 1")
+            .contains("does not last:\n-router bgp 1\n")
+    );
 }
 
 #[test]

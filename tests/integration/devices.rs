@@ -170,6 +170,29 @@ fn pillar_may_describe_the_device_with_or_without_a_word_in_the_roster() {
 }
 
 #[test]
+fn a_second_job_does_not_change_a_device_that_is_locked() {
+    let (site, router) = site();
+    site.json("r1 state.apply test=True", 0);
+    let mut locks = site
+        .path("var/cache/salt/master/brine-devices")
+        .read_dir()
+        .unwrap();
+    let held = std::fs::File::open(locks.next().unwrap().unwrap().path()).unwrap();
+    held.lock().unwrap();
+    for call in ["state.apply", "net.load_config 'text=router bgp 1'"] {
+        assert!(
+            site.run(&format!("r1 {call}"))
+                .stdout
+                .contains("Another job is at work")
+        );
+    }
+    assert_eq!(
+        router.lock().unwrap().running(),
+        Router::default().running()
+    );
+}
+
+#[test]
 fn an_operator_adds_a_dialect() {
     let (site, _) = site_with("proxy: {proxytype: acme}");
     assert!(
