@@ -45,6 +45,7 @@ const OTHER_KEYS: [&str; 17] = [
     "ssh_pre_flight_args",
     "disable_wipe",
     "handoff",
+    "proxy",
     "relenv",
     "winrm",
 ];

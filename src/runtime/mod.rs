@@ -11,6 +11,8 @@ pub mod gpg;
 pub mod grains;
 pub mod host;
 pub mod http;
+#[cfg(feature = "controller")]
+mod machineless;
 pub mod manuals;
 pub mod plan;
 pub mod prelude;
@@ -38,5 +40,5 @@ pub mod windows;
 #[cfg(windows)]
 pub mod windows_command;
 
-pub use scope::{ASKING_STATE, Controller, INERT, Lack, REPLAY, Remote, Scope, Setup};
+pub use scope::{ASKING_STATE, Controller, DEVICE, INERT, Lack, REPLAY, Remote, Scope, Setup};
 pub use standalone::standalone_scope;
