@@ -29,7 +29,7 @@ const DEFAULTED: [(&str, &str); 15] = [
     ("ssh_options", "ssh_options"),
     ("ssh_transport", "ssh_transport"),
 ];
-const OTHER_KEYS: [&str; 17] = [
+const OTHER_KEYS: [&str; 18] = [
     "host",
     "doas",
     "tty",

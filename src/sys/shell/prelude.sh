@@ -241,7 +241,7 @@ end_tree() {
 ask() {
   (
     exec >/dev/null 2>&1
-    # Opened at both ends for a moment, a pipe does not wait for a program that has ended.
+    # shellcheck disable=SC2094 # Opened at both ends for a moment, a pipe does not wait for a program that has ended.
     exec 7<>"$work/$2.err.pipe" 6>"$work/$2.err.pipe" 7<>"$work/$2.out.pipe" 5<"$work/$2.out.pipe" 7>&-
     (exec 5<&- 9>&-; feed >&6) &
     exec 6>&-
