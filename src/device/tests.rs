@@ -300,6 +300,11 @@ fn a_diff_shows_the_sections_around_and_hides_secrets() {
         frr().conceal(&old.diff(&new)),
         shown.replace('*', crate::secrets::MASK)
     );
+    let line = "- ipv6 ospf6 authentication key-id 1 hash-algo hmac-sha-256 key ";
+    assert_eq!(
+        frr().conceal(&format!("{line}old")),
+        line.to_owned() + crate::secrets::MASK
+    );
 }
 
 #[test]

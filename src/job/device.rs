@@ -74,7 +74,10 @@ impl Proxied {
             id, minion_opts, ..
         } = &*host.target;
         let master = host.fleet.master_of(id);
-        let pillar = master.inert_pillar(id, minion_opts, known_grains(&host.target));
+        // With a device's grains, a server that is down would match the pillar of the devices.
+        let mut grains = host.target.grains.clone();
+        grains.insert("id", id);
+        let pillar = master.inert_pillar(id, minion_opts, grains);
         Proxied::of_pillar(host, &pillar.unwrap_or_default())
     }
 

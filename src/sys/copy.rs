@@ -17,9 +17,11 @@ impl<C: Caller> Live<C> {
         let mut original = self
             .open(from)?
             .with_context(|| format!("No such file or directory '{}'", from.display()))?;
-        self.replace_file(to, wanted, &mut |draft| {
-            Ok(std::io::copy(&mut original, draft).map(drop)?)
-        })
+        let (mut draft, failure) = (self.draft_for(to)?, || super::write::cannot("write", to));
+        #[cfg(windows)]
+        draft.file.guard_like(from).with_context(failure)?;
+        std::io::copy(&mut original, &mut draft).with_context(failure)?;
+        self.install(draft, to, wanted)
     }
 
     /// Copies a file with its mode and times. `owner` overrides the original's.
@@ -65,6 +67,11 @@ impl<C: Caller> Live<C> {
                     self.set_link_owner(&copy, attributes)?;
                 }
                 Entry::Folder => {
+                    #[cfg(windows)]
+                    if !self.is_folder(&copy) {
+                        self.create_folders(&copy, Attributes::default())?;
+                        super::native::security::guard_folder_like(&path, &copy)?;
+                    }
                     self.create_folders(&copy, Attributes::mode(0o700))?;
                     folders.push((copy, attributes));
                 }

@@ -124,6 +124,9 @@ pub enum Change<'a> {
 
 pub trait Draft: Write + Send {
     fn metadata(&mut self) -> io::Result<Metadata>;
+    /// It is a copy, and unless it replaces a file it gets the access list of this one.
+    #[cfg(windows)]
+    fn guard_like(&self, original: &Path) -> io::Result<()>;
     /// Gives it these attributes, and the ACL and labels of the file that it `replaces`.
     fn install(
         self: Box<Self>,

@@ -170,6 +170,17 @@ fn pillar_may_describe_the_device_with_or_without_a_word_in_the_roster() {
 }
 
 #[test]
+fn a_host_that_starts_no_thin_does_not_match_the_pillar_of_all_devices() {
+    let (site, _) = site_with("");
+    site.write(
+        "pillar/top.sls",
+        "base: {'os_family:proxy': [match: grain, own]}",
+    );
+    site.write("pillar/own.sls", "proxy: {proxytype: frr}");
+    assert!(site.json("r1 test.ping", 20)["r1"].is_string());
+}
+
+#[test]
 fn a_second_job_does_not_change_a_device_that_is_locked() {
     let (site, router) = site();
     site.json("r1 state.apply test=True", 0);

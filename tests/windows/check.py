@@ -261,6 +261,15 @@ class Files(Case):
         self.converges("file.directory", folder, clean=True, exclude_pat=spared)
         self.assertEqual(shell(rf"dir /b {folder}\Logs").split(), ["A.LOG", "b", "c"])
 
+    def test_copies_and_a_source_without_a_drive(self) -> None:
+        folder = rf"{WORK}\copies"
+        self.converges("file.managed", rf"{folder}\a\one", contents="1", makedirs=True)
+        self.converges("file.copy", rf"{folder}\b", source=rf"{folder}\a")
+        self.converges("file.managed", rf"{folder}\a\one", contents="2")
+        self.converges("file.copy", rf"{folder}\b\one", source=rf"{folder}\a\one", force=True)
+        self.assertEqual(call("file.read", rf"{folder}\b\one").strip(), "2")
+        self.fails("absolute", "file.rename", rf"{folder}\c", source="/copies/a")
+
     def test_other_states_of_file(self) -> None:
         folder = rf"{WORK}\other"
         self.converges("file.managed", rf"{folder}\wide", contents="é", encoding="utf-16", makedirs=True)

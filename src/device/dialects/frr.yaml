@@ -48,7 +48,7 @@ always_shown:
   - '^(?:shutdown|description)$'
   - '^neighbor [\d.]+$'
   - '^(?:route-map|ip prefix-list|ipv6 prefix-list|access-list) \S+$'
-secrets: '\b(?:password|key-string|authentication-key|authentication string|md5) (.+)'
+secrets: '\b(?:password|key-string|authentication-key|authentication string|hash-algo \S+ key|md5) (.+)'
 
 save:
   # What is written comes from the daemons, so that of one that is down would be lost.

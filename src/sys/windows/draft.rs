@@ -79,7 +79,11 @@ impl machine::Draft for Draft {
         files::describe_open(&self.file)
     }
 
-    /// A new file has the permissions that it inherits from its folder.
+    fn guard_like(&self, original: &Path) -> io::Result<()> {
+        security::guard_like(original, &self.file)
+    }
+
+    /// A new file that is no copy has the permissions that it inherits from its folder.
     fn install(self: Box<Self>, path: &Path, _: bool, _: Attributes) -> Result<Installed> {
         let failure = || cannot("replace", path);
         let old = match files::placed(path)?.metadata() {

@@ -159,6 +159,18 @@ pub(super) fn copy(from: &File, to: &File) -> io::Result<()> {
     }
 }
 
+/// Gives a copy the access list of its original, which no mode stands for.
+pub(super) fn guard_like(original: &Path, copy: &File) -> io::Result<()> {
+    Descriptor::of(&files::handle_on(original, READ_CONTROL, true)?)?.apply(copy, 0)
+}
+
+pub(in crate::sys) fn guard_folder_like(original: &Path, copy: &Path) -> io::Result<()> {
+    guard_like(
+        original,
+        &files::handle_on(copy, READ_CONTROL | WRITE_DAC, true)?,
+    )
+}
+
 pub(super) fn make_private_folder(path: &Path) -> io::Result<()> {
     let (path, descriptor) = (wide(path)?, Descriptor::private()?);
     let attributes = SECURITY_ATTRIBUTES {

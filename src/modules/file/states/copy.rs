@@ -108,13 +108,19 @@ fn copy(args: CopyPath, host: &Host) -> Result<Plan> {
                 live,
             )?;
             let mut changes = map! {&target => &source};
-            live.swap_in(&target, &|draft| {
+            let make = |copy: &Path| {
                 if !live.is_folder(&real_source) {
-                    return live.copy_file(&real_source, draft, wanted.attributes());
+                    return live.copy_file(&real_source, copy, wanted.attributes());
                 }
-                live.copy_tree(&real_source, draft, wanted.with_mode(None).attributes())?;
-                live.set_attributes(draft, wanted.attributes())
-            })?;
+                live.copy_tree(&real_source, copy, wanted.with_mode(None).attributes())?;
+                live.set_attributes(copy, wanted.attributes())
+            };
+            // There no argument could give the file its access list back.
+            if cfg!(windows) && live.is_file(&real_source) && live.entry(&target)? == Entry::File {
+                make(&target)?;
+            } else {
+                live.swap_in(&target, &make)?;
+            }
             if !args.preserve {
                 changes.extend(wanted.differences_from(Attributes::own().or(original)));
             }
@@ -149,6 +155,10 @@ fn rename(
     host: &Host,
 ) -> Result<Plan> {
     let (target, source) = (host.state_path(&name)?, host.expand_home(&source));
+    // There `/data` names nothing, and would count as moved.
+    if cfg!(windows) {
+        host.state_path(&source)?;
+    }
     let [target, source_path] =
         [&*target, source.as_ref()].map(|path| path.components().collect::<PathBuf>());
     if host.entry(&source_path)? == Entry::Missing {
