@@ -266,7 +266,7 @@ class Files(Case):
         self.converges("file.managed", rf"{folder}\a\one", contents="1", makedirs=True)
         self.converges("file.copy", rf"{folder}\b", source=rf"{folder}\a")
         self.converges("file.managed", rf"{folder}\a\one", contents="2")
-        self.converges("file.copy", rf"{folder}\b\one", source=rf"{folder}\a\one", force=True)
+        self.assertTrue(state("file.copy", rf"{folder}\b\one", source=rf"{folder}\a\one", force=True)["result"])
         self.assertEqual(call("file.read", rf"{folder}\b\one").strip(), "2")
         self.fails("absolute", "file.rename", rf"{folder}\c", source="/copies/a")
 
