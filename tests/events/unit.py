@@ -15,7 +15,7 @@ write(CONTROLLER / "srv/pillar/top.sls", {"base": {"*": ["watch"]}})
 write(CONTROLLER / "srv/pillar/watch.sls", {"schedule": {"slow": {"function": "state.apply", "args": ["slow"], "hours": 1}}})
 write(CONTROLLER / "srv/salt/slow.sls", "touch /srv/began; sleep 10; touch /srv/ended: cmd.run")
 
-on("h1", "systemd-analyze verify brine-watch.service && systemctl enable -q --now brine-watch")
+on("h1", "systemd-analyze verify --man=no brine-watch.service && systemctl enable -q --now brine-watch")
 wait_until("the state starts", (HOST / "srv/began").exists)
 on("h1", "systemctl reload brine-watch")
 wait_until("the reload", lambda: "read again" in on("h1", "journalctl -u brine-watch"))
