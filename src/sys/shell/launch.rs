@@ -22,6 +22,11 @@ fn is_name(name: &OsStr) -> bool {
 
 impl Shell {
     pub(super) fn launcher(&self, launch: &Launch) -> Result<Script> {
+        // The shell's failure to go there would pass for the command's own answer.
+        self.stat(launch.cwd, true)?;
+        if !self.is_allowed(launch.cwd, "x") {
+            return Err(io::Error::from_raw_os_error(libc::EACCES).into());
+        }
         let mut words = self.program_words(launch)?;
         words.extend(launch.arguments.iter().cloned());
         if let Some(odd) = launch.environment.keys().find(|name| !is_name(name)) {
