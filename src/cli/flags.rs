@@ -46,7 +46,7 @@ const ALWAYS: &str = "config_dir saltfile log_level ssh_log_file log_level_logfi
 const EXCLUSIONS: [(&str, &str); 3] = [
     (
         "watch",
-        "list_hosts preview_target persist_list persist_close",
+        "list_hosts preview_target persist_list persist_close ssh_update_roster",
     ),
     (
         "quiet",

@@ -162,3 +162,14 @@ fn a_gap_begins_when_the_link_was_cut_though_something_came_later() {
     let since: jiff::Timestamp = text(&watched.hear("brine/gap/a")["since"]).parse().unwrap();
     assert!(since <= when, "{since} is after {when}");
 }
+
+#[test]
+fn a_watch_does_not_take_a_flag_to_update_the_roster() {
+    let ran = Site::new(&["a"]).run("--watch * --update-roster");
+    assert_eq!(ran.status, 2);
+    assert!(
+        ran.stderr.contains("cannot go with --update-roster"),
+        "{}",
+        ran.stderr
+    );
+}
